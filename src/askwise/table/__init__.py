@@ -1,0 +1,1 @@
+from askwise.table.layout import Layout as Layout
