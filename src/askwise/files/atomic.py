@@ -1,0 +1,37 @@
+"""A file is written whole or not at all."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from askwise.errors import AskwiseError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield an empty temporary file that takes `path`'s place if the block ends well.
+
+    After an error or an interrupt `path` is as it was. A kill can leave the temporary file
+    behind, under a hidden name that ends in `.partial`.
+    """
+    target = Path(path).resolve()
+    if not target.parent.is_dir():
+        raise AskwiseError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+    if target.exists() and not target.is_file():
+        raise AskwiseError(f"Cannot write {path}: it is not a file. Give a file's name.")
+    temporary = target.with_name(f".askwise-{uuid.uuid4().hex[:12]}.partial")
+    try:
+        temporary.touch(exist_ok=False)
+        if target.exists():  # a private file stays private, also while it is being written
+            shutil.copymode(target, temporary)
+        yield temporary
+        with temporary.open("r+b") as written:
+            os.fsync(written.fileno())
+        temporary.replace(target)
+    except OSError as error:
+        raise AskwiseError(f"Cannot write {path}: {error.strerror or error}.") from error
+    finally:
+        temporary.unlink(missing_ok=True)
