@@ -1,0 +1,17 @@
+"""Tables in and out of CSV, Excel, ARFF and Parquet files, and the sheets that people fill in."""
+
+from askwise.files.atomic import replacing
+from askwise.files.located import Located
+from askwise.files.reading import read_batches, read_located, read_table
+from askwise.files.writing import check_output, write_batches, write_table
+
+__all__ = [
+    "Located",
+    "check_output",
+    "read_batches",
+    "read_located",
+    "read_table",
+    "replacing",
+    "write_batches",
+    "write_table",
+]

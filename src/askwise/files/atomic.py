@@ -17,11 +17,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     After an error or an interrupt `path` is as it was. A kill can leave the temporary file
     behind, under a hidden name that ends in `.partial`.
     """
+    check_place(path)
     target = Path(path).resolve()
-    if not target.parent.is_dir():
-        raise AskwiseError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
-    if target.exists() and not target.is_file():
-        raise AskwiseError(f"Cannot write {path}: it is not a file. Give a file's name.")
     temporary = target.with_name(f".askwise-{uuid.uuid4().hex[:12]}.partial")
     try:
         temporary.touch(exist_ok=False)
@@ -35,3 +32,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         raise AskwiseError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def check_place(path: str | os.PathLike[str]) -> None:
+    """Refuse a path at which no file can be put."""
+    target = Path(path)
+    if not target.parent.is_dir():
+        raise AskwiseError(f"Cannot write {path}: there is no folder {target.parent}.")
+    if target.exists() and not target.is_file():
+        raise AskwiseError(f"Cannot write {path}: it is not a file. Give a file's name.")

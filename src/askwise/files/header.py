@@ -1,0 +1,102 @@
+"""Finding the column names among the first rows of a CSV file or a worksheet."""
+
+import re
+import warnings
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.files import limits
+
+Row = list[str]
+HEAD_ROWS = 100
+
+_NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
+_WORD_FOR_NO_NUMBER = re.compile(r"\W*|n/?a|nan|null|none", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Header:
+    """`cells` are the names as written, some perhaps blank. Data begins after line `line`."""
+
+    cells: Row
+    line: int
+
+    def names(self, width: int, where: str) -> list[str]:
+        """A name for each of `width` columns. One without a name is called by its position."""
+        limits.refuse_above(limits.COLUMNS, width, "columns", where)
+        cells = (self.cells + [""] * width)[:width]
+        names = [cell or unnamed(position) for position, cell in enumerate(cells)]
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        if repeated:
+            raise AskwiseError(
+                f"{where} has more than one column named {', '.join(map(repr, repeated[:10]))}. "
+                "Give each column its own name. If these are not the column names, give their "
+                "line with --header-row, or --header-row 0 if there are none."
+            )
+        return names
+
+
+def unnamed(position: int) -> str:
+    return f"column_{position + 1}"
+
+
+def find_header(head: dict[int, Row], header_row: int | None, name: str) -> Header:
+    """The header among a file's first rows, which `head` holds by the line on which each ends."""
+    rows = {line: [cell.strip() for cell in row] for line, row in head.items()}
+    rows = {line: row for line, row in rows.items() if any(row)}
+    if not rows:
+        raise AskwiseError(f"{name} is empty. It needs column names and a row for each record.")
+    if header_row == 0:
+        return Header([], 0)
+    if header_row is not None:
+        if header_row not in rows:
+            raise AskwiseError(f"{name} has no column names on line {header_row} (--header-row).")
+        return Header(rows[header_row], header_row)
+    line = _first_line_of_table(rows)
+    if _is_data(rows[line], [row for later, row in rows.items() if later > line]):
+        warnings.warn(
+            f"{name} has no column names, so its columns are called {unnamed(0)}, {unnamed(1)} "
+            f"and so on. If line {line} does hold the names, give --header-row {line}.",
+            AskwiseWarning,
+            stacklevel=2,
+        )
+        return Header([], max((earlier for earlier in head if earlier < line), default=0))
+    return Header(rows[line], line)
+
+
+def _first_line_of_table(rows: dict[int, Row]) -> int:
+    """Titles and notes fill few cells, and group headings leave out columns that the data uses."""
+    filled = {line: {at for at, cell in enumerate(row) if cell} for line, row in rows.items()}
+    fullest = max(map(len, filled.values()))
+    wide = [line for line in rows if 2 * len(filled[line]) > fullest]
+    uses = Counter(at for cells in filled.values() for at in cells)
+    # The first column is exempt, because pandas and R leave it without a name.
+    used = {at for at, count in uses.items() if at > 0 and count > max(1, len(rows) / 5)}
+    covering = next((line for line in wide if used <= filled[line]), wide[0])
+    return wide[0] if any(map(_NUMBER.fullmatch, rows[covering])) else covering
+
+
+def _is_data(row: Row, below: list[Row]) -> bool:
+    """Whether `row` is like those below it. Names may be numbers too: years, or 0, 1, 2."""
+    numbers = [cell for cell in row if _NUMBER.fullmatch(cell)]
+    if not numbers or not below or _count_up(numbers):
+        return False
+    recurs = False
+    for at, cell in enumerate(row):
+        column = {other[at] for other in below if at < len(other)}
+        if _is_word(cell) and not any(map(_is_word, column)):
+            return False
+        recurs |= bool(cell) and cell in column
+    return recurs or not any(map(_is_word, row))
+
+
+def _is_word(cell: str) -> bool:
+    return not (_NUMBER.fullmatch(cell) or _WORD_FOR_NO_NUMBER.fullmatch(cell))
+
+
+def _count_up(numbers: list[str]) -> bool:
+    if len(numbers) < 3 or not all(number.isdecimal() and len(number) < 6 for number in numbers):
+        return False
+    return all(int(after) == int(before) + 1 for before, after in pairwise(numbers))

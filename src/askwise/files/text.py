@@ -1,0 +1,116 @@
+"""Opening a text file, gzipped or not."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, TextIO
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from askwise.errors import AskwiseError
+from askwise.files import limits
+
+_BLOCK = 1 << 20
+_ASK_FOR_ENCODING = "Save it as UTF-8, or name its encoding with --encoding (such as cp1252)."
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """What one quick pass over a text file shows, before any of it is kept in memory."""
+
+    path: Path
+    encoding: str
+    size: int
+    line_count: int
+
+    @contextmanager
+    def open(self) -> Iterator[TextIO]:
+        """The text with no byte-order mark, and with every kind of line end as a newline."""
+        try:
+            with io.TextIOWrapper(_open_bytes(self.path), self.encoding) as stream:
+                if stream.read(1) != "\ufeff":
+                    stream.seek(0)
+                yield stream
+        except UnicodeError as error:
+            raise AskwiseError(
+                f"{self.path} is not all {self.encoding} text. {_ASK_FOR_ENCODING}"
+            ) from error
+
+    def check_size(self, columns: int) -> None:
+        limits.refuse_above(limits.TEXT_BYTES, self.size, "bytes of text", self.path)
+        limits.check_shape(self.line_count - 1, columns, self.path)
+
+
+def survey(path: Path, encoding: str | None) -> TextFile:
+    """Measure a text file, and find its encoding unless one is given."""
+    size = newlines = returns = 0
+    sample = b""
+    packed = path.stat().st_size
+    try:
+        with _open_bytes(path) as stream:
+            while block := stream.read(_BLOCK) + stream.readline(_BLOCK):
+                size += len(block)
+                limits.check_packing(size, packed, path)
+                newlines += _count(block, b"\n")
+                returns += 0 if newlines else _count(block, b"\r")
+                if not sample and not block.isascii():
+                    sample = block
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise AskwiseError(f"{path} is a damaged gzip file ({error}). Get a new copy.") from error
+    encoding = _known_encoding(encoding) if encoding else _find_encoding(sample, path)
+    return TextFile(path, encoding, size, newlines or returns)
+
+
+def read_lines(stream: TextIO, path: Path, size: int = 0) -> str:
+    """The next `size` characters and the rest of their last line."""
+    text = stream.read(size)
+    rest = stream.readline(limits.LINE_LENGTH + 1)
+    limits.refuse_above(limits.LINE_LENGTH, len(rest), "characters in one line", path)
+    text += rest
+    if "\0" in text:
+        raise AskwiseError(
+            f"{path} holds NUL characters, so it is damaged or is not a table of text. "
+            "If it is UTF-16 with no byte-order mark, give --encoding utf-16-le."
+        )
+    return text
+
+
+def each_line(stream: TextIO, path: Path) -> Iterator[str]:
+    return iter(lambda: read_lines(stream, path), "")
+
+
+def _open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
+    with path.open("rb") as stream:
+        gzipped = stream.read(2) == b"\x1f\x8b"
+    return gzip.open(path) if gzipped else path.open("rb")
+
+
+def _count(block: bytes, byte: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(byte)))
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise AskwiseError(
+            f"There is no text encoding named {name!r}. Try utf-8, utf-16 or cp1252."
+        ) from None
+    return codecs.lookup(name).name
+
+
+def _find_encoding(sample: bytes, path: Path) -> str:
+    if len(sample) % 2:  # in UTF-16 the newline that ends a block is half a character
+        sample = sample.removesuffix(b"\n")
+    match = from_bytes(
+        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise AskwiseError(f"The encoding of {path} is not clear. {_ASK_FOR_ENCODING}")
+    return _known_encoding(match.encoding)

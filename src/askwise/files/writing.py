@@ -1,0 +1,119 @@
+"""Writing a table in the format that its file's extension names."""
+
+import gzip
+import io
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+import polars as pl
+
+from askwise.errors import AskwiseError
+from askwise.files.arff import write_arff
+from askwise.files.atomic import check_place, replacing
+from askwise.files.excel import write_excel
+from askwise.files.formulas import escape
+
+STANDARD_OUTPUT = "-"
+_BLOCK_ROWS = 50_000
+
+
+def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write `frame` to `path`, whole or not at all. The path "-" prints it as CSV."""
+    write_batches([frame], path)
+
+
+def write_batches(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> None:
+    """As `write_table`, for one frame or more. CSV and Parquet hold only one at a time."""
+    if str(path) == STANDARD_OUTPUT:
+        sys.stdout.writelines(block.decode() for block in csv_blocks(frames, ","))
+        return
+    write = _WRITERS[find_format(path, TABLE_FORMATS)]
+    with replacing(path) as temporary:
+        write(frames, temporary)
+
+
+def find_format(path: str | os.PathLike[str], formats: tuple[str, ...]) -> str:
+    """The one of `formats` that `path` ends in."""
+    for extension in formats:
+        if Path(path).name.lower().endswith(extension):
+            return extension
+    raise AskwiseError(f"Cannot write {path}: its name must end in one of {', '.join(formats)}.")
+
+
+def check_output(
+    path: str | os.PathLike[str],
+    *,
+    force: bool,
+    inputs: Iterable[str | os.PathLike[str] | None] = (),
+    table: bool = False,
+) -> None:
+    """Refuse, before any work is done, a path that cannot or should not be written.
+
+    An existing file needs `force`, and none of the `inputs` is ever replaced. A `table` needs a
+    known extension, or may go to standard output.
+    """
+    target = Path(path)
+    if str(path) == STANDARD_OUTPUT:
+        if table:
+            return
+        raise AskwiseError("This result cannot be printed. Give -o a file's name.")
+    if table:
+        find_format(path, TABLE_FORMATS)
+    check_place(path)
+    if not target.exists():
+        return
+    if any(source and Path(source).exists() and target.samefile(source) for source in inputs):
+        raise AskwiseError(f"{path} is an input of this command. Give -o another name.")
+    if not force:
+        raise AskwiseError(f"{path} exists already. Give -o another name, or add --force.")
+
+
+def csv_blocks(frames: Iterable[pl.DataFrame], separator: str) -> Iterator[bytes]:
+    first = True
+    for frame in frames:
+        for start in range(0, max(frame.height, 1), _BLOCK_ROWS):
+            block = io.BytesIO()
+            rows = escape(frame.slice(start, _BLOCK_ROWS))
+            rows.write_csv(block, separator=separator, include_header=first)
+            first = False
+            yield block.getvalue()
+
+
+def _write_csv(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> None:
+    with path.open("wb") as stream:
+        stream.writelines(csv_blocks(frames, separator))
+
+
+def _write_gzip(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> None:
+    # With no name and no time inside, the same table gives the same bytes.
+    with path.open("wb") as stream, gzip.GzipFile("", "wb", 5, stream, mtime=0) as packed:
+        packed.writelines(csv_blocks(frames, separator))
+
+
+def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
+    """Polars cannot append to a Parquet file, so the batches wait on disk, not in memory."""
+    with tempfile.TemporaryDirectory(".partial", ".askwise-", path.parent) as scratch:
+        parts = []
+        try:
+            for frame in frames:
+                parts.append(Path(scratch, f"{len(parts)}.arrow"))
+                frame.write_ipc(parts[-1], compression="lz4")
+            pl.scan_ipc(parts, glob=False).sink_parquet(path)
+        except pl.exceptions.ComputeError as error:  # how polars reports a full disk
+            raise OSError(str(error)) from error
+
+
+_WRITERS: dict[str, Callable[[Iterable[pl.DataFrame], Path], None]] = {
+    ".csv": partial(_write_csv, separator=","),
+    ".tsv": partial(_write_csv, separator="\t"),
+    ".csv.gz": partial(_write_gzip, separator=","),
+    ".tsv.gz": partial(_write_gzip, separator="\t"),
+    ".xlsx": lambda frames, path: write_excel(pl.concat(frames), path),
+    ".parquet": _write_parquet,
+    ".arff": lambda frames, path: write_arff(pl.concat(frames), path),
+}
+TABLE_FORMATS = tuple(_WRITERS)
