@@ -20,7 +20,7 @@ def track(items: Iterable[Item], description: str, total: int | None = None) -> 
 
 
 @contextmanager
-def listening(listener: Listener) -> Iterator[None]:
+def listening(listener: Listener | None) -> Iterator[None]:
     """Send every tracked loop inside the block through `listener`."""
     token = _listener.set(listener)
     try:

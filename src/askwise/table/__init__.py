@@ -1,1 +1,52 @@
-from askwise.table.layout import Layout as Layout
+"""A frame becomes arrays once: the schema, column kinds, the gap profile and hiding cells."""
+
+from askwise.table.column import Column
+from askwise.table.encoder import Dropped, Encoder
+from askwise.table.folding import folds
+from askwise.table.frames import (
+    TableKind,
+    as_records,
+    from_polars,
+    is_frame,
+    kind_of,
+    to_polars,
+    to_series,
+)
+from askwise.table.hiding import hide_cells, random_gaps
+from askwise.table.labels import read_labels
+from askwise.table.layout import Layout
+from askwise.table.names import WEIGHT_COLUMN, listed, match_names, require_names
+from askwise.table.parsing import GAP_WORDS, as_text, decimal_mark, fold
+from askwise.table.profile import Profile, inspect_table
+from askwise.table.schema import Schema
+from askwise.table.standardizer import Standardizer
+
+__all__ = [
+    "GAP_WORDS",
+    "WEIGHT_COLUMN",
+    "Column",
+    "Dropped",
+    "Encoder",
+    "Layout",
+    "Profile",
+    "Schema",
+    "Standardizer",
+    "TableKind",
+    "as_records",
+    "as_text",
+    "decimal_mark",
+    "fold",
+    "folds",
+    "from_polars",
+    "hide_cells",
+    "inspect_table",
+    "is_frame",
+    "kind_of",
+    "listed",
+    "match_names",
+    "random_gaps",
+    "read_labels",
+    "require_names",
+    "to_polars",
+    "to_series",
+]

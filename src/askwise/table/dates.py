@@ -1,0 +1,63 @@
+"""Reading dates from text, in the usual spellings."""
+
+import polars as pl
+
+from askwise.errors import AskwiseError
+
+_TIME = r"(?:[ t]+(\d{1,2}):(\d{2})(?::(\d{2}(?:\.\d+)?))? ?([ap]m)?(z|[-+]\d{2}:?\d{2})?)$"
+_MONTH_NAMES = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE_LIKE = r"^(\d{1,4}[-/. ]+(\d{1,2}|[a-z]{3,9}\.?)|[a-z]{3,9}\.? \d{1,2})[-/., ]+\d{2}"
+
+
+def to_days(series: pl.Series) -> pl.Series:
+    """Dates or moments as days since 1970."""
+    return series.cast(pl.Datetime("ms")).dt.epoch("ms") / 86_400_000
+
+
+def parse_dates(keys: pl.Series, order: str | None = None) -> pl.Series:
+    """Folded text as days since 1970, null where it is no date."""
+    if not keys.str.contains(_DATE_LIKE).any():
+        return pl.Series(keys.name, [None] * len(keys), dtype=pl.Float64)
+    day = keys.str.replace(_TIME, "").str.replace(_MONTH_NAMES, "${1}")
+    day = day.str.replace_all(r"[-/., ]+", " ")
+    year_first = _read(day, "%Y %m %d", r"^\d{4} ")
+    named = _with_years(day, "%d %b").fill_null(_with_years(day, "%b %d"))
+    days = year_first.fill_null(named).fill_null(_day_and_month(keys, day, order))
+    return days + _time_of_day(keys)
+
+
+def _day_and_month(keys: pl.Series, day: pl.Series, order: str | None) -> pl.Series:
+    """Dates such as 03/04/2024, in the order that the column itself shows, or else `order`."""
+    dmy, mdy = _with_years(day, "%d %m"), _with_years(day, "%m %d")
+    if dmy.count() != mdy.count():
+        return dmy if dmy.count() > mdy.count() else mdy
+    if order is not None:
+        return dmy if order == "dmy" else mdy
+    # Nobody writes the month first with full stops.
+    unsure = keys.filter((dmy != mdy) & ~keys.str.contains(r"^\d+\."))
+    if unsure.len():
+        raise AskwiseError(
+            f"Column {keys.name!r} holds {unsure[0]!r}, which could start with the day or the "
+            "month. Say which with --date-order dmy or --date-order mdy "
+            "(in Python, Schema(date_order=...))."
+        )
+    return dmy
+
+
+def _with_years(day: pl.Series, start: str) -> pl.Series:
+    return _read(day, f"{start} %Y", r" \d{4}$").fill_null(_read(day, f"{start} %y", r" \d{2}$"))
+
+
+def _read(day: pl.Series, form: str, shape: str) -> pl.Series:
+    shaped = day.set(~day.str.contains(shape), None)
+    return to_days(shaped.str.to_date(form, strict=False))
+
+
+def _time_of_day(keys: pl.Series) -> pl.Series:
+    """The time as a fraction of a day, moved to UTC where it names a zone."""
+    parts = keys.str.extract_groups(_TIME).struct.unnest()
+    hour, minute, second = (pl.nth(part).cast(pl.Float64).fill_null(0) for part in range(3))
+    hour = pl.when(pl.nth(3).is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.nth(3) == "pm"))
+    zone = pl.nth(4).str.replace(":", "").cast(pl.Float64, strict=False).fill_null(0)
+    ahead = zone.sign() * (zone.abs() // 100 * 60 + zone.abs() % 100)
+    return parts.select(((hour * 60 + minute - ahead) * 60 + second) / 86_400).to_series()

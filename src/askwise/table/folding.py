@@ -1,0 +1,17 @@
+"""Dealing rows into folds."""
+
+import numpy as np
+
+
+def folds(
+    y: np.ndarray, n_folds: int, rng: np.random.Generator, groups: np.ndarray | None = None
+) -> np.ndarray:
+    """A fold number per row. Classes spread evenly, however rare, and a group stays whole."""
+    if groups is not None:
+        _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+        return folds(y[first], n_folds, rng)[group]
+    shuffled = rng.permutation(len(y))
+    by_class = shuffled[np.argsort(y[shuffled], kind="stable")]
+    fold = np.empty(len(y), dtype=np.intp)
+    fold[by_class] = np.arange(len(y)) % n_folds
+    return fold

@@ -1,0 +1,42 @@
+"""Reading the column to be predicted."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from askwise.table.column import Column, spellings
+from askwise.table.frames import to_series
+from askwise.table.parsing import BOOLEAN_WORDS, GAP_WORDS, fold
+
+
+def read_labels(labels: Any, missing: Sequence[str] = ()) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each row's position among them, or -1 where it has no label.
+
+    Classes keep the column's type. Text that differs only in case or spaces is one class.
+    """
+    series, missing = to_series(labels), tuple(missing)
+    if _coded(series):
+        missing += GAP_WORDS
+    names = pl.Series(spellings(series, missing), dtype=pl.String)
+    classes = (
+        names if series.dtype in (pl.String, pl.Categorical, pl.Enum) else _typed(series, names)
+    )
+    classes = classes.sort()
+    column = Column("", "text", tuple(classes.cast(pl.String)), missing)
+    positions = np.nan_to_num(column.read(series)[0], nan=-1).astype(np.intp)
+    return classes.to_numpy(), positions
+
+
+def _coded(series: pl.Series) -> bool:
+    """Whether the labels are numbers or yes and no, among which "NA" cannot be a class."""
+    keys = fold(series.unique()).drop_nulls()
+    keys = keys.filter(~keys.is_in(GAP_WORDS))
+    numbers = keys.cast(pl.Float64, strict=False).is_not_null()
+    return keys.n_unique() > 1 and bool((numbers | keys.is_in(list(BOOLEAN_WORDS))).all())
+
+
+def _typed(series: pl.Series, names: pl.Series) -> pl.Series:
+    distinct = series.unique().drop_nulls()
+    return distinct.filter(distinct.cast(pl.String).is_in(names.to_list()))

@@ -1,0 +1,44 @@
+"""Finding columns by the names that people type."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from askwise.errors import AskwiseError
+
+WEIGHT_COLUMN = "askwise_weight"
+
+
+def match_names(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:
+    """Map each wanted name to the available one that equals it, or differs only in case or spaces.
+
+    A name with no match, or with several inexact ones, is left out.
+    """
+    wanted, exact = list(wanted), set(available)
+    alike = defaultdict(list)
+    for name in exact.difference(wanted):
+        alike[_plain(name)].append(name)
+    matches = {name: [name] if name in exact else alike[_plain(name)] for name in wanted}
+    return {name: found[0] for name, found in matches.items() if len(found) == 1}
+
+
+def require_names(wanted: Sequence[str], available: Sequence[str]) -> dict[str, str]:
+    """Like `match_names`, but a name without a match is an error."""
+    found = match_names(wanted, available)
+    for name in wanted:
+        if name not in found:
+            close = get_close_matches(str(name), available, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"It has {listed(available)}."
+            raise AskwiseError(f"The table has no column {name!r}. {hint}")
+    return found
+
+
+def listed(values: Iterable[object], most: int = 8) -> str:
+    """Quote the first few values for a message."""
+    values = list(values)
+    more = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(repr(value) for value in values[:most]) + more
+
+
+def _plain(name: str) -> str:
+    return " ".join(str(name).split()).casefold()

@@ -1,0 +1,108 @@
+"""What a user declares about a table."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
+
+from askwise.errors import AskwiseError
+from askwise.table.names import require_names
+
+Code = str | float
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Facts about a table that cannot be read from its cells.
+
+    Args:
+        ignore: Columns that are never features.
+        missing: Values that mean a gap, such as -999: a list for every column, or a list per
+            column. In the second form the key "*" stands for every column.
+        categorical: Columns of categories, even if they are written as numbers or look like IDs.
+        ranges: The lowest and highest valid value per column; None leaves a side open. Values
+            outside count as gaps.
+        groups: Named sets of columns that go missing together, such as one sensor's channels.
+        decimal: The decimal mark, for text such as "1,234" that could be read two ways.
+        date_order: "dmy" or "mdy", for dates such as 01/02/2024.
+    """
+
+    ignore: Sequence[str] = ()
+    missing: Sequence[Code] | Mapping[str, Sequence[Code]] = ()
+    categorical: Sequence[str] = ()
+    ranges: Mapping[str, tuple[float | None, float | None]] = field(default_factory=dict)
+    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+    def __post_init__(self) -> None:
+        missing = self.missing if isinstance(self.missing, Mapping) else {"*": self.missing}
+        tidy = {
+            "ignore": _texts(self.ignore),
+            "missing": {str(name): _texts(v) for name, v in missing.items() if _texts(v)},
+            "categorical": _texts(self.categorical),
+            "ranges": {str(name): _range(name, ends) for name, ends in self.ranges.items()},
+            "groups": {name: _texts(columns) for name, columns in self.groups.items()},
+        }
+        vars(self).update(tidy)
+        if self.decimal not in (None, ".", ","):
+            raise AskwiseError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise AskwiseError(f"date_order must be 'dmy' or 'mdy', not {self.date_order!r}.")
+
+    @classmethod
+    def of(cls, schema: "Schema | Mapping[str, Any] | None") -> "Schema":
+        """The schema that a `schema=` argument stands for."""
+        return schema if isinstance(schema, Schema) else cls(**(schema or {}))
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> "Schema":
+        return cls(**fields)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def codes(self, column: str) -> tuple[str, ...]:
+        """The values that mean a gap in this column."""
+        return (*self._missing.get("*", ()), *self._missing.get(column, ()))
+
+    def matched(self, columns: Sequence[str]) -> "Schema":
+        """This schema with its column names spelled as in `columns`; a stranger is an error."""
+        named = [*self.ignore, *self._missing, *self.categorical, *self.ranges]
+        named += [name for group in self.groups.values() for name in group]
+        real = require_names([name for name in named if name != "*"], columns) | {"*": "*"}
+        return replace(
+            self,
+            ignore=[real[name] for name in self.ignore],
+            missing={real[name]: codes for name, codes in self._missing.items()},
+            categorical=[real[name] for name in self.categorical],
+            ranges={real[name]: ends for name, ends in self.ranges.items()},
+            groups={key: [real[name] for name in group] for key, group in self.groups.items()},
+        )
+
+    def without(self, columns: Iterable[str]) -> "Schema":
+        """This schema for a table from which `columns` (a target, an ID) were taken out."""
+        gone = set(columns)
+        return replace(
+            self,
+            ignore=[name for name in self.ignore if name not in gone],
+            missing={name: codes for name, codes in self._missing.items() if name not in gone},
+            categorical=[name for name in self.categorical if name not in gone],
+            ranges={name: ends for name, ends in self.ranges.items() if name not in gone},
+            groups={key: [n for n in group if n not in gone] for key, group in self.groups.items()},
+        )
+
+    @property
+    def _missing(self) -> Mapping[str, tuple[str, ...]]:
+        return self.missing  # type: ignore[return-value]  # as __post_init__ left it
+
+
+def _texts(values: Any) -> tuple[str, ...]:
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    return tuple(str(value) for value in (values if several else [values]))
+
+
+def _range(name: str, ends: Sequence[float | None]) -> tuple[float | None, float | None]:
+    low, high = (None if end is None else float(end) for end in ends)
+    if low is not None and high is not None and low > high:
+        raise AskwiseError(f"The range of {name!r} runs from {low:g} down to {high:g}; swap them.")
+    return low, high
