@@ -1,0 +1,189 @@
+"""What askwise's classifiers share: checking input, encoding it, and scikit-learn's conventions."""
+
+import warnings
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.models.member import Member
+from askwise.table import Encoder, Layout, as_records, is_frame, listed, to_polars, to_series
+
+_BLOCK_CELLS = 2_000_000  # of the value matrix, scored at a time
+
+
+class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A scikit-learn classifier on tables with gaps and text. A subclass supplies the `Member`.
+
+    Attributes:
+        classes_: The labels, in the order of the probabilities.
+        encoder_: Each column's kind, and the columns that were left out.
+        member_: The fitted learner, which sees the encoder's value matrix.
+        origin_: Facts that the command line keeps with a model, such as its table's ID column.
+    """
+
+    schema: Any
+
+    @abstractmethod
+    def _member(self, layout: Layout, n_classes: int) -> Member:
+        """A new, unfitted learner."""
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, groups: Any = None
+    ) -> Self:
+        """Learn from a table and its labels.
+
+        Args:
+            X: An array with NaN for gaps, a pandas or polars frame, or a list of dicts.
+            y: A label for every row.
+            sample_weight: How much each row counts.
+            offset: Added to each row's class scores (rows by classes) in training only.
+            groups: Rows that share a value stay on one side of any internal split.
+        """
+        if as_records(X) is not None or isinstance(X, dict):
+            X = to_polars(X)
+        X = self._checked(X, reset=True)
+        classes, positions = _labels(y)
+        check_consistent_length(X, positions, groups)
+        weight = _weights(sample_weight, len(positions))
+        offset = _offsets(offset, (len(positions), len(classes)))
+        groups = np.arange(len(positions)) if groups is None else _group_numbers(groups)
+        encoder = _encoder(X, self.schema)
+        arrays = [encoder.transform(X), positions, weight, offset, groups]
+        if not weight.all():
+            arrays = [array[weight > 0] for array in arrays]
+        self.classes_, self.encoder_ = classes, encoder
+        self.origin_: dict[str, Any] = {}
+        self.member_ = self._member(encoder.layout, len(classes)).fit(*arrays)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Class probabilities for a table, a list of dicts, or one dict; an absent key is a gap."""
+        values = self.encode(X)
+        if blank := int(np.isnan(values).all(axis=1).sum()):
+            message = (
+                f"No value is known in {blank:,} of the rows; they get about the class shares."
+            )
+            warnings.warn(message, AskwiseWarning, stacklevel=2)
+        return self.probabilities(values)
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def count_gaps(self, X: Any) -> np.ndarray:
+        """How many of the model's inputs each record lacks, unusable values included."""
+        values = self.encode(X)
+        used = [column.kind != "empty" for column in self.encoder_.columns]
+        return np.asarray(np.isnan(values[:, used]).sum(axis=1))
+
+    def encode(self, X: Any) -> np.ndarray:
+        """The value matrix that `member_` sees."""
+        if not hasattr(self, "member_"):
+            check_is_fitted(self, "member_")
+        if as_records(X) is None and not self._is_as_fitted(X):
+            X = self._checked(to_polars(X) if isinstance(X, dict) else X, reset=False)
+            if is_frame(X) and tuple(map(str, X.columns)) != self.encoder_.inputs:
+                # scikit-learn goes by position when only one side has names.
+                X = to_polars(X)
+                X = X.rename(dict(zip(X.columns, self.encoder_.inputs, strict=True)))
+        return self.encoder_.transform(X)
+
+    def probabilities(self, values: np.ndarray) -> np.ndarray:
+        """Class probabilities for a value matrix, worked out in blocks of bounded size."""
+        step = max(1, _BLOCK_CELLS // values.shape[1])
+        probabilities = np.empty((len(values), len(self.classes_)))
+        for start in range(0, len(values), step):
+            scores = self.member_.scores(values[start : start + step])
+            probabilities[start : start + step] = softmax(scores.astype(float), axis=1)
+        return probabilities
+
+    def _is_as_fitted(self, X: Any) -> bool:
+        """Whether the input plainly matches, so that scikit-learn's slow checks can be skipped."""
+        if hasattr(X, "columns"):
+            return tuple(X.columns) == self.encoder_.inputs
+        plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.size > 0
+        named = hasattr(self, "feature_names_in_")
+        return plain and not named and X.shape[1:] == (len(self.encoder_.inputs),)
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        if not is_frame(X):
+            dtype = object if isinstance(X, list | tuple) else None
+            X = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=self)
+        return validate_data(self, X, skip_check_array=True, reset=reset)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def seed_from(random_state: Any) -> int:
+    """A whole number for a `random_state` argument of any of the usual sorts."""
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31 - 1))
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def _encoder(X: Any, schema: Any) -> Encoder:
+    encoder = Encoder.fit(X, schema)
+    if ids := [name for name, why in encoder.left_out.items() if why == "looks like an ID"]:
+        warnings.warn(
+            f"Left out for looking like an ID: {listed(ids)}. To use such a column, declare it "
+            "categorical.",
+            AskwiseWarning,
+            stacklevel=3,
+        )
+    if not encoder.columns:
+        raise AskwiseError("The table has no column left to learn from.")
+    return encoder
+
+
+def _labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    labels = column_or_1d(y, warn=True)
+    if labels.dtype.kind in "Of":
+        series = to_series(labels)
+        if unlabelled := series.null_count():
+            raise AskwiseError(
+                f"Input y contains NaN: {unlabelled:,} rows have no label. Drop them, or use a "
+                "Campaign, which keeps them."
+            )
+        labels = series.to_numpy()
+    check_classification_targets(labels)
+    classes, positions = np.unique(labels, return_inverse=True)
+    if len(classes) < 2:
+        raise AskwiseError("The labels hold only one class; there must be two or more.")
+    return classes, positions
+
+
+def _weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weight = np.array(sample_weight, dtype=float)
+    if weight.shape != (n_rows,):
+        raise AskwiseError(f"sample_weight has shape {weight.shape}; expected ({n_rows},).")
+    if not (np.isfinite(weight).all() and weight.min() >= 0 and weight.any()):
+        raise AskwiseError("Sample weights must be finite, not negative, and not all zero.")
+    return weight
+
+
+def _offsets(offset: Any, shape: tuple[int, int]) -> np.ndarray:
+    offsets = np.zeros(shape) if offset is None else np.array(offset, dtype=float)
+    if offsets.shape != shape or not np.isfinite(offsets).all():
+        raise AskwiseError(f"offset must hold a finite number per row and class: shape {shape}.")
+    return offsets
+
+
+def _group_numbers(groups: Any) -> np.ndarray:
+    """Groups numbered from 0. A row without a group is a group of its own."""
+    numbers = to_series(groups).to_physical().rank("dense").cast(float).to_numpy()
+    alone = np.isnan(numbers)
+    return np.unique(np.where(alone, -np.cumsum(alone), numbers), return_inverse=True)[1]
