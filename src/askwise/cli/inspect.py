@@ -1,0 +1,64 @@
+"""askwise inspect"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from askwise.cli.options import DESCRIBING, READING, Describing, Json, Reading
+from askwise.cli.output import say, say_json, say_next, say_table
+
+if TYPE_CHECKING:
+    from askwise.table import Profile
+
+
+def inspect(
+    table: Path,
+    /,
+    *,
+    target: str | None = None,
+    reading: Reading = READING,
+    describing: Describing = DESCRIBING,
+    json: Json = False,
+) -> None:
+    """Show a table's column kinds, its gaps and their patterns, and suspicious values.
+
+    Args:
+        table: A CSV, TSV, Excel, Parquet or ARFF file.
+        target: The column to be predicted.
+    """
+    from askwise.files import read_table
+    from askwise.table import inspect_table
+
+    frame = read_table(table, **reading.given())
+    profile = inspect_table(frame, target, describing.schema(frame.columns))
+    if json:
+        say_json(profile.to_dict())
+        return
+    _show(profile)
+    say_next("start", table, "--target", profile.target or "COLUMN", "-o", "study.askwise")
+
+
+def _show(profile: "Profile") -> None:
+    from askwise.table import listed
+
+    say(
+        f"{profile.rows:,} rows, {profile.complete_rows:,} of them complete. "
+        f"{profile.share_missing:.1%} of the cells in {len(profile.columns)} columns are gaps."
+    )
+    if profile.target:
+        classes = listed(f"{name}: {count:,}" for name, count in profile.classes.items())
+        say(f"Classes of {profile.target}: {classes}; {profile.unlabelled:,} rows have no label.")
+    say()
+    say_table(
+        ["column", "kind", "gaps", "share", "values"],
+        (
+            [c.name, c.kind, f"{c.gaps:,}", f"{c.gaps / profile.rows:.1%}", c.values]
+            for c in profile.columns
+        ),
+    )
+    if profile.patterns:
+        say(f"\nThe commonest of {profile.n_patterns:,} patterns of gaps:")
+        say_table(["rows", "lack"], ([f"{p.rows:,}", listed(p.lacks, 5)] for p in profile.patterns))
+    if profile.findings:
+        say("\nWorth a look (nothing was changed):")
+        for finding in profile.findings:
+            say(f"- {finding.column}: {finding.message}")

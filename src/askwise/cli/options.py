@@ -1,0 +1,100 @@
+"""Options that several commands share."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from askwise.errors import AskwiseError
+
+if TYPE_CHECKING:
+    from askwise.table import Schema
+
+Output = Annotated[Path, Parameter(name=["--output", "-o"], allow_leading_hyphen=True)]
+Force = Annotated[bool, Parameter(help="Replace the output if it exists.", show_default=False)]
+Json = Annotated[bool, Parameter(help="Print the result as JSON.", show_default=False)]
+Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
+Repeated = Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)]
+
+
+@Parameter(name="*", group="Reading the file")
+@dataclass(frozen=True)
+class Reading:
+    """How to read a file.
+
+    Args:
+        sheet: The workbook's sheet that holds the table.
+        encoding: The text encoding, if it is not UTF-8, UTF-16 or cp1252.
+        header_row: The line that holds the column names, or 0 if none does.
+    """
+
+    sheet: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+
+    def given(self) -> dict[str, Any]:
+        """The options that were set, as arguments for the readers in `askwise.files`."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
+@Parameter(name="*", group="Describing the table")
+@dataclass(frozen=True)
+class Describing:
+    """What the cells do not say.
+
+    Args:
+        ignore: Columns that are never features. Repeat the option, or separate them by commas.
+        missing: A value that means a gap: CODE for every column, or COLUMN=CODE. Repeatable.
+        categorical: Columns of categories, even if they are numbers or look like IDs.
+        range: Valid values, as COLUMN=LOW:HIGH; others count as gaps. Repeatable.
+        together: Columns that go missing together, separated by commas. Repeatable.
+        decimal: The decimal mark, where a number such as 1,234 could be read two ways.
+        date_order: Whether dates such as 01/02/2024 start with the day or the month.
+    """
+
+    ignore: Repeated = ()
+    missing: Repeated = ()
+    categorical: Repeated = ()
+    range: Repeated = ()
+    together: Repeated = ()
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+    def schema(self, columns: Sequence[str]) -> "Schema":
+        from askwise.table import Schema
+
+        missing: dict[str, list[str]] = {}
+        for entry in self.missing:
+            column, _, code = entry.rpartition("=")
+            missing.setdefault(column or "*", []).append(code)
+        return Schema(
+            ignore=column_names(self.ignore, columns),
+            missing=missing,
+            categorical=column_names(self.categorical, columns),
+            ranges=dict(map(_range, self.range)),
+            groups={group: column_names([group], columns) for group in self.together},
+            decimal=self.decimal,
+            date_order=self.date_order,
+        )
+
+
+READING, DESCRIBING = Reading(), Describing()
+
+
+def column_names(entries: Iterable[str], columns: Sequence[str]) -> list[str]:
+    """Split lists such as "a,b", except where that is one column's name."""
+    lists = ([entry] if entry in columns else entry.split(",") for entry in entries)
+    return [name if name in columns else name.strip() for names in lists for name in names]
+
+
+def _range(entry: str) -> tuple[str, tuple[float | None, float | None]]:
+    try:
+        column, ends = entry.rsplit("=", 1)
+        low, high = (float(end) if end.strip() else None for end in ends.split(":"))
+    except ValueError:
+        raise AskwiseError(
+            f"--range {entry} is not of the form COLUMN=LOW:HIGH, such as age=0:120."
+        ) from None
+    return column, (low, high)
