@@ -22,9 +22,9 @@ MISTAKE, INTERRUPTED = 2, 130
 def build_app() -> App:
     app = App(
         name="askwise",
-        help="Which incomplete records to complete, when to stop, and what to predict despite gaps.",
+        help="Which records to complete, when to stop, and what to predict despite gaps.",
         version=__version__,
-        default_parameter=Parameter(negative=(), show_default=True),
+        default_parameter=Parameter(negative=()),
     )
     for position, name in enumerate(COMMANDS):
         app.command(f"askwise.cli.{name}:{name}", name=name, sort_key=position)

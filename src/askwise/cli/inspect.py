@@ -45,7 +45,7 @@ def _show(profile: "Profile") -> None:
         f"{profile.share_missing:.1%} of the cells in {len(profile.columns)} columns are gaps."
     )
     if profile.target:
-        classes = listed(f"{name}: {count:,}" for name, count in profile.classes.items())
+        classes = ", ".join(f"{name} ({n:,})" for name, n in list(profile.classes.items())[:30])
         say(f"Classes of {profile.target}: {classes}; {profile.unlabelled:,} rows have no label.")
     say()
     say_table(

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.models.member import Member
+from askwise.models.summary import ValueSummary
 from askwise.table import Encoder, Layout, as_records, is_frame, listed, to_polars, to_series
 
 _BLOCK_CELLS = 2_000_000  # of the value matrix, scored at a time
@@ -25,6 +26,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
         classes_: The labels, in the order of the probabilities.
         encoder_: Each column's kind, and the columns that were left out.
         member_: The fitted learner, which sees the encoder's value matrix.
+        summary_: How the values of the columns go together, from which `suggest` works.
         origin_: Facts that the command line keeps with a model, such as its table's ID column.
     """
 
@@ -60,6 +62,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
             arrays = [array[weight > 0] for array in arrays]
         self.classes_, self.encoder_ = classes, encoder
         self.origin_: dict[str, Any] = {}
+        self.summary_ = ValueSummary.fit(*arrays[:3], encoder.layout, len(classes))
         self.member_ = self._member(encoder.layout, len(classes)).fit(*arrays)
         return self
 

@@ -16,6 +16,7 @@ from lightgbm.basic import LightGBMError
 from askwise.errors import AskwiseError
 from askwise.files import replacing
 from askwise.models.base import TableClassifier
+from askwise.models.summary import ValueSummary
 from askwise.table import Column, Encoder, Layout, Schema, Standardizer
 
 FORMAT = "askwise model"
@@ -27,7 +28,7 @@ _DAMAGE = (
     *(ValueError, LookupError, TypeError, AttributeError, RuntimeError),
 )
 _classes: dict[str, type] = {
-    cls.__name__: cls for cls in (Column, Encoder, Layout, Schema, Standardizer)
+    cls.__name__: cls for cls in (Column, Encoder, Layout, Schema, Standardizer, ValueSummary)
 }
 Class = TypeVar("Class", bound=type)
 
