@@ -3,15 +3,19 @@
 from askwise.files.atomic import replacing
 from askwise.files.located import Located
 from askwise.files.reading import read_batches, read_located, read_table
-from askwise.files.writing import check_output, write_batches, write_table
+from askwise.files.sheet import Question, Sheet
+from askwise.files.writing import check_output, write_batches, write_sheet, write_table
 
 __all__ = [
     "Located",
+    "Question",
+    "Sheet",
     "check_output",
     "read_batches",
     "read_located",
     "read_table",
     "replacing",
     "write_batches",
+    "write_sheet",
     "write_table",
 ]

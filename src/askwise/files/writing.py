@@ -1,5 +1,6 @@
 """Writing a table in the format that its file's extension names."""
 
+import codecs
 import gzip
 import io
 import os
@@ -15,9 +16,12 @@ from askwise.errors import AskwiseError
 from askwise.files.arff import write_arff
 from askwise.files.atomic import check_place, replacing
 from askwise.files.excel import write_excel
+from askwise.files.excel_sheet import write_excel_sheet
 from askwise.files.formulas import escape
+from askwise.files.sheet import Sheet
 
 STANDARD_OUTPUT = "-"
+SHEET_FORMATS = (".xlsx", ".csv", ".tsv")
 _BLOCK_ROWS = 50_000
 
 
@@ -29,11 +33,23 @@ def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
 def write_batches(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> None:
     """As `write_table`, for one frame or more. CSV and Parquet hold only one at a time."""
     if str(path) == STANDARD_OUTPUT:
-        sys.stdout.writelines(block.decode() for block in csv_blocks(frames, ","))
+        sys.stdout.writelines(block.decode() for block in _csv_blocks(frames, ","))
         return
     write = _WRITERS[find_format(path, TABLE_FORMATS)]
     with replacing(path) as temporary:
         write(frames, temporary)
+
+
+def write_sheet(sheet: Sheet, path: str | os.PathLike[str]) -> None:
+    """Write a fill-in sheet, as an Excel form or as bare CSV. `read_table` reads it back."""
+    extension = find_format(path, SHEET_FORMATS)
+    with replacing(path) as temporary:
+        if extension == ".xlsx":
+            write_excel_sheet(sheet, temporary)
+        else:
+            text = b"".join(_csv_blocks([sheet.cells], "\t" if extension == ".tsv" else ","))
+            # Excel shows accents right only after a byte-order mark.
+            temporary.write_bytes(text if text.isascii() else codecs.BOM_UTF8 + text)
 
 
 def find_format(path: str | os.PathLike[str], formats: tuple[str, ...]) -> str:
@@ -72,7 +88,7 @@ def check_output(
         raise AskwiseError(f"{path} exists already. Give -o another name, or add --force.")
 
 
-def csv_blocks(frames: Iterable[pl.DataFrame], separator: str) -> Iterator[bytes]:
+def _csv_blocks(frames: Iterable[pl.DataFrame], separator: str) -> Iterator[bytes]:
     first = True
     for frame in frames:
         for start in range(0, max(frame.height, 1), _BLOCK_ROWS):
@@ -85,13 +101,13 @@ def csv_blocks(frames: Iterable[pl.DataFrame], separator: str) -> Iterator[bytes
 
 def _write_csv(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> None:
     with path.open("wb") as stream:
-        stream.writelines(csv_blocks(frames, separator))
+        stream.writelines(_csv_blocks(frames, separator))
 
 
 def _write_gzip(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> None:
     # With no name and no time inside, the same table gives the same bytes.
     with path.open("wb") as stream, gzip.GzipFile("", "wb", 5, stream, mtime=0) as packed:
-        packed.writelines(csv_blocks(frames, separator))
+        packed.writelines(_csv_blocks(frames, separator))
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
