@@ -1,0 +1,85 @@
+"""Does a table meet the method's assumption: redundant features, with the signal spread out?"""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from askwise.errors import AskwiseError
+from askwise.table import Encoder, Schema, listed
+
+_MAX_ROWS = 2000
+_N_TREES = 60
+_N_SPLITS = 2  # of the columns into halves
+_FAINT_SKILL = 0.03
+LOWEST_REDUNDANCY, HIGHEST_CONCENTRATION = 0.7, 0.4
+
+
+@dataclass(frozen=True)
+class Redundancy:
+    """Shares of a random forest's skill: its cut in the Brier score, on rows it did not see."""
+
+    skill: float  # with all columns: 0 is no better than the class shares, and 1 is perfect
+    redundancy: float  # the share that a random half of the columns keeps
+    concentration: float  # the share that is lost without `top_columns`
+    top_columns: tuple[str, ...]  # the most useful tenth of the columns, five at most
+
+    @property
+    def poor_fit(self) -> bool:
+        """Whether Learn++.MF is likely to lose to a model that sees all columns at once."""
+        return self.redundancy < LOWEST_REDUNDANCY or self.concentration > HIGHEST_CONCENTRATION
+
+    @property
+    def message(self) -> str:
+        if self.skill < _FAINT_SKILL:
+            return "The columns say too little about the label to judge whether Learn++.MF fits."
+        findings = (
+            f"a random half of the columns keeps {self.redundancy:.0%} of the signal, and "
+            f"{self.concentration:.0%} is lost without {listed(self.top_columns)}"
+        )
+        if self.poor_fit:
+            return f"Learn++.MF is a poor fit for this table: {findings}. Try the default model."
+        return f"Learn++.MF suits this table: {findings}."
+
+
+def check_redundancy(X: Any, y: Any, schema: Schema | None = None, seed: int = 0) -> Redundancy:
+    """Measure how redundant a table's columns are, and whether a few carry all the signal.
+
+    It looks at up to 2,000 rows. The two shares are NaN if there is next to no signal.
+    """
+    rng = np.random.default_rng(seed)
+    encoder = Encoder.fit(X, schema)
+    values, labels = encoder.transform(X), np.unique(np.asarray(y), return_inverse=True)[1]
+    if len(values) != len(labels) or not labels.any():
+        raise AskwiseError("The check needs one label for each row, and two classes or more.")
+    rows = rng.permutation(len(labels))[:_MAX_ROWS]
+    features = np.flatnonzero(~np.isnan(values[rows]).all(axis=0))
+    values, labels = values[np.ix_(rows, features)].clip(-1e30, 1e30), labels[rows]
+
+    skill, importance = _forest_skill(values, labels, seed)
+    ranking = np.argsort(-importance)
+    top, rest = np.split(ranking, [np.clip(round(len(ranking) / 10), 1, 5)])
+    names = tuple(encoder.names[column] for column in features[top])
+    if skill < _FAINT_SKILL:
+        return Redundancy(skill, np.nan, np.nan, names)
+
+    def share_kept(columns: np.ndarray) -> float:
+        return float(np.clip(_forest_skill(values[:, columns], labels, seed)[0] / skill, 0, 1))
+
+    splits = [np.array_split(rng.permutation(ranking), 2) for _ in range(_N_SPLITS)]
+    redundancy = np.mean([share_kept(half) for split in splits for half in split])
+    return Redundancy(skill, float(redundancy), 1 - share_kept(rest), names)
+
+
+def _forest_skill(X: np.ndarray, y: np.ndarray, seed: int) -> tuple[float, np.ndarray]:
+    """The out-of-bag Brier skill, and each column's importance."""
+    if not X.shape[1] or (y == y[0]).all():
+        return 0.0, np.zeros(X.shape[1])
+    forest = RandomForestClassifier(_N_TREES, min_samples_leaf=3, oob_score=True, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # about tiny tables
+        forest.fit(X, y)
+    truth = y[:, None] == forest.classes_
+    error = np.mean((forest.oob_decision_function_ - truth) ** 2)
+    return float(1 - error / truth.var(axis=0).mean()), forest.feature_importances_

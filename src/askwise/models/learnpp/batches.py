@@ -1,0 +1,124 @@
+"""Each member's training rows, stacked so that many members are fitted at once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from askwise.models.learnpp.inputs import ZEROS
+
+MAX_ROWS = 20_000  # per member; each draws its own sample
+_BATCH_CELLS = 3_000_000  # small enough to stay in the processor's cache
+_EXPECTED_ROWS = 5  # a class that should have this many rows and has none is not absent by chance
+
+
+def rows_wanted(n_columns: int, n_classes: int) -> int:
+    """The fewest rows that a member should learn from."""
+    return 5 * (n_columns + n_classes)
+
+
+def reduced(scores: np.ndarray) -> np.ndarray:
+    """Scores (..., classes, rows) as members give them: two classes become one log-odds."""
+    return scores[..., 1:, :] - scores[..., :1, :] if scores.shape[-2] == 2 else scores
+
+
+def winners(scores: np.ndarray) -> np.ndarray:
+    """The class that each member picks for each row, from reduced scores."""
+    return scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1)
+
+
+def inverse_chances(y: np.ndarray, weight: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """Weights that stand in for offsets (..., classes, rows), for learners that take none.
+
+    An offset is the log chance of having been selected, so a row counts for the inverse of that.
+    """
+    own = np.take_along_axis(offset, y[..., None, :], axis=-2)[..., 0, :]
+    corrected = weight * np.exp(np.clip(-own, -30, 30))
+    return corrected * (weight.sum(axis=-1, keepdims=True) / corrected.sum(axis=-1, keepdims=True))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Training data for several members. The first axis has length 1 where all share it."""
+
+    positions: list[np.ndarray]  # each member's inputs
+    inputs: np.ndarray  # members, inputs, rows; padded with inputs of zero and rows of no weight
+    y: np.ndarray  # members, rows
+    weight: np.ndarray  # members, rows
+    offset: np.ndarray  # members, classes, rows
+    seed: int
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.offset.shape[1])
+
+    @property
+    def indicators(self) -> np.ndarray:
+        """Members, classes, rows: 1 at each row's own class."""
+        return (self.y[:, None] == np.arange(self.n_classes)[:, None]).astype(np.float32)
+
+    def accuracy(self, scores: np.ndarray) -> np.ndarray:
+        """Each member's weighted training accuracy."""
+        right = winners(scores + reduced(self.offset)) == self.y
+        return np.asarray((right * self.weight).sum(axis=1) / self.weight.sum(axis=1))
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The whole table, with rows along the last axis of every array."""
+
+    inputs: np.ndarray
+    gaps: np.ndarray
+    y: np.ndarray
+    weight: np.ndarray
+    offset: np.ndarray
+
+    def group(self, positions: list[np.ndarray]) -> list[list[int]]:
+        """Split members into batches of bounded size and like width."""
+        n_rows = min(len(self.y), MAX_ROWS)
+        groups: list[list[int]] = [[]]
+        for member in np.argsort([len(own) for own in positions], kind="stable").tolist():
+            width = len(positions[member])
+            cells = (width + 2 * len(self.offset)) * n_rows + len(self.offset) * width**2
+            if groups[-1] and (len(groups[-1]) + 1) * cells > _BATCH_CELLS:
+                groups.append([])
+            groups[-1].append(member)
+        return groups
+
+    def batch(self, subsets: np.ndarray, positions: list[np.ndarray], seed: int) -> Batch:
+        chosen = _padded(positions, ZEROS)
+        if len(self.y) <= MAX_ROWS and not self.gaps[np.unique(subsets)].any():
+            shared = (array[None] for array in (self.y, self.weight, self.offset))
+            return Batch(positions, self.inputs[chosen], *shared, seed=seed)  # type: ignore[misc]
+        rows = _padded(list(self._rows(subsets, np.random.default_rng(seed))), -1)
+        return Batch(
+            positions,
+            self.inputs.take(chosen[:, :, None] * len(self.y) + rows[:, None]),
+            self.y[rows],
+            self.weight[rows] * (rows >= 0),
+            self.offset[:, rows].swapaxes(0, 1),
+            seed,
+        )
+
+    def _rows(self, subsets: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """The rows that have a member's columns, and if too few do, those that lack the fewest."""
+        n_classes = len(self.offset)
+        shares = np.bincount(self.y, minlength=n_classes) / len(self.y)
+        for subset in subsets:
+            lacking = self.gaps[subset].sum(axis=0, dtype=np.min_scalar_type(len(subset)))
+            wanted = min(rows_wanted(len(subset), n_classes), len(self.y) / 2)
+            for allowed in range(len(subset) + 1):
+                rows = np.flatnonzero(lacking <= allowed)
+                absent = np.bincount(self.y[rows], minlength=n_classes) == 0
+                if len(rows) >= wanted and (len(rows) * shares[absent] < _EXPECTED_ROWS).all():
+                    break
+            if len(rows) > MAX_ROWS:
+                rows = np.sort(rng.choice(rows, MAX_ROWS, replace=False))
+            yield rows
+
+
+def _padded(lists: list[np.ndarray], filler: int) -> np.ndarray:
+    stacked = np.full((len(lists), max(map(len, lists))), filler)
+    for row, values in zip(stacked, lists, strict=True):
+        row[: len(values)] = values
+    return stacked
