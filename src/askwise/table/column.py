@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from askwise.errors import AskwiseError, CellError
-from askwise.table.dates import parse_dates, to_days
+from askwise.table.dates import order_shown, parse_dates, to_days
 from askwise.table.parsing import BOOLEAN_WORDS, GAP_WORDS, as_text, fold, parse_numbers
 from askwise.table.schema import Schema
 
@@ -35,7 +35,10 @@ class Column:
         levels = spellings(series, missing) if kind == "text" else ()
         if kind == "text" and not levels:
             kind = "empty"
-        return cls(name, kind, levels, missing, schema.decimal, schema.date_order)
+        order = schema.date_order
+        if kind == "date" and series.dtype == pl.String:  # a few later rows may not show it
+            order = order or order_shown(fold(series.unique()))
+        return cls(name, kind, levels, missing, schema.decimal, order)
 
     def read(self, series: pl.Series, decimal: str | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The cells as floats with NaN for a gap, and a mask of the cells that do not fit.
@@ -151,10 +154,19 @@ def _plain_numbers(series: pl.Series, decimal: str | None) -> pl.Series | None:
         return series.dt.total_milliseconds() / 86_400_000
     if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null):
         return series.cast(pl.Float64)
-    if series.dtype != pl.String or decimal == ",":
+    if series.dtype != pl.String:
         return None
+    if decimal == ",":
+        if series.str.contains(".", literal=True).any():
+            return None
+        series = series.str.replace(",", ".", literal=True)
     numbers = series.cast(pl.Float64, strict=False)
-    return numbers if numbers.null_count() == series.null_count() else None
+    if numbers.null_count() == series.null_count():
+        return numbers
+    if numbers.null_count() == len(series):
+        return None
+    rest = series.filter(numbers.is_null()).unique()
+    return numbers if _without(fold(rest), GAP_WORDS).count() == 0 else None
 
 
 def _is_date(series: pl.Series) -> bool:

@@ -18,20 +18,30 @@ def parse_dates(keys: pl.Series, order: str | None = None) -> pl.Series:
     """Folded text as days since 1970, null where it is no date."""
     if not keys.str.contains(_DATE_LIKE).any():
         return pl.Series(keys.name, [None] * len(keys), dtype=pl.Float64)
-    day = keys.str.replace(_TIME, "").str.replace(_MONTH_NAMES, "${1}")
-    day = day.str.replace_all(r"[-/., ]+", " ")
+    day = _day(keys)
     year_first = _read(day, "%Y %m %d", r"^\d{4} ")
     named = _with_years(day, "%d %b").fill_null(_with_years(day, "%b %d"))
     days = year_first.fill_null(named).fill_null(_day_and_month(keys, day, order))
     return days + _time_of_day(keys)
 
 
+def order_shown(keys: pl.Series) -> str | None:
+    """Whether the day or the month comes first, if a date such as 25/03/2024 gives it away."""
+    day = _day(keys)
+    dmy, mdy = _with_years(day, "%d %m").count(), _with_years(day, "%m %d").count()
+    return None if dmy == mdy else "dmy" if dmy > mdy else "mdy"
+
+
+def _day(keys: pl.Series) -> pl.Series:
+    """The day, month and year with one space between them."""
+    day = keys.str.replace(_TIME, "").str.replace(_MONTH_NAMES, "${1}")
+    return day.str.replace_all(r"[-/., ]+", " ")
+
+
 def _day_and_month(keys: pl.Series, day: pl.Series, order: str | None) -> pl.Series:
     """Dates such as 03/04/2024, in the order that the column itself shows, or else `order`."""
     dmy, mdy = _with_years(day, "%d %m"), _with_years(day, "%m %d")
-    if dmy.count() != mdy.count():
-        return dmy if dmy.count() > mdy.count() else mdy
-    if order is not None:
+    if order := order_shown(keys) or order:
         return dmy if order == "dmy" else mdy
     # Nobody writes the month first with full stops.
     unsure = keys.filter((dmy != mdy) & ~keys.str.contains(r"^\d+\."))

@@ -28,7 +28,9 @@ def as_text(series: pl.Series) -> pl.Series:
 def fold(series: pl.Series) -> pl.Series:
     """A key per cell under which spellings of one value meet: ' Red' and 'red', 7.0 and '7'."""
     text = as_text(series).str.to_lowercase().str.normalize("NFC").str.replace_all(r"\s+", " ")
-    return text.str.replace(r"^(-?\d+)[.,]0+$", "${1}")
+    text = text.str.replace_all("\N{RIGHT SINGLE QUOTATION MARK}", "'", literal=True)
+    # Three zeros stay, because 48,000 may well be thousands.
+    return text.str.replace(r"^(-?\d+)[.,](00?|0{4,})$", "${1}")
 
 
 def parse_numbers(keys: pl.Series, decimal: str | None = None) -> pl.Series:
@@ -71,6 +73,7 @@ def _bare(text: pl.Series) -> pl.Series:
         text.str.replace("\N{MINUS SIGN}", "-", literal=True)
         .str.replace_all(r" ?[$€£¥] ?| ?%$", "")
         .str.replace(r"^\(([\d.,]+)\)$", "-${1}")
+        .str.replace(r"^([\d., ]+)-$", "-${1}")
         .str.replace_all(r"[ '\u2019](\d{3})\b", "${1}")
     )
 

@@ -1,0 +1,57 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from askwise.errors import AskwiseError
+from askwise.table import Column, Schema, fold
+
+AMOUNTS = st.lists(st.integers(-(10**9), 10**9).map(lambda cents: cents / 100), max_size=8)
+SPELLINGS = {
+    "plain": str,
+    "padded": " {} ".format,
+    "exponent": "{:.12E}".format,
+    "thousands": "{:,}".format,
+    "decimal comma": lambda x: str(x).replace(".", ","),
+    "thousands points": lambda x: f"{x:,}".translate(str.maketrans(",.", ".,")),
+    "thousands spaces": lambda x: f"{x:,}".translate(str.maketrans(",.", "\xa0,")),
+    "minus sign": lambda x: str(x).replace("-", "\N{MINUS SIGN}"),
+    "trailing minus": lambda x: f"{-x}-" if x < 0 else str(x),
+    "brackets": lambda x: f"({-x:,})" if x < 0 else f"{x:,}",
+}
+
+
+def read(cells, **schema):
+    series = pl.Series("x", cells, pl.String)
+    return Column.infer(series, Schema(**schema)).read(series)[0]
+
+
+@pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
+@settings(max_examples=12)
+@given(amounts=AMOUNTS)
+def test_a_number_reads_the_same_however_it_is_spelled(spell, amounts):
+    amounts = [0.5, *amounts]
+    np.testing.assert_allclose(read([*map(spell, amounts), "n/a"]), [*amounts, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("cells", "decimal"),
+    [(["48,000", "0.5"], None), (["48.000", "0,5"], None), (["48.000", "0,5"], ",")],
+)
+def test_round_thousands_are_not_taken_for_decimals(cells, decimal):
+    assert read(cells, decimal=decimal).tolist() == [48000, 0.5]
+
+
+def test_a_comma_that_could_be_either_is_refused():
+    with pytest.raises(AskwiseError, match="--decimal"):
+        read(["48,000", "7"])
+
+
+def test_the_order_of_day_and_month_carries_over_to_later_rows():
+    column = Column.infer(pl.Series("day", ["03/25/1970", "01/02/1970"]), Schema())
+    assert column.read(pl.Series(["01/02/1970"]))[0].tolist() == [1]
+
+
+def test_curly_and_straight_apostrophes_are_one_spelling():
+    assert fold(pl.Series(["Don\u2019t know", "don't know"])).n_unique() == 1
