@@ -55,7 +55,8 @@ def find_header(head: dict[int, Row], header_row: int | None, name: str) -> Head
             raise AskwiseError(f"{name} has no column names on line {header_row} (--header-row).")
         return Header(rows[header_row], header_row)
     line = _first_line_of_table(rows)
-    if _is_data(rows[line], [row for later, row in rows.items() if later > line]):
+    below = [later for later in rows if later > line]
+    if _is_data(rows[line], [rows[later] for later in below]):
         warnings.warn(
             f"{name} has no column names, so its columns are called {unnamed(0)}, {unnamed(1)} "
             f"and so on. If line {line} does hold the names, give --header-row {line}.",
@@ -63,6 +64,10 @@ def find_header(head: dict[int, Row], header_row: int | None, name: str) -> Head
             stacklevel=2,
         )
         return Header([], max((earlier for earlier in head if earlier < line), default=0))
+    if len(below) > 1 and _is_units(rows[below[0]], [rows[later] for later in below[1:]]):
+        message = f"Line {below[0]} of {name} holds units and was left out."
+        warnings.warn(message, AskwiseWarning, stacklevel=2)
+        return Header(rows[line], below[0])
     return Header(rows[line], line)
 
 
@@ -85,11 +90,26 @@ def _is_data(row: Row, below: list[Row]) -> bool:
         return False
     recurs = False
     for at, cell in enumerate(row):
-        column = {other[at] for other in below if at < len(other)}
+        column = _column(below, at)
         if _is_word(cell) and not any(map(_is_word, column)):
             return False
         recurs |= bool(cell) and cell in column
     return recurs or not any(map(_is_word, row))
+
+
+def _is_units(row: Row, below: list[Row]) -> bool:
+    """Whether `row` has text above every column of numbers that it touches, and nothing else.
+
+    A record would have an ID or a label, in one of the columns of words.
+    """
+    has_words = [any(map(_is_word, _column(below, at))) for at in range(len(row))]
+    units = [(cell, words) for cell, words in zip(row, has_words, strict=True) if cell]
+    misplaced = any(words or _NUMBER.fullmatch(cell) for cell, words in units)
+    return has_words[0] and len(units) > 1 and not misplaced
+
+
+def _column(rows: list[Row], at: int) -> set[str]:
+    return {row[at] for row in rows if at < len(row)}
 
 
 def _is_word(cell: str) -> bool:

@@ -61,13 +61,22 @@ def read_batches(
     sheet: str | None = None,
     encoding: str | None = None,
     header_row: int | None = None,
+    keep_empty: bool = False,
 ) -> Iterator[Located]:
-    """As `read_located`, in one batch or more of a few megabytes, for a file of any length."""
-    return _read_parts(Path(path), sheet, encoding, header_row, whole=False)
+    """As `read_located`, in one batch or more of a few megabytes, for a file of any length.
+
+    With `keep_empty`, a row of empty cells is a record about which nothing is known.
+    """
+    return _read_parts(Path(path), sheet, encoding, header_row, whole=False, keep_empty=keep_empty)
 
 
 def _read_parts(
-    path: Path, sheet: str | None, encoding: str | None, header_row: int | None, whole: bool
+    path: Path,
+    sheet: str | None,
+    encoding: str | None,
+    header_row: int | None,
+    whole: bool,
+    keep_empty: bool = False,
 ) -> Iterator[Located]:
     if not path.is_file():
         problem = "it is not a plain file" if path.exists() else "there is no such file"
@@ -76,13 +85,13 @@ def _read_parts(
         with path.open("rb") as stream:
             signature = stream.read(4)
         if signature in _WORKBOOK_SIGNATURES:
-            yield from _tidy([read_workbook(path, sheet, header_row)])
+            yield from _tidy([read_workbook(path, sheet, header_row)], keep_empty)
         elif path.suffix.lower() == ".parquet" or _is_parquet(path, signature):
             yield from map(_check_lengths, read_parquet(path, whole))
         elif ".arff" in map(str.lower, path.suffixes[-2:]):
             yield from map(_check_lengths, read_arff(survey(path, encoding), whole))
         else:
-            yield from _tidy(read_delimited(survey(path, encoding), header_row, whole))
+            yield from _tidy(read_delimited(survey(path, encoding), header_row, whole), keep_empty)
     except OSError as error:
         raise AskwiseError(f"Cannot read {path}: {error.strerror or error}.") from error
 
@@ -96,11 +105,11 @@ def _is_parquet(path: Path, signature: bytes) -> bool:
         return stream.read() == signature
 
 
-def _tidy(parts: Iterable[Located]) -> Iterator[Located]:
+def _tidy(parts: Iterable[Located], keep_empty: bool) -> Iterator[Located]:
     """Take out what spreadsheets add: empty rows, escapes and a closing row of totals."""
     last = None
-    for part in parts:
-        part = _drop_blank_rows(_check_lengths(part))
+    for part in map(_check_lengths, parts):
+        part = part if keep_empty else _drop_blank_rows(part)
         part = replace(part, frame=unescape(part.frame))
         if last is not None and part.frame.is_empty():
             continue

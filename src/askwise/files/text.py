@@ -3,6 +3,8 @@
 import codecs
 import gzip
 import io
+import math
+import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,11 +15,12 @@ from typing import IO, TextIO
 import numpy as np
 from charset_normalizer import from_bytes
 
-from askwise.errors import AskwiseError
+from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import limits
 
 _BLOCK = 1 << 20
-_ASK_FOR_ENCODING = "Save it as UTF-8, or name its encoding with --encoding (such as cp1252)."
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ASK_FOR_ENCODING = "Save it as UTF-8, or name its encoding with --encoding (such as cp1250)."
 
 
 @dataclass(frozen=True)
@@ -108,9 +111,15 @@ def _known_encoding(name: str) -> str:
 def _find_encoding(sample: bytes, path: Path) -> str:
     if len(sample) % 2:  # in UTF-16 the newline that ends a block is half a character
         sample = sample.removesuffix(b"\n")
-    match = from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise AskwiseError(f"The encoding of {path} is not clear. {_ASK_FOR_ENCODING}")
-    return _known_encoding(match.encoding)
+    # A table's punctuation makes the library's score for plausible prose meaningless, so it only
+    # says which encodings fit. Bytes that fit UTF-8 are hardly ever anything else.
+    matches = from_bytes(
+        sample, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default=None)
+    if encoding is None:
+        raise AskwiseError(f"{path} is not UTF-8, UTF-16 or cp1252 text. {_ASK_FOR_ENCODING}")
+    if encoding == "cp1252":
+        message = f"{path} was read as cp1252. If its accents look wrong, give --encoding."
+        warnings.warn(message, AskwiseWarning, stacklevel=2)
+    return _known_encoding(encoding)

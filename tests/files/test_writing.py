@@ -1,0 +1,107 @@
+import csv
+import datetime
+
+import openpyxl
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from askwise.errors import AskwiseError
+from askwise.files import check_output, read_table, replacing, write_batches, write_table
+from askwise.files.writing import TABLE_FORMATS
+
+FORMULAS = ["=1+1", "@SUM(A1)", "+A1", "-2+3", " =cmd|x", "\t=1"]
+AWKWARD = [*FORMULAS, "'=1+1", "{=1}", "<script>", "<r>x</r>", "_x000D_", "007", "1.50", "?", "NA"]
+CELLS = st.none() | st.sampled_from(AWKWARD) | st.text("'=-+@01.,; \"\\\n\té%", min_size=1)
+
+
+@pytest.mark.parametrize("extension", TABLE_FORMATS)
+@settings(max_examples=25)
+@given(cells=st.lists(CELLS, max_size=6))
+def test_every_cell_comes_back_as_it_was_written(tmp_path_factory, extension, cells):
+    frame = pl.DataFrame(
+        {"id": [f"r{i}" for i in range(len(cells))], "=name": pl.Series(cells, dtype=pl.String)}
+    )
+    path = tmp_path_factory.getbasetemp() / f"cells{extension}"
+    write_table(frame, path)
+    assert read_table(path).to_dict(as_series=False) == frame.to_dict(as_series=False)
+
+
+def test_csv_escapes_formulas_but_not_numbers_or_signs(tmp_path):
+    harmless = ["-1.5", "-1,5", "-1e-07", "+44", "-", "+", "a=b"]
+    write_table(pl.DataFrame({"=x": FORMULAS + harmless}), tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open() as stream:
+        written = [row[0] for row in csv.reader(stream)]
+    assert written == [f"'{text}" for text in ["=x", *FORMULAS]] + harmless
+
+
+def test_excel_holds_text_as_text_and_numbers_as_numbers(tmp_path):
+    day = datetime.datetime(2024, 3, 31)
+    columns = {
+        "formula": ["=1+1", "https://example.org"],
+        "id": ["7", "007"],
+        "long": ["1234567890123456", "1"],
+        "number": ["-1.5", "20"],
+        "day": [day.date(), None],
+    }
+    write_table(pl.DataFrame(columns), tmp_path / "out.xlsx")
+    row = openpyxl.load_workbook(tmp_path / "out.xlsx").active[2]
+    assert [cell.value for cell in row] == ["=1+1", "7", "1234567890123456", -1.5, day]
+    assert [cell.data_type for cell in row] == ["s", "s", "s", "n", "d"]
+
+
+def test_what_excel_would_cut_off_is_refused(tmp_path):
+    for column in (["x" * 32_768], pl.repeat("x", 1_048_576, eager=True)):
+        with pytest.raises(AskwiseError, match=r"Write a \.csv"):
+            write_table(pl.DataFrame({"a": column}), tmp_path / "out.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("extension", TABLE_FORMATS)
+def test_batches_make_one_table_or_leave_the_old_file(tmp_path, extension):
+    frame = pl.DataFrame({"id": list("abcdefghijkl"), "n": map(str, range(12))})
+    path = tmp_path / f"out{extension}"
+    write_batches(frame.iter_slices(1), path)
+
+    def interrupted():
+        yield frame.head(2)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_batches(interrupted(), path)
+    assert read_table(path).equals(frame)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_dash_prints_csv(capsys):
+    write_table(pl.DataFrame({"a": [1, None], "b": ["=x", "y"]}), "-")
+    assert capsys.readouterr().out == "a,b\n1,'=x\n,y\n"
+
+
+def test_a_replaced_file_keeps_its_permissions_and_links(tmp_path):
+    private, link = tmp_path / "private.csv", tmp_path / "link.csv"
+    private.touch(0o600)
+    link.symlink_to(private)
+    with replacing(link) as temporary:
+        temporary.write_text("new")
+    assert (private.read_text(), private.stat().st_mode & 0o777) == ("new", 0o600)
+
+
+@pytest.mark.parametrize(
+    ("name", "force", "message"),
+    [
+        ("old.csv", False, "--force"),
+        ("input.csv", True, "is an input"),
+        ("folder.csv/../input.csv", True, "is an input"),
+        ("folder.csv", True, "not a file"),
+        ("absent/new.csv", True, "no folder"),
+        ("new.doc", True, r"must end in one of \.csv"),
+    ],
+)
+def test_an_output_that_should_not_be_written_is_refused(tmp_path, name, force, message):
+    (tmp_path / "old.csv").touch()
+    (tmp_path / "input.csv").touch()
+    (tmp_path / "folder.csv").mkdir()
+    with pytest.raises(AskwiseError, match=message):
+        check_output(tmp_path / name, force=force, inputs=[tmp_path / "input.csv"], table=True)
