@@ -1,0 +1,44 @@
+"""Measures of quality, their intervals, the saving, and the distance between classifiers."""
+
+from askwise.metrics.curves import saving
+from askwise.metrics.distance import (
+    classifier_distance,
+    progress_bound,
+    retention,
+    retention_by_thirds,
+    weight_angle,
+)
+from askwise.metrics.intervals import Interval, bootstrap, mean_interval, measure
+from askwise.metrics.metric import METRICS, Metric, resolve_metric
+from askwise.metrics.scores import (
+    accuracy,
+    auc,
+    calibration_error,
+    log_loss,
+    rarest_class,
+    row_losses,
+    top_tenth,
+)
+
+__all__ = [
+    "METRICS",
+    "Interval",
+    "Metric",
+    "accuracy",
+    "auc",
+    "bootstrap",
+    "calibration_error",
+    "classifier_distance",
+    "log_loss",
+    "mean_interval",
+    "measure",
+    "progress_bound",
+    "rarest_class",
+    "resolve_metric",
+    "retention",
+    "retention_by_thirds",
+    "row_losses",
+    "saving",
+    "top_tenth",
+    "weight_angle",
+]

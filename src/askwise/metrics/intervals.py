@@ -1,0 +1,100 @@
+"""Figures with their uncertainty."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from askwise.metrics.metric import Metric
+
+LEVEL = 0.9
+_DRAWS = 400
+_BLOCK_CELLS = 2_000_000  # of the draws-by-rows array of weights
+_UNSEEN_MISTAKES = 0.5  # in rows: Jeffreys' prior
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A figure and the range that it probably lies in. What cannot be told is NaN."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, value: float, draws: np.ndarray) -> "Interval":
+        """The central 90% of `draws`, widened if need be to hold `value`."""
+        draws = draws[~np.isnan(draws)]
+        if np.isnan(value) or not draws.size:
+            return cls(float(value), np.nan, np.nan)
+        low, high = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+        return cls(float(value), float(min(low, value)), float(max(high, value)))
+
+    def format(self, metric: Metric) -> str:
+        """Such as "91.2% (88.0% to 93.5%)"."""
+        if np.isnan(self.value):
+            return "unknown"
+        value, low, high = map(metric.format, (self.value, self.low, self.high))
+        return value if np.isnan(self.low) else f"{value} ({low} to {high})"
+
+
+def measure(
+    metric: Metric,
+    y: np.ndarray,
+    probabilities: np.ndarray,
+    weight: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+) -> Interval:
+    """The metric with its 90% interval. Rows that share a value in `groups` are drawn together."""
+    draws = bootstrap(metric, y, [probabilities], weight, groups)
+    return Interval.around(metric(y, probabilities, weight), draws[0])
+
+
+def bootstrap(
+    metric: Metric,
+    y: np.ndarray,
+    predictions: Sequence[np.ndarray],
+    weight: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+) -> np.ndarray:
+    """Plausible values of the metric, models by draws; the draws are the same for every model.
+
+    This is the Bayesian bootstrap, which never loses a rare class. Half a row's worth of wrong
+    labels is mixed in, so that thirty right answers do not read as certainly 100%.
+    """
+    rng = np.random.default_rng(0)
+    weight = np.ones(len(y)) if weight is None else weight
+    group = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    doubted = rng.integers(len(y), size=min(len(y), 50))
+    y = np.r_[y, _other_labels(y, doubted, rng)]
+    predictions = [np.r_[one, one[doubted]] for one in predictions]
+    typical_weight = weight @ weight / weight.sum()
+    blocks = []
+    for block in np.array_split(
+        np.arange(_DRAWS), min(_DRAWS, 1 + _DRAWS * len(y) // _BLOCK_CELLS)
+    ):
+        seen = weight * rng.standard_exponential((len(block), group.max() + 1))[:, group]
+        unseen = rng.gamma(_UNSEEN_MISTAKES / len(doubted), size=(len(block), len(doubted)))
+        weights = np.c_[seen, typical_weight * unseen]
+        blocks.append([metric(y, one, weights) for one in predictions])
+    return np.concatenate(blocks, axis=1)
+
+
+def mean_interval(values: ArrayLike, level: float = LEVEL) -> Interval:
+    """The mean of independent runs with Student's interval. NaN values are left out."""
+    from scipy.special import stdtrit
+
+    runs = np.asarray(values, dtype=float)
+    runs = runs[~np.isnan(runs)]
+    if len(runs) < 2:
+        return Interval(float(runs[0]) if len(runs) else np.nan, np.nan, np.nan)
+    half = stdtrit(len(runs) - 1, (1 + level) / 2) * runs.std(ddof=1) / np.sqrt(len(runs))
+    return Interval(float(runs.mean()), float(runs.mean() - half), float(runs.mean() + half))
+
+
+def _other_labels(y: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each of `rows`, another of the classes that occur, if there is one."""
+    classes, position = np.unique(y, return_inverse=True)
+    shift = rng.integers(1, max(len(classes), 2), size=len(rows))
+    return classes[(position[rows] + shift) % len(classes)]
