@@ -5,7 +5,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from askwise.table import Layout
+from askwise.table import Encoder, Layout
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,19 @@ class State:
     # Arrays that a strategy keeps between rounds. The campaign saves them with the plan.
     memory: dict[str, np.ndarray] = field(default_factory=dict)
     n_jobs: int | None = None
+    # For strategies that hand a user's estimator named columns and real labels.
+    encoder: Encoder | None = None
+    classes: np.ndarray | None = None
 
     @property
     def eligible(self) -> np.ndarray:
         """The rows that have something to ask."""
         return np.asarray(self.open.any(axis=1))
+
+    @property
+    def candidates(self) -> np.ndarray:
+        """The rows that need a chance in a draw: those with something to ask, now or at first."""
+        return np.asarray(self.eligible | self.open_first.any(axis=1))
 
 
 class Strategy(Protocol):
