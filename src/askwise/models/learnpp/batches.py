@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from askwise.models.learnpp.inputs import ZEROS
+from askwise.models.learnpp.scores import reduced, winners
 
 MAX_ROWS = 20_000  # per member; each draws its own sample
 _BATCH_CELLS = 3_000_000  # small enough to stay in the processor's cache
@@ -15,16 +16,6 @@ _EXPECTED_ROWS = 5  # a class that should have this many rows and has none is no
 def rows_wanted(n_columns: int, n_classes: int) -> int:
     """The fewest rows that a member should learn from."""
     return 5 * (n_columns + n_classes)
-
-
-def reduced(scores: np.ndarray) -> np.ndarray:
-    """Scores (..., classes, rows) as members give them: two classes become one log-odds."""
-    return scores[..., 1:, :] - scores[..., :1, :] if scores.shape[-2] == 2 else scores
-
-
-def winners(scores: np.ndarray) -> np.ndarray:
-    """The class that each member picks for each row, from reduced scores."""
-    return scores[:, 0] > 0 if scores.shape[1] == 1 else scores.argmax(axis=1)
 
 
 def inverse_chances(y: np.ndarray, weight: np.ndarray, offset: np.ndarray) -> np.ndarray:
@@ -57,10 +48,15 @@ class Batch:
         """Members, classes, rows: 1 at each row's own class."""
         return (self.y[:, None] == np.arange(self.n_classes)[:, None]).astype(np.float32)
 
+    @property
+    def row_shares(self) -> np.ndarray:
+        """The weights, scaled to sum to 1 for each member."""
+        return np.asarray(self.weight / self.weight.sum(axis=1, keepdims=True), np.float32)
+
     def accuracy(self, scores: np.ndarray) -> np.ndarray:
         """Each member's weighted training accuracy."""
         right = winners(scores + reduced(self.offset)) == self.y
-        return np.asarray((right * self.weight).sum(axis=1) / self.weight.sum(axis=1))
+        return np.asarray(np.vecdot(right, self.weight) / self.weight.sum(axis=1))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 
-from askwise.models.learnpp.batches import Batch, inverse_chances, reduced
+from askwise.models.learnpp.batches import Batch, inverse_chances
+from askwise.models.learnpp.scores import reduced
 from askwise.models.weighting import fit_weighted
 
 _BLOCK_CELLS = 8_000_000  # of scores; large, because every block costs a call per member

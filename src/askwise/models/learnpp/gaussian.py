@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from askwise.models.learnpp.batches import Batch, inverse_chances, reduced
+from askwise.models.learnpp.batches import Batch, inverse_chances
+from askwise.models.learnpp.scores import reduced
 
 RIDGE = 1e-3  # added to each variance, so that constant and duplicated columns do no harm
 _TINY = 1e-9

@@ -6,43 +6,49 @@ from collections.abc import Callable
 import numpy as np
 
 Objective = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-Preconditioner = Callable[[np.ndarray], np.ndarray]
+LinearMap = Callable[[np.ndarray], np.ndarray]
 History = deque[tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 TOLERANCE = 1e-4  # on the gradient, as in scikit-learn's LogisticRegression
+_MAX_STEPS = 200
 _MEMORY = 6
-_ROUNDING = 1e-6  # a loss in single precision may seem to rise by this share
+_ROUNDING = 1e-5  # a mean loss in single precision may seem to rise by this much
+# A Hessian costs several gradients, and one taken at the start says little about the minimum.
+_HESSIAN_STEPS = (5, 9, 20, 40, 80, 120, 160)
 
 
 def minimize(
-    objective: Objective, point: np.ndarray, precondition: Preconditioner, max_steps: int
-) -> tuple[np.ndarray, bool]:
-    """The best points found, one per row, and whether all of them are minima.
+    objective: Objective, inverse_hessian: Callable[[np.ndarray], LinearMap], point: np.ndarray
+) -> np.ndarray:
+    """The minima, one per row, of an `objective` that gives losses and gradients.
 
-    `objective` gives losses and gradients, and `precondition` applies a guess at the inverse
-    Hessians. A problem whose loss would rise stays where it is and tries a shorter step next,
-    so no problem waits for another's line search.
+    A problem whose loss would rise stays where it is and tries a shorter step next, so no problem
+    waits for another's line search, or depends on the others at all.
     """
     loss, gradient = objective(point)
+    precondition: LinearMap = np.copy
     history: History = deque(maxlen=_MEMORY)
     length = np.ones_like(point[:, :1])
-    for _ in range(max_steps):
+    for number in range(_MAX_STEPS):
         unfinished = np.abs(gradient).max(axis=1, keepdims=True) > TOLERANCE
         if not unfinished.any():
-            return point, True
+            break
+        if number in _HESSIAN_STEPS:
+            precondition = inverse_hessian(point)
+            history.clear()
         step = -length * unfinished * _direction(gradient, history, precondition)
         new_loss, new_gradient = objective(point + step)
-        better = (new_loss <= loss * (1 + _ROUNDING))[:, None]
+        better = (new_loss <= loss + _ROUNDING)[:, None]
         change = new_gradient - gradient
         history.append((step, change, _inverse(_dot(step, change))))
         point = np.where(better, point + step, point)
         gradient = np.where(better, new_gradient, gradient)
         loss = np.where(better[:, 0], new_loss, loss)
         length = np.where(better, 1, length / 2)
-    return point, False
+    return point
 
 
-def _direction(gradient: np.ndarray, history: History, precondition: Preconditioner) -> np.ndarray:
+def _direction(gradient: np.ndarray, history: History, precondition: LinearMap) -> np.ndarray:
     """The two-loop recursion."""
     direction, shares = gradient.copy(), []
     for step, change, inverse_curvature in reversed(history):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from askwise.models.learnpp.batches import winners
+from askwise.models.learnpp.scores import exponentiate, winners
 
 # The class shares cast this many votes, so that no probability is ever 0. One whole vote, split
 # among the classes, breaks a tie in a majority vote and can never overturn a lead.
@@ -31,8 +31,5 @@ def _picks(scores: np.ndarray) -> np.ndarray:
 
 
 def _chances(scores: np.ndarray) -> np.ndarray:
-    if scores.shape[1] > 1:
-        scores -= scores.max(axis=1, keepdims=True)
-    odds = np.exp(scores.clip(-80, 80, out=scores), out=scores)
-    odds /= odds.sum(axis=1, keepdims=True) if scores.shape[1] > 1 else odds + 1
-    return np.asarray(odds)
+    odds, total = exponentiate(scores)
+    return np.asarray(np.divide(odds, total, out=odds))
