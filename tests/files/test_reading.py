@@ -174,6 +174,10 @@ def test_empty_records_can_be_kept(saved):
     assert batch.frame["a"].to_list() == ["1", None, "3"]
 
 
+def test_text_that_begins_like_a_compressed_stream_is_text(saved):
+    assert read_table(saved("term,power\nx^2,2\n")).row(0) == ("x^2", "2")
+
+
 def test_a_header_alone_is_one_empty_batch(saved):
     (batch,) = read_batches(saved("a,b\n"))
     assert contents(batch.frame) == [("a", "b")]

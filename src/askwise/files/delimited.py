@@ -18,6 +18,7 @@ import polars as pl
 
 from askwise.errors import AskwiseError
 from askwise.files import limits
+from askwise.files.formulas import unescape_cells
 from askwise.files.header import HEAD_ROWS, Header, Row, find_header
 from askwise.files.located import Located, text_frame
 from askwise.files.ragged import refuse_ragged
@@ -120,7 +121,7 @@ def _width(names: Row, body: list[Row]) -> int:
 
 def _parse_regular(block: str, separator: str, names: list[str]) -> pl.DataFrame | None:
     """The block's cells if each line is one record of the right width, and otherwise None."""
-    if not block or block.startswith("\ufeff") or _END_MARK in block:
+    if not block or block.startswith("\ufeff") or _END_MARK in block or _has_long_line(block):
         return None
     # A mark after each line's last cell lands in the extra column only if the width is right.
     marked = block.replace("\n", f"{separator}{_END_MARK}\n")
@@ -132,11 +133,19 @@ def _parse_regular(block: str, separator: str, names: list[str]) -> pl.DataFrame
             schema=dict.fromkeys([*names, _END_MARK], pl.String),
             null_values=[""] if '""' in block else None,
         )
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, OSError):  # it tries to unpack text that begins with x^
         return None
     marks = frame.drop_in_place(_END_MARK)
     line_count = (len(marked) - len(block)) // 2
-    return frame if (marks == _END_MARK).sum() == line_count else None
+    if (marks == _END_MARK).sum() != line_count:
+        return None
+    return unescape_cells(frame) if "'" in block else frame
+
+
+def _has_long_line(block: str) -> bool:
+    """Whether some cell may be past the limit, which the `csv` module enforces."""
+    step = limits.CELL_LENGTH // 2
+    return any(block.find("\n", at, at + step) < 0 for at in range(0, len(block), step))
 
 
 def _parse_carefully(
@@ -154,7 +163,9 @@ def _parse_carefully(
         if last >= until:
             break
     refuse_ragged(ragged, len(names), path)
-    return Located(text_frame(rows, names), np.array(lines, np.int64), str(path)), last
+    return Located(
+        unescape_cells(text_frame(rows, names)), np.array(lines, np.int64), str(path)
+    ), last
 
 
 def _is_blank(cells: Row) -> bool:

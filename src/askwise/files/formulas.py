@@ -13,25 +13,34 @@ def escape(frame: pl.DataFrame, *, typed_cells: bool = False) -> pl.DataFrame:
     """`frame` with its text and its column names made safe to open in a spreadsheet.
 
     A workbook has `typed_cells`, where text is safe as it is, and only text that looks escaped
-    needs protecting from `unescape`.
+    needs protecting from being unescaped.
     """
     text = pl.col(pl.String)
     risky = _is_formula(text)
     if typed_cells:
         risky &= text.str.starts_with("'")
-    return _change_text(frame, pl.when(risky).then(text.str.replace("^", "'")).otherwise(text))
+    change = pl.when(risky).then(text.str.replace("^", "'")).otherwise(text)
+    names = _changed(frame.columns, change)
+    return frame.with_columns(change).rename(dict(zip(frame.columns, names, strict=True)))
 
 
-def unescape(frame: pl.DataFrame) -> pl.DataFrame:
+def unescape_cells(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(_unescaped())
+
+
+def unescape_names(names: list[str]) -> list[str]:
+    return _changed(names, _unescaped())
+
+
+def _unescaped() -> pl.Expr:
     text = pl.col(pl.String)
     escaped = text.str.starts_with("'") & _is_formula(text)
-    return _change_text(frame, pl.when(escaped).then(text.str.slice(1)).otherwise(text))
+    return pl.when(escaped).then(text.str.slice(1)).otherwise(text)
 
 
 def _is_formula(text: pl.Expr) -> pl.Expr:
     return text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
 
 
-def _change_text(frame: pl.DataFrame, change: pl.Expr) -> pl.DataFrame:
-    names = pl.DataFrame({"name": frame.columns}, {"name": pl.String}).select(change).to_series()
-    return frame.with_columns(change).rename(dict(zip(frame.columns, names, strict=True)))
+def _changed(texts: list[str], change: pl.Expr) -> list[str]:
+    return pl.DataFrame({"text": texts}, {"text": pl.String}).select(change)["text"].to_list()

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import limits
+from askwise.files.formulas import unescape_names
 
 Row = list[str]
 HEAD_ROWS = 100
@@ -53,7 +54,7 @@ def find_header(head: dict[int, Row], header_row: int | None, name: str) -> Head
     if header_row is not None:
         if header_row not in rows:
             raise AskwiseError(f"{name} has no column names on line {header_row} (--header-row).")
-        return Header(rows[header_row], header_row)
+        return Header(unescape_names(rows[header_row]), header_row)
     line = _first_line_of_table(rows)
     below = [later for later in rows if later > line]
     if _is_data(rows[line], [rows[later] for later in below]):
@@ -67,8 +68,8 @@ def find_header(head: dict[int, Row], header_row: int | None, name: str) -> Head
     if len(below) > 1 and _is_units(rows[below[0]], [rows[later] for later in below[1:]]):
         message = f"Line {below[0]} of {name} holds units and was left out."
         warnings.warn(message, AskwiseWarning, stacklevel=2)
-        return Header(rows[line], below[0])
-    return Header(rows[line], line)
+        return Header(unescape_names(rows[line]), below[0])
+    return Header(unescape_names(rows[line]), line)
 
 
 def _first_line_of_table(rows: dict[int, Row]) -> int:

@@ -13,7 +13,6 @@ from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import limits
 from askwise.files.arff import read_arff
 from askwise.files.delimited import read_delimited
-from askwise.files.formulas import unescape
 from askwise.files.header import unnamed
 from askwise.files.located import Located
 from askwise.files.parquet import read_parquet
@@ -85,7 +84,7 @@ def _read_parts(
         with path.open("rb") as stream:
             signature = stream.read(4)
         if signature in _WORKBOOK_SIGNATURES:
-            yield from _tidy([read_workbook(path, sheet, header_row)], keep_empty)
+            yield from _tidy([_check_lengths(read_workbook(path, sheet, header_row))], keep_empty)
         elif path.suffix.lower() == ".parquet" or _is_parquet(path, signature):
             yield from map(_check_lengths, read_parquet(path, whole))
         elif ".arff" in map(str.lower, path.suffixes[-2:]):
@@ -106,11 +105,10 @@ def _is_parquet(path: Path, signature: bytes) -> bool:
 
 
 def _tidy(parts: Iterable[Located], keep_empty: bool) -> Iterator[Located]:
-    """Take out what spreadsheets add: empty rows, escapes and a closing row of totals."""
+    """Take out what spreadsheets add: empty rows and a closing row of totals."""
     last = None
-    for part in map(_check_lengths, parts):
+    for part in parts:
         part = part if keep_empty else _drop_blank_rows(part)
-        part = replace(part, frame=unescape(part.frame))
         if last is not None and part.frame.is_empty():
             continue
         if last is not None:

@@ -4,6 +4,7 @@ import codecs
 import gzip
 import io
 import math
+import os
 import warnings
 import zlib
 from collections.abc import Iterator
@@ -54,12 +55,12 @@ def survey(path: Path, encoding: str | None) -> TextFile:
     """Measure a text file, and find its encoding unless one is given."""
     size = newlines = returns = 0
     sample = b""
-    packed = path.stat().st_size
     try:
         with _open_bytes(path) as stream:
             while block := stream.read(_BLOCK) + stream.readline(_BLOCK):
                 size += len(block)
-                limits.check_packing(size, packed, path)
+                consumed = os.lseek(stream.fileno(), 0, os.SEEK_CUR)
+                limits.check_packing(size, consumed, path)
                 newlines += _count(block, b"\n")
                 returns += 0 if newlines else _count(block, b"\r")
                 if not sample and not block.isascii():

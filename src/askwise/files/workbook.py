@@ -18,6 +18,7 @@ from python_calamine import (
 
 from askwise.errors import AskwiseError
 from askwise.files import limits
+from askwise.files.formulas import unescape_cells
 from askwise.files.header import HEAD_ROWS, find_header
 from askwise.files.located import Located, text_frame
 
@@ -69,7 +70,8 @@ def _read_tab(tab: CalamineSheet, header_row: int | None, name: str) -> Located:
         text_frame([list(map(cell_text, row)) for row in rows[at : at + _BLOCK_ROWS]], names)
         for at in range(skipped, len(rows) + 1, _BLOCK_ROWS)
     ]
-    return Located(pl.concat(blocks), top + 1 + np.arange(skipped, len(rows)), name, "row")
+    frame = unescape_cells(pl.concat(blocks))
+    return Located(frame, top + 1 + np.arange(skipped, len(rows)), name, "row")
 
 
 def _named_tab(book: CalamineWorkbook, sheet: str, path: Path) -> CalamineSheet:
