@@ -4,17 +4,28 @@ from askwise.files.atomic import replacing
 from askwise.files.located import Located
 from askwise.files.reading import read_batches, read_located, read_table
 from askwise.files.sheet import Question, Sheet
-from askwise.files.writing import check_output, write_batches, write_sheet, write_table
+from askwise.files.writing import (
+    SHEET_FORMATS,
+    check_output,
+    find_format,
+    staged_sheet,
+    write_batches,
+    write_sheet,
+    write_table,
+)
 
 __all__ = [
+    "SHEET_FORMATS",
     "Located",
     "Question",
     "Sheet",
     "check_output",
+    "find_format",
     "read_batches",
     "read_located",
     "read_table",
     "replacing",
+    "staged_sheet",
     "write_batches",
     "write_sheet",
     "write_table",

@@ -122,7 +122,7 @@ def _check_lengths(part: Located) -> Located:
     for column in part.frame.select(pl.col(pl.String)):
         if (column.str.len_bytes() > limits.CELL_LENGTH).any():
             lengths = column.str.len_chars().fill_null(0).to_numpy()
-            where = f"{part.place(lengths.argmax())}, column {column.name!r},"
+            where = f"{part.place(int(lengths.argmax()))}, column {column.name!r},"
             limits.refuse_above(limits.CELL_LENGTH, lengths.max(), "characters", where)
     return part
 

@@ -7,6 +7,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -42,6 +43,13 @@ def write_batches(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str]) 
 
 def write_sheet(sheet: Sheet, path: str | os.PathLike[str]) -> None:
     """Write a fill-in sheet, as an Excel form or as bare CSV. `read_table` reads it back."""
+    with staged_sheet(sheet, path):
+        pass
+
+
+@contextmanager
+def staged_sheet(sheet: Sheet, path: str | os.PathLike[str]) -> Iterator[None]:
+    """Write a sheet now, but let it appear at `path` only if the block ends well."""
     extension = find_format(path, SHEET_FORMATS)
     with replacing(path) as temporary:
         if extension == ".xlsx":
@@ -50,6 +58,7 @@ def write_sheet(sheet: Sheet, path: str | os.PathLike[str]) -> None:
             text = b"".join(_csv_blocks([sheet.cells], "\t" if extension == ".tsv" else ","))
             # Excel shows accents right only after a byte-order mark.
             temporary.write_bytes(text if text.isascii() else codecs.BOM_UTF8 + text)
+        yield
 
 
 def find_format(path: str | os.PathLike[str], formats: tuple[str, ...]) -> str:
@@ -113,7 +122,7 @@ def _write_gzip(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> N
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
     """Polars cannot append to a Parquet file, so the batches wait on disk, not in memory."""
     with tempfile.TemporaryDirectory(".partial", ".askwise-", path.parent) as scratch:
-        parts = []
+        parts: list[Path] = []
         try:
             for frame in frames:
                 parts.append(Path(scratch, f"{len(parts)}.arrow"))
