@@ -37,7 +37,7 @@ class Batch:
     y: np.ndarray  # members, rows
     weight: np.ndarray  # members, rows
     offset: np.ndarray  # members, classes, rows
-    seed: int
+    seeds: list[int]
 
     @property
     def n_classes(self) -> int:
@@ -81,26 +81,26 @@ class TrainingSet:
             groups[-1].append(member)
         return groups
 
-    def batch(self, subsets: np.ndarray, positions: list[np.ndarray], seed: int) -> Batch:
+    def batch(self, subsets: np.ndarray, positions: list[np.ndarray], seeds: list[int]) -> Batch:
         chosen = _padded(positions, ZEROS)
         if len(self.y) <= MAX_ROWS and not self.gaps[np.unique(subsets)].any():
-            shared = (array[None] for array in (self.y, self.weight, self.offset))
-            return Batch(positions, self.inputs[chosen], *shared, seed=seed)  # type: ignore[misc]
-        rows = _padded(list(self._rows(subsets, np.random.default_rng(seed))), -1)
+            y, weight, offset = self.y[None], self.weight[None], self.offset[None]
+            return Batch(positions, self.inputs[chosen], y, weight, offset, seeds)
+        rows = _padded(list(self._rows(subsets, seeds)), -1)
         return Batch(
             positions,
             self.inputs.take(chosen[:, :, None] * len(self.y) + rows[:, None]),
             self.y[rows],
             self.weight[rows] * (rows >= 0),
             self.offset[:, rows].swapaxes(0, 1),
-            seed,
+            seeds,
         )
 
-    def _rows(self, subsets: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    def _rows(self, subsets: np.ndarray, seeds: list[int]) -> Iterator[np.ndarray]:
         """The rows that have a member's columns, and if too few do, those that lack the fewest."""
         n_classes = len(self.offset)
         shares = np.bincount(self.y, minlength=n_classes) / len(self.y)
-        for subset in subsets:
+        for subset, seed in zip(subsets, seeds, strict=True):
             lacking = self.gaps[subset].sum(axis=0, dtype=np.min_scalar_type(len(subset)))
             wanted = min(rows_wanted(len(subset), n_classes), len(self.y) / 2)
             for allowed in range(len(subset) + 1):
@@ -109,7 +109,7 @@ class TrainingSet:
                 if len(rows) >= wanted and (len(rows) * shares[absent] < _EXPECTED_ROWS).all():
                     break
             if len(rows) > MAX_ROWS:
-                rows = np.sort(rng.choice(rows, MAX_ROWS, replace=False))
+                rows = np.sort(np.random.default_rng(seed).choice(rows, MAX_ROWS, replace=False))
             yield rows
 
 

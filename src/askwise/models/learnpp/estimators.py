@@ -25,14 +25,14 @@ class Clones:
 
     def fit(self, batch: Batch) -> tuple[list[Any], np.ndarray]:
         """The members and their training accuracies."""
-        rng = np.random.default_rng(batch.seed)
         weights = inverse_chances(batch.y, batch.weight, batch.offset)
         members, accuracies = [], []
         for member, positions in enumerate(batch.positions):
-            own = min(member, len(weights) - 1)
+            own = member % len(weights)
             rows = weights[own] > 0
             X = batch.inputs[member, 1 : len(positions)].T[rows]
             y, weight = batch.y[own, rows], weights[own, rows]
+            rng = np.random.default_rng(batch.seeds[member])
             members.append(_fit_clone(self.estimator, X, y, weight, rng))
             accuracies.append(np.average(members[-1].predict(X) == y, weights=weight))
         return members, np.array(accuracies)

@@ -5,7 +5,7 @@ import numpy as np
 from askwise.models.learnpp.batches import Batch, inverse_chances
 from askwise.models.learnpp.scores import reduced
 
-RIDGE = 1e-3  # added to each variance, so that constant and duplicated columns do no harm
+RIDGE = 1e-4  # added to each variance, so that constant and duplicated columns do no harm
 _TINY = 1e-9
 
 

@@ -2,13 +2,15 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
+from threadpoolctl import ThreadpoolController
 
 from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.models.learnpp.batches import TrainingSet
+from askwise.models.learnpp.batches import Batch, TrainingSet
 from askwise.models.learnpp.estimators import Clones
 from askwise.models.learnpp.inputs import MemberInputs
 from askwise.models.learnpp.layered import BuiltIn
@@ -51,17 +53,29 @@ class Recruiter:
         """A member and its training accuracy for each subset. No batch depends on `n_jobs`."""
         positions = self.inputs.positions(subsets)
         groups = self.training.group(positions)
-        seeds = self.rng.integers(2**63, size=len(groups)).tolist()
+        seeds = self.rng.integers(2**63, size=len(subsets))
         batches = (
-            self.training.batch(subsets[group], [positions[member] for member in group], seed)
-            for group, seed in zip(groups, seeds, strict=True)
+            self.training.batch(subsets[group], [positions[m] for m in group], list(seeds[group]))
+            for group in groups
         )
         parallel = Parallel(self.n_jobs, prefer="threads", return_as="generator")
-        fitted = parallel(delayed(self.kind.fit)(batch) for batch in batches)
-        members, accuracies = zip(*track(fitted, "Fitting members", len(groups)), strict=True)
+        with _blas().limit(limits=1):  # or threads would restore each other's limits
+            fitted = parallel(delayed(_fit_batch)(self.kind, batch) for batch in batches)
+            members, accuracies = zip(*track(fitted, "Fitting members", len(groups)), strict=True)
         flat = [member for batch in members for member in batch]
         order = np.argsort(np.concatenate(groups))
         return [flat[member] for member in order], np.concatenate(accuracies)[order]
+
+
+def _fit_batch(kind: BuiltIn | Clones, batch: Batch) -> tuple[list[Any], np.ndarray]:
+    """On one thread, wherever it runs: threads gain nothing here, and would change the rounding."""
+    with _blas().limit(limits=1):
+        return kind.fit(batch)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _report_shortage(n_passed: int, n_drawn: int, min_accuracy: float) -> None:

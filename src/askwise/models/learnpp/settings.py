@@ -10,6 +10,7 @@ from askwise.errors import AskwiseError
 from askwise.models.learnpp.gaussian import fit_gaussian
 from askwise.models.learnpp.layered import BuiltIn
 from askwise.models.learnpp.logistic import fit_logistic
+from askwise.models.learnpp.network import fit_network
 from askwise.models.learnpp.voting import PRIOR_VOTES
 from askwise.models.storage import storable
 
@@ -19,6 +20,7 @@ MAX_ESTIMATORS = 100_000
 BUILT_IN = {
     "logistic": BuiltIn(fit_logistic),
     "gaussian": BuiltIn(fit_gaussian),
+    "network": BuiltIn(fit_network),
 }
 
 

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from askwise import AskwiseError
+from askwise.models.learnpp import check_redundancy
+from askwise.table import hide_cells
+
+y = np.arange(200) % 2
+NOISE = np.random.default_rng(0).normal(size=(200, 10))
+
+
+def test_noisy_copies_of_one_signal_suit_the_method():
+    check = check_redundancy(hide_cells(NOISE + 2 * y[:, None], 0.1, np.random.default_rng(0)), y)
+    assert check.redundancy > 0.85 and check.concentration < 0.1
+    assert not check.poor_fit and "suits" in check.message
+
+
+def test_a_column_that_carries_all_the_signal_is_named():
+    X = NOISE.copy()
+    X[:, 7] += 4 * y
+    check = check_redundancy(np.c_[np.full(200, np.nan), X], y)
+    assert check.redundancy == pytest.approx(0.5, abs=0.1) and check.concentration > 0.9
+    assert check.poor_fit and check.top_columns == ("x8",)
+    assert "poor fit" in check.message and "x8" in check.message
+
+
+@pytest.mark.parametrize("X", [NOISE, np.full((200, 2), np.nan)])
+def test_without_signal_there_is_no_verdict(X):
+    check = check_redundancy(X, y)
+    assert not check.poor_fit and "too little" in check.message
+
+
+def test_a_single_column_has_no_redundancy():
+    assert check_redundancy(NOISE[:, :1] + 4 * y[:, None], y).poor_fit
+
+
+def test_one_class_is_refused():
+    with pytest.raises(AskwiseError, match="two classes"):
+        check_redundancy(NOISE, 0 * y)

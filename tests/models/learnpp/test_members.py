@@ -1,0 +1,107 @@
+"""A batched member equals the same member fitted alone, by scikit-learn where it has one."""
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+from sklearn.datasets import load_wine
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import scale
+
+from askwise import LearnPPMFClassifier
+from askwise.models.learnpp import batches
+from askwise.models.learnpp.batches import TrainingSet
+from askwise.models.learnpp.network import fit_network
+from askwise.table import hide_cells
+
+
+@pytest.fixture(params=[2, 3], ids=["two classes", "three classes"])
+def wine(request):
+    X, y = load_wine(return_X_y=True)
+    return X, y % request.param
+
+
+def member_chances(model, X):
+    """Members, rows, classes."""
+    ensemble = model.member_
+    scores = ensemble.members.scores(ensemble.inputs.transform(X), None).mT
+    return softmax(np.dstack([0 * scores, scores]) if scores.shape[2] == 1 else scores, axis=2)
+
+
+@pytest.mark.parametrize("missing", [0, 0.1])
+@pytest.mark.parametrize(
+    ("estimator", "twin", "tolerance"),
+    [
+        ("logistic", LogisticRegression(tol=1e-8), 0.005),
+        ("gaussian", LinearDiscriminantAnalysis(solver="lsqr"), 0.005),
+        (GaussianNB(), GaussianNB(), 1e-5),
+    ],
+)
+def test_a_member_equals_its_twin_on_the_rows_that_have_its_columns(
+    wine, estimator, twin, tolerance, missing
+):
+    X, y = wine
+    gappy = hide_cells(X, missing, np.random.default_rng(0))
+    Z = (X - np.nanmean(gappy, axis=0)) / np.nanstd(gappy, axis=0)
+    Z = Z if isinstance(estimator, str) else X
+    model = LearnPPMFClassifier(estimator, 12, 4).fit(gappy, y)
+    for subset, chances in zip(model.member_.subsets, member_chances(model, X), strict=True):
+        rows = ~np.isnan(gappy[:, subset]).any(axis=1)
+        expected = twin.fit(Z[rows][:, subset], y[rows]).predict_proba(Z[:, subset])
+        np.testing.assert_allclose(chances, expected, atol=tolerance)
+
+
+def test_logistic_members_converge_on_heavy_tails_and_duplicated_columns():
+    rng = np.random.default_rng(0)
+    X = np.tile(rng.lognormal(0, 3, (1500, 3)) * (rng.random((1500, 3)) < 0.2), 2)
+    y = X[:, 0] - X[:, 1] + 0.1 * rng.normal(size=1500) > 0
+    model = LearnPPMFClassifier("logistic", 6, 4).fit(X, y)
+    for subset, chances in zip(model.member_.subsets, member_chances(model, X), strict=True):
+        Z = scale(X[:, subset])
+        twin = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(Z, y)
+        assert np.abs(chances - twin.predict_proba(Z)).mean() < 1e-3
+
+
+def test_logistic_weights_and_offsets_give_the_literal_optimum():
+    X, y = load_wine(return_X_y=True)
+    rng, Z = np.random.default_rng(0), scale(X[:, :2])
+    weight, offset = rng.uniform(0.1, 3, len(y)), rng.normal(size=(len(y), 3))
+
+    def loss(flat):
+        slopes, intercepts = flat[:6].reshape(2, 3), flat[6:]
+        own = log_softmax(Z @ slopes + intercepts + offset, axis=1)[np.arange(len(y)), y]
+        return np.sum(slopes**2) / 2 - weight @ own
+
+    best = minimize(loss, np.zeros(9)).x
+    model = LearnPPMFClassifier("logistic", 1, 2).fit(Z, y, weight, offset)
+    expected = softmax(Z @ best[:6].reshape(2, 3) + best[6:], axis=1)
+    np.testing.assert_allclose(model.predict_proba(Z), expected, atol=0.005)
+
+
+def test_a_stacked_network_equals_the_same_network_alone():
+    rng = np.random.default_rng(0)
+    inputs = np.r_[[np.ones(150), np.zeros(150)], rng.normal(size=(5, 150))].astype(np.float32)
+    y, gaps = (inputs[2] * inputs[3] > 0).astype(int), rng.random((5, 150)) < 0.1
+    table = TrainingSet(inputs, gaps, y, np.ones(150), np.zeros((2, 150), np.float32))
+    subsets, positions = np.array([[0, 1], [2, 3]]), [np.r_[0, 2, 3], np.r_[0, 4, 5, 6]]
+    stacked = fit_network(table.batch(subsets, positions, [7, 8]))
+    alone = fit_network(table.batch(subsets[:1], positions[:1], [7]))
+    np.testing.assert_allclose(stacked[0][0, :, :3], alone[0][0], atol=0.01)
+    np.testing.assert_allclose(stacked[1][0], alone[1][0], atol=0.01)
+
+
+def test_networks_learn_what_no_line_separates():
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    y = X[:, 0] * X[:, 1] > 0
+    assert LearnPPMFClassifier("network", 3, 2).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.9
+
+
+def test_members_of_a_long_table_each_take_their_own_sample(wine, monkeypatch):
+    monkeypatch.setattr(batches, "MAX_ROWS", 60)
+    X, y = wine
+    model = LearnPPMFClassifier("logistic", 5, 13).fit(X, y)
+    first, second, *_ = member_chances(model, X)
+    assert np.abs(first - second).max() > 0.05
+    assert model.score(X, y) > 0.95
