@@ -13,8 +13,8 @@ from askwise.cli.output import complain, reporting
 from askwise.errors import AskwiseError
 
 COMMANDS = (
-    *("demo", "inspect", "start", "plan", "merge", "undo", "refresh", "status", "export"),
-    *("backtest", "train", "predict", "suggest", "report"),
+    *("demo", "inspect", "start", "plan", "merge", "undo", "refresh", "amend", "status"),
+    *("export", "backtest", "train", "predict", "suggest", "report"),
 )
 MISTAKE, INTERRUPTED = 2, 130
 

@@ -65,13 +65,9 @@ class Describing:
     def schema(self, columns: Sequence[str]) -> "Schema":
         from askwise.table import Schema
 
-        missing: dict[str, list[str]] = {}
-        for entry in self.missing:
-            column, _, code = entry.rpartition("=")
-            missing.setdefault(column or "*", []).append(code)
         return Schema(
             ignore=column_names(self.ignore, columns),
-            missing=missing,
+            missing=missing_codes(self.missing),
             categorical=column_names(self.categorical, columns),
             ranges=dict(map(_range, self.range)),
             groups={group: column_names([group], columns) for group in self.together},
@@ -87,6 +83,15 @@ def column_names(entries: Iterable[str], columns: Sequence[str]) -> list[str]:
     """Split lists such as "a,b", except where that is one column's name."""
     lists = ([entry] if entry in columns else entry.split(",") for entry in entries)
     return [name if name in columns else name.strip() for names in lists for name in names]
+
+
+def missing_codes(entries: Iterable[str]) -> dict[str, list[str]]:
+    """Entries of the form CODE or COLUMN=CODE, by column; "*" stands for every column."""
+    codes: dict[str, list[str]] = {}
+    for entry in entries:
+        column, _, code = entry.rpartition("=")
+        codes.setdefault(column or "*", []).append(code)
+    return codes
 
 
 def _range(entry: str) -> tuple[str, tuple[float | None, float | None]]:

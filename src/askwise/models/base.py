@@ -14,7 +14,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.models.member import Member
 from askwise.models.summary import ValueSummary
-from askwise.table import Encoder, Layout, as_records, is_frame, listed, to_polars, to_series
+from askwise.table import (
+    Encoder,
+    Layout,
+    as_records,
+    group_numbers,
+    is_frame,
+    listed,
+    to_polars,
+    to_series,
+)
 
 _BLOCK_CELLS = 2_000_000  # of the value matrix, scored at a time
 
@@ -55,16 +64,20 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
         check_consistent_length(X, positions, groups)
         weight = _weights(sample_weight, len(positions))
         offset = _offsets(offset, (len(positions), len(classes)))
-        groups = np.arange(len(positions)) if groups is None else _group_numbers(groups)
-        encoder = _encoder(X, self.schema)
+        groups = np.arange(len(positions)) if groups is None else group_numbers(groups)
+        encoder = fit_encoder(X, self.schema)
         arrays = [encoder.transform(X), positions, weight, offset, groups]
         if not weight.all():
             arrays = [array[weight > 0] for array in arrays]
         self.classes_, self.encoder_ = classes, encoder
         self.origin_: dict[str, Any] = {}
         self.summary_ = ValueSummary.fit(*arrays[:3], encoder.layout, len(classes))
-        self.member_ = self._member(encoder.layout, len(classes)).fit(*arrays)
+        self.member_ = self.new_member().fit(*arrays)
         return self
+
+    def new_member(self) -> Member:
+        """An unfitted learner like `member_`, for refitting on the value matrix."""
+        return self._member(self.encoder_.layout, len(self.classes_))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Class probabilities for a table, a list of dicts, or one dict; an absent key is a gap."""
@@ -136,7 +149,8 @@ def seed_from(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
 
 
-def _encoder(X: Any, schema: Any) -> Encoder:
+def fit_encoder(X: Any, schema: Any) -> Encoder:
+    """An encoder for a table of features, with a warning if it leaves out IDs."""
     encoder = Encoder.fit(X, schema)
     if ids := [name for name, why in encoder.left_out.items() if why == "looks like an ID"]:
         warnings.warn(
@@ -183,10 +197,3 @@ def _offsets(offset: Any, shape: tuple[int, int]) -> np.ndarray:
     if offsets.shape != shape or not np.isfinite(offsets).all():
         raise AskwiseError(f"offset must hold a finite number per row and class: shape {shape}.")
     return offsets
-
-
-def _group_numbers(groups: Any) -> np.ndarray:
-    """Groups numbered from 0. A row without a group is a group of its own."""
-    numbers = to_series(groups).to_physical().rank("dense").cast(float).to_numpy()
-    alone = np.isnan(numbers)
-    return np.unique(np.where(alone, -np.cumsum(alone), numbers), return_inverse=True)[1]

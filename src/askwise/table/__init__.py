@@ -2,7 +2,7 @@
 
 from askwise.table.column import Column
 from askwise.table.encoder import Dropped, Encoder
-from askwise.table.folding import folds
+from askwise.table.folding import folds, group_numbers
 from askwise.table.frames import (
     TableKind,
     as_records,
@@ -13,7 +13,7 @@ from askwise.table.frames import (
     to_series,
 )
 from askwise.table.hiding import hide_cells, random_gaps
-from askwise.table.labels import read_labels
+from askwise.table.labels import check_classes, read_labels
 from askwise.table.layout import Layout
 from askwise.table.names import WEIGHT_COLUMN, listed, match_names, require_names
 from askwise.table.parsing import GAP_WORDS, as_text, decimal_mark, fold
@@ -34,10 +34,12 @@ __all__ = [
     "TableKind",
     "as_records",
     "as_text",
+    "check_classes",
     "decimal_mark",
     "fold",
     "folds",
     "from_polars",
+    "group_numbers",
     "hide_cells",
     "inspect_table",
     "is_frame",

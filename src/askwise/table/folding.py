@@ -1,6 +1,10 @@
 """Dealing rows into folds."""
 
+from typing import Any
+
 import numpy as np
+
+from askwise.table.frames import to_series
 
 
 def folds(
@@ -15,3 +19,10 @@ def folds(
     fold = np.empty(len(y), dtype=np.intp)
     fold[by_class] = np.arange(len(y)) % n_folds
     return fold
+
+
+def group_numbers(groups: Any) -> np.ndarray:
+    """Groups numbered from 0. A row without a group is a group of its own."""
+    numbers = to_series(groups).to_physical().rank("dense").cast(float).to_numpy()
+    alone = np.isnan(numbers)
+    return np.unique(np.where(alone, -np.cumsum(alone), numbers), return_inverse=True)[1]

@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from askwise.errors import AskwiseError
 from askwise.table.column import Column, spellings
 from askwise.table.frames import to_series
 from askwise.table.parsing import BOOLEAN_WORDS, GAP_WORDS, fold
+
+MAX_CLASSES = 1000
 
 
 def read_labels(labels: Any, missing: Sequence[str] = ()) -> tuple[np.ndarray, np.ndarray]:
@@ -27,6 +30,20 @@ def read_labels(labels: Any, missing: Sequence[str] = ()) -> tuple[np.ndarray, n
     column = Column("", "text", tuple(classes.cast(pl.String)), missing)
     positions = np.nan_to_num(column.read(series)[0], nan=-1).astype(np.intp)
     return classes.to_numpy(), positions
+
+
+def check_classes(target: str, classes: np.ndarray, positions: np.ndarray) -> None:
+    """Refuse a target that gives a classifier nothing to learn."""
+    if len(classes) < 2:
+        holds = f"only one class, {str(classes[0])!r}" if len(classes) else "no label"
+        raise AskwiseError(f"The target {target!r} holds {holds}; it needs two or more classes.")
+    seen_once = np.bincount(positions[positions >= 0]) == 1
+    if len(classes) > MAX_CLASSES or (len(classes) > 20 and seen_once.mean() > 0.5):
+        raise AskwiseError(
+            f"The target {target!r} has {len(classes):,} different values, so it looks like a "
+            f"measurement or an ID. askwise predicts up to {MAX_CLASSES:,} classes: choose another "
+            "target, or group its values into classes."
+        )
 
 
 def _coded(series: pl.Series) -> bool:

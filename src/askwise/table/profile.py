@@ -10,7 +10,7 @@ from askwise.errors import AskwiseError
 from askwise.table.column import Column
 from askwise.table.findings import Finding, check_against_label, check_column
 from askwise.table.frames import to_polars
-from askwise.table.labels import read_labels
+from askwise.table.labels import check_classes, read_labels
 from askwise.table.names import WEIGHT_COLUMN, listed, require_names
 from askwise.table.parsing import decimal_mark
 from askwise.table.schema import Schema
@@ -63,7 +63,7 @@ def inspect_table(table: Any, target: str | None = None, schema: Any = None) -> 
         classes, y = read_labels(frame[target], schema.codes(target))
     skipped = {target, WEIGHT_COLUMN, *schema.ignore}
     features = [series for series in frame if series.name not in skipped]
-    findings = _check_table(frame, target, classes)
+    findings = _check_table(frame, target, classes, y)
     columns, gaps = [], np.zeros((frame.height, len(features)), dtype=bool)
     decimal = decimal_mark(frame)
     for j, series in enumerate(features):
@@ -105,10 +105,15 @@ def _read(
     return column, values, findings
 
 
-def _check_table(frame: pl.DataFrame, target: str | None, classes: np.ndarray) -> list[Finding]:
+def _check_table(
+    frame: pl.DataFrame, target: str | None, classes: np.ndarray, y: np.ndarray
+) -> list[Finding]:
     findings = []
-    if target is not None and len(classes) < 2:
-        findings.append(Finding(target, "classes", "It needs two or more classes to be a target."))
+    if target is not None:
+        try:
+            check_classes(target, classes, y)
+        except AskwiseError as error:
+            findings.append(Finding(target, "classes", str(error)))
     if WEIGHT_COLUMN in frame.columns:
         message = "It holds a campaign's row weights. `train` uses them, and never as a feature."
         findings.append(Finding(WEIGHT_COLUMN, "weights", message))

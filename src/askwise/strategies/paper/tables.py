@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from askwise.errors import AskwiseError
-from askwise.models.base import _encoder, seed_from
+from askwise.models.base import fit_encoder, seed_from
 from askwise.strategies.base import State
 from askwise.strategies.paper.inputs import reads_tables
 from askwise.table import Encoder, read_labels, require_names, to_polars
@@ -18,7 +18,7 @@ def encoder_for(estimator: Any, table: Any, schema: Any) -> Encoder:
     frame = to_polars(table)
     if reads_tables(estimator):
         return Encoder.fit(frame, schema, keep=frame.columns)
-    return _encoder(frame, schema)
+    return fit_encoder(frame, schema)
 
 
 def read_state(
