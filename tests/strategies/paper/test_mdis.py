@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -17,6 +19,8 @@ from sklearn.tree import DecisionTreeClassifier
 from askwise.strategies import MDIS
 from askwise.strategies.paper import donors, margins, shortcuts
 from benchmarks import mdis_literal as literal
+
+assert_close = partial(np.testing.assert_allclose, atol=1e-9)
 
 
 class Contrary(LogisticRegression):
@@ -59,7 +63,7 @@ def by_definition(estimator, X, y, **settings):
 
 def assert_literal(estimator, X, y):
     scores = MDIS(estimator, max_donors=None).score_rows(X, y)
-    np.testing.assert_allclose(scores, by_definition(estimator, X, y), atol=1e-9)
+    assert_close(scores, by_definition(estimator, X, y))
 
 
 def test_one_row_by_hand():
@@ -124,14 +128,14 @@ def test_small_blocks_and_tiles_change_nothing(gappy, estimator, monkeypatch):
 def test_a_search_over_svms_gives_one_against_one_margins(gappy):
     X, y = gappy(3)
     scores = MDIS(GridSearchCV(SVC(), {"C": [2.0]}, cv=2)).score_rows(X, y)
-    np.testing.assert_allclose(scores, by_definition(SVC(C=2.0), X, y), atol=1e-9)
+    assert_close(scores, by_definition(SVC(C=2.0), X, y))
 
 
 @pytest.mark.parametrize(("k", "multiplier"), [(1, 2), (20, 1.5), (20, 3), (500, 2)])
 def test_batch_size_and_multiplier_move_the_peak(gappy, k, multiplier):
     X, y = gappy()
     scores = MDIS(SVC(), multiplier=multiplier).score_rows(X, y, k=k)
-    np.testing.assert_allclose(scores, by_definition(SVC(), X, y, k=k, multiplier=multiplier))
+    assert_close(scores, by_definition(SVC(), X, y, k=k, multiplier=multiplier))
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -139,16 +143,16 @@ def test_odds(gappy, n_classes):
     X, y = gappy(n_classes)
     scores = MDIS(LogisticRegression(), margin="odds").score_rows(X, y)
     expected = by_definition(LogisticRegression(), X, y, odds=True)
-    np.testing.assert_allclose(scores, expected, atol=1e-9)
+    assert_close(scores, expected)
 
 
 def test_weka_presets(gappy):
     X, y = gappy()
     svm = make_pipeline(MinMaxScaler(), SVC(gamma=0.01))
-    np.testing.assert_allclose(MDIS.weka("svm").score_rows(X, y), by_definition(svm, X, y))
+    assert_close(MDIS.weka("svm").score_rows(X, y), by_definition(svm, X, y))
     logistic = MDIS.weka("logistic", multiplier=3)
     expected = by_definition(logistic.estimator, X, y, multiplier=3, odds=True)
-    np.testing.assert_allclose(logistic.score_rows(X, y), expected)
+    assert_close(logistic.score_rows(X, y), expected)
 
 
 @pytest.mark.parametrize(
@@ -157,7 +161,7 @@ def test_weka_presets(gappy):
 def test_built_in_estimators_see_standardised_columns(gappy, name, estimator):
     X, y = gappy()
     expected = by_definition(estimator, StandardScaler().fit_transform(X), y)
-    np.testing.assert_allclose(MDIS(name).score_rows(1000 * X + 5, y), expected, atol=1e-6)
+    assert_close(MDIS(name).score_rows(1000 * X + 5, y), expected, atol=1e-6)
 
 
 def test_select_takes_the_highest_scores_in_order(gappy):

@@ -94,7 +94,7 @@ class _Search:
             self.tables = np.hstack([self.tables, self.tables & has[:, [bit]]])
 
     def donors(self, gaps: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-        """The candidates that serve any of these rows, and which of them serves which."""
+        """The candidates that serve these rows, the busiest first, and which serves which."""
         subsets = np.packbits(gaps, axis=1, bitorder="little")
         words = self.tables[0, subsets[:, 0]]
         for table, subset in zip(self.tables[1:], subsets.T[1:], strict=True):
@@ -102,7 +102,8 @@ class _Search:
         _keep_first(words, most)
         used = np.flatnonzero(np.unpackbits(np.bitwise_or.reduce(words).view(np.uint8)))
         bits = words.view(np.uint8).take(used // 8, axis=1) & (128 >> used % 8).astype(np.uint8)
-        return used, bits > 0
+        order = np.argsort(-np.count_nonzero(bits, axis=0), kind="stable")
+        return used[order], bits.take(order, axis=1) > 0
 
 
 def _keep_first(words: np.ndarray, most: int) -> None:

@@ -14,7 +14,9 @@ import numpy as np
 from askwise.strategies.paper.donors import runs
 
 _TILE = 2**17  # kernel values at a time, so that they stay in the processor's cache
-_SINGLE_PRECISION_ERROR = 1e-4  # the most that is accepted before changing to double
+_SINGLE_PRECISION_ERROR = 5e-5  # the most that is accepted before changing to double
+
+Tiles = list[slice] | list[np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -66,12 +68,16 @@ class _KernelMachine(Shortcut):
         self.gamma = _gamma(model, training)
         self.weights = _duel_weights(model)
 
-    def _patterns(self, parts: Parts) -> Iterator[tuple[slice, list[np.ndarray]]]:
+    def _patterns(self, parts: Parts) -> Iterator[tuple[slice, Tiles]]:
         """The rows that share each gap pattern, and their donors' positions in tiles."""
         size = max(32, _TILE // len(self.weights))
         for rows in runs(parts.gaps):
             donors = parts.pairs[rows.start].nonzero()[0]
-            yield rows, [donors[start : start + size] for start in range(0, len(donors), size)]
+            starts = range(0, len(donors), size)
+            if donors[-1] == len(donors) - 1:  # the usual case, in which nothing need be copied
+                yield rows, [slice(start, min(start + size, len(donors))) for start in starts]
+            else:
+                yield rows, [donors[start : start + size] for start in starts]
 
 
 class Polynomial(_KernelMachine):
@@ -85,7 +91,7 @@ class Polynomial(_KernelMachine):
         for rows, tiles in self._patterns(parts):
             gaps, by_tile = parts.gaps[rows.start], []
             for tile in tiles:
-                from_donors = parts.donors[np.ix_(tile, gaps)] @ vectors[gaps]
+                from_donors = parts.donors[tile][:, gaps] @ vectors[gaps]
                 leads = [self._power(from_donors + known) @ weights for known in from_known[rows]]
                 by_tile.append(np.min(leads + intercepts, axis=2))
             margins.append(np.hstack(by_tile).ravel())
@@ -108,7 +114,10 @@ class Radial(_KernelMachine):
     def __init__(self, model: Any, training: Callable[[], np.ndarray]) -> None:
         super().__init__(model, training)
         self.centre = model.support_vectors_.mean(axis=0)
-        self.vectors = self._placed(model.support_vectors_).T.copy()
+        # Vectors come sorted by class. Dealing the classes in turn keeps running sums small.
+        order = np.argsort(np.concatenate([np.linspace(0, 1, n) for n in model.n_support_]))
+        self.weights = self.weights[order]
+        self.vectors = self._placed(model.support_vectors_[order]).T.copy()
         # Each kernel value's rounding error grows with the squares that cancel in its exponent.
         sizes = self.weights * (2 + np.sum(self.vectors**2, axis=0))[:, None]
         roundings = float(np.linalg.norm(sizes, axis=0).max())
@@ -117,21 +126,15 @@ class Radial(_KernelMachine):
         self.error = roundings * float(np.finfo(self.dtype).eps)
 
     def margins(self, parts: Parts, contrasts: np.ndarray) -> np.ndarray:
-        weights = (self.weights @ contrasts).T.astype(self.dtype)
-        intercepts = self._intercepts(contrasts)[:, None]
-        known = self._known_factors(parts)
-        margins = []
+        weights = (self.weights @ contrasts).T.astype(self.dtype)[:, None]
+        known, leads = self._known_factors(parts), []
         for rows, donors, vectors, tiles in self._exponent_factors(parts):
-            mixed = (known[rows, None] * weights).reshape(-1, vectors.shape[1])
-            by_tile = []
+            mixed, by_tile = (weights * known[rows]).reshape(-1, known.shape[1]), []
             for tile in tiles:
-                exponents = vectors.T @ donors.take(tile, axis=1)
+                exponents = vectors.T @ donors[:, tile]
                 by_tile.append(mixed @ np.exp(exponents, out=exponents))
-            leads = np.concatenate(by_tile, axis=1).reshape(
-                rows.stop - rows.start, len(weights), -1
-            )
-            margins.append((leads + intercepts).min(axis=1).ravel())
-        return np.concatenate(margins)
+            leads.append(np.concatenate(by_tile, axis=1).reshape(len(weights), -1))
+        return np.asarray((np.hstack(leads) + self._intercepts(contrasts)[:, None]).min(axis=0))
 
     def _placed(self, Z: np.ndarray) -> np.ndarray:
         """Centred, and scaled so that the kernel is exp(-squared distance)."""
@@ -146,7 +149,7 @@ class Radial(_KernelMachine):
 
     def _exponent_factors(
         self, parts: Parts
-    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray, list[np.ndarray]]]:
+    ) -> Iterator[tuple[slice, np.ndarray, np.ndarray, Tiles]]:
         """Per gap pattern, two matrices whose product is -|donor - vector|^2 over the gaps.
 
         That is 2 d.v - |d|^2 - |v|^2: the squares ride along in two extra rows.
