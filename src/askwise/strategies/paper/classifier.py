@@ -5,16 +5,15 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC, NuSVC
 
 from askwise.errors import AskwiseError
 from askwise.models.base import TableClassifier
+from askwise.models.inputs import Frames, Numbers, reads_tables, seeded_clone, typical_values
 from askwise.models.logistic import logistic_regression
 from askwise.strategies.base import State
-from askwise.strategies.paper.inputs import Frames, Numbers, reads_tables, typical_values
 from askwise.table import listed
 
 _BUILT_IN = {"logistic": lambda: logistic_regression(max_iter=1000), "svm": SVC}
@@ -66,11 +65,7 @@ class Learner:
         return cls(model, inputs, labels, int(state.rng.integers(2**31 - 1)))
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> "Classifier":
-        model = clone(self.estimator)
-        # An estimator without a seed of its own would give another plan each time.
-        settings = model.get_params(deep=True).items()
-        unseeded = [name for name, to in settings if name.endswith("random_state") and to is None]
-        model.set_params(**dict.fromkeys(unseeded, self.seed))
+        model = seeded_clone(self.estimator, self.seed)
         model.fit(self.inputs(X), self.labels[y])
         if isinstance(last := _last_step(model), SVC | NuSVC):
             last.decision_function_shape, last.break_ties = "ovo", False

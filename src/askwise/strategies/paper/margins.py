@@ -11,10 +11,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 from sklearn.svm import SVC, LinearSVC, NuSVC
 
+from askwise.models.inputs import Numbers
 from askwise.strategies.paper.classifier import Classifier
 from askwise.strategies.paper.density import near_rounding_edge
 from askwise.strategies.paper.donors import Block
-from askwise.strategies.paper.inputs import Numbers
 from askwise.strategies.paper.shortcuts import Linear, Parts, Polynomial, Radial, Shortcut
 
 # Exact types only: a subclass may decide in its own way.

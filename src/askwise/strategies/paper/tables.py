@@ -8,8 +8,8 @@ import numpy as np
 
 from askwise.errors import AskwiseError
 from askwise.models.base import fit_encoder, seed_from
+from askwise.models.inputs import reads_tables
 from askwise.strategies.base import State
-from askwise.strategies.paper.inputs import reads_tables
 from askwise.table import Encoder, read_labels, require_names, to_polars
 
 

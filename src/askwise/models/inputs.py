@@ -6,6 +6,7 @@ from typing import Any, Self
 import narwhals as nw
 import numpy as np
 import polars as pl
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
@@ -79,6 +80,13 @@ def reads_tables(estimator: Any) -> bool:
     """Whether the estimator picks columns or encodes text by itself."""
     parts = (estimator, *estimator.get_params(deep=True).values())
     return any(isinstance(part, _TABLE_READERS) for part in parts)
+
+
+def seeded_clone(estimator: Any, seed: int) -> Any:
+    """An unfitted copy, in which every part that has no seed of its own gets this one."""
+    settings = estimator.get_params(deep=True).items()
+    unseeded = [name for name, to in settings if name.endswith("random_state") and to is None]
+    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
 
 
 def _cells(column: Column, values: np.ndarray) -> pl.Series:
