@@ -1,10 +1,23 @@
 """What a campaign has learned, as arrays. Training and advice see nothing else of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from askwise.table import Encoder, Layout
+
+_BY_ROW = (
+    "rows",
+    "X",
+    "X_first",
+    "y",
+    "open",
+    "open_first",
+    "filled",
+    "complete",
+    "cost",
+    "cost_first",
+)
 
 
 @dataclass(frozen=True)
@@ -17,11 +30,16 @@ class Round:
     planned: int  # how many rows the plan chose, without its reserves
     spent: float
 
+    def take(self, rows: np.ndarray) -> "Round":
+        chances = None if self.chances is None else self.chances[rows]
+        return replace(self, chances=chances, asked=self.asked[rows])
+
 
 @dataclass(frozen=True)
 class Evidence:
     """A campaign's labelled rows. The arrays are shared, so copy one before changing it."""
 
+    rows: np.ndarray  # their positions in the campaign's table
     X: np.ndarray  # the values now, NaN for a gap
     X_first: np.ndarray  # the values before any purchase
     y: np.ndarray  # positions in `classes`
@@ -38,3 +56,13 @@ class Evidence:
     rounds: list[Round]
     memory: dict[str, np.ndarray]  # what strategies keep between rounds
     seed: int
+
+    def take(self, rows: np.ndarray) -> "Evidence":
+        """The evidence of some of these rows."""
+        memory = {
+            name: kept[rows] if kept.shape[:1] == self.y.shape else kept
+            for name, kept in self.memory.items()
+        }
+        arrays = {name: getattr(self, name)[rows] for name in _BY_ROW}
+        rounds = [past.take(rows) for past in self.rounds]
+        return replace(self, **arrays, rounds=rounds, memory=memory)

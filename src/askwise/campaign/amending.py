@@ -1,0 +1,63 @@
+"""Changing a campaign's terms while it runs."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from askwise.campaign.costs import Costs, amount
+from askwise.campaign.events import Amended
+from askwise.campaign.inputs import several
+from askwise.campaign.rendering import as_words
+from askwise.campaign.settings import review_costs
+from askwise.campaign.standing import Standing
+from askwise.errors import AskwiseError
+from askwise.table import Column, require_names
+from askwise.table.column import spellings
+
+
+def amendment(
+    standing: Standing,
+    budget: float | None,
+    costs: Any,
+    ask: Any,
+    stop_asking: Any,
+    categorical: Any,
+) -> Amended:
+    settings, names = standing.settings, standing.names
+    changes: dict[str, dict[str, Any]] = {}
+    if budget is not None:
+        total = None if budget == np.inf else amount(budget, "The budget")
+        changes["the budget"] = {"budget": total}
+    if ask is not None or several(stop_asking):
+        wanted = settings.ask if ask is None else require_names(several(ask), names).values()
+        wanted = set(wanted).difference(require_names(several(stop_asking), names).values())
+        changes["the columns to ask"] = {"ask": tuple(n for n in names if n in wanted)}
+    if costs is not None:
+        prices = Costs.of(costs, standing.encoder.inputs, settings.id_column)
+        if not isinstance(costs, Costs):  # a list of prices says nothing of when they are due
+            prices = replace(prices, charge=settings.costs.charge)
+        changes["the costs"] = {"costs": prices}
+    if declared := list(require_names(several(categorical), names).values()):
+        schema = replace(settings.schema, categorical=[*settings.schema.categorical, *declared])
+        changes["column kinds"] = {"schema": schema}
+    if not changes:
+        raise AskwiseError("Say what to change: the budget, the costs, or a column's use or kind.")
+    for fields in changes.values():
+        settings = replace(settings, **fields)
+    if costs is not None or ask is not None:
+        lacking = np.isnan(standing.X).any(axis=0)
+        bought = [name for name in settings.ask if lacking[names.index(name)]]
+        review_costs(settings.costs, bought, standing.id_texts)
+    columns = tuple(_as_categories(standing, names.index(name)) for name in declared)
+    return Amended(settings, columns, tuple(changes))
+
+
+def _as_categories(standing: Standing, j: int) -> Column:
+    column = standing.columns[j]
+    if column.kind in ("text", "empty"):
+        return column
+    if column.kind == "boolean":
+        return replace(column, kind="text", levels=column.levels or ("false", "true"))
+    words = as_words(column, standing.X[:, j], standing.start.decimal)
+    return replace(column, kind="text", levels=spellings(words))

@@ -1,0 +1,345 @@
+"""The campaign: the one object that Python users, the command line and the back-test drive."""
+
+import json
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import polars as pl
+
+from askwise.campaign import display, outputs, store
+from askwise.campaign.amending import amendment
+from askwise.campaign.events import Change, Recorded, Started, Undone
+from askwise.campaign.evidence import Evidence
+from askwise.campaign.gathering import gather, open_cells
+from askwise.campaign.ledger import Entry, in_force
+from askwise.campaign.plan import Plan
+from askwise.campaign.planning import Order, choose
+from askwise.campaign.prices import Prices
+from askwise.campaign.problems import money
+from askwise.campaign.receipt import Receipt, Refresh, count_pending
+from askwise.campaign.recording import Merge, closing, read_answers
+from askwise.campaign.refreshing import read_export
+from askwise.campaign.settings import Settings
+from askwise.campaign.standing import Standing
+from askwise.campaign.starting import begin, check_labels, read_values
+from askwise.campaign.status import Status, summarise
+from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.table import Dropped, Schema
+
+Names = str | Sequence[str]
+
+
+class Campaign:
+    """Rounds of choosing records, asking for their gaps and taking in the answers.
+
+    Args:
+        table: A pandas or polars frame, a NumPy array, or the path of a file. It is not changed.
+        target: The column to be predicted, by name or position. Rows without a label are kept,
+            but not planned.
+        id_column: The column that tells records apart. Without one, rows are numbered: from 0 in
+            a frame or an array, and from 1 in a file.
+        costs: A dict of prices by column, a costs file, or `Costs`. By default a record costs 1.
+        random_state: The same seed gives the same plans and the same model.
+        schema: Codes for gaps, valid ranges, and columns to ignore or to read as categories.
+        ask: The columns that can be asked. By default all features can.
+        add_columns: Columns that the table lacks, and that are to be bought.
+        show: Columns to print on the sheets, such as a phone number. They are never features.
+        notes: A question or a note per column, for the sheets.
+        not_applicable: Where a column does not apply: `{"garage_area": {"has_garage": "no"}}`.
+        budget: The most that all rounds together may cost.
+        charge: Pay per "attempt" or per "answer", whatever `costs` says.
+        reading: `read_table`'s options for the table's file, and for its newer exports.
+        n_jobs: The threads for planning and fitting. Results do not depend on it.
+
+    Attributes:
+        attachments: Plain values that are saved with the campaign but are no part of its history,
+            such as the result of a back-test.
+    """
+
+    def __init__(
+        self,
+        table: Any,
+        target: str | int,
+        id_column: str | int | None = None,
+        costs: Any = None,
+        random_state: Any = 0,
+        *,
+        schema: Schema | Mapping[str, Any] | None = None,
+        ask: Names | None = None,
+        add_columns: Names = (),
+        show: Names = (),
+        notes: Mapping[str, str] | None = None,
+        not_applicable: Mapping[str, Mapping[str, Any]] | None = None,
+        budget: float | None = None,
+        charge: Literal["attempt", "answer"] | None = None,
+        reading: Mapping[str, Any] | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        standing = begin(
+            table,
+            target,
+            id_column,
+            costs=costs,
+            seed=random_state,
+            schema=schema,
+            ask=ask,
+            add_columns=add_columns,
+            show=show,
+            notes=notes or {},
+            not_applicable=not_applicable or {},
+            budget=budget,
+            charge=charge,
+            reading=reading or {},
+        )
+        self._open([Entry(standing.start)], {}, n_jobs)
+        self._derived: Standing | None = standing
+
+    def plan(
+        self,
+        rows: int | None = None,
+        budget: float | None = None,
+        strategy: Any = "surprise",
+        *,
+        split: int = 1,
+        reserves: bool = False,
+        retry: Names = (),
+        seed: int | None = None,
+    ) -> Plan:
+        """Choose the next records to ask. They are pending until they reply or are closed.
+
+        Args:
+            rows: The most records to choose.
+            budget: The most that they may cost. The campaign's total budget holds as well.
+            strategy: A strategy's name, or a strategy.
+            split: How many callers share the round, each with a sheet.
+            reserves: Put the reserves on the sheets too. Those who are asked are charged for.
+            retry: Also ask again what was "refused", "unknown" or "unreachable".
+            seed: For this round, in place of the campaign's.
+        """
+        order = Order(rows, budget, strategy, split, reserves, retry, seed)
+        planned, note = choose(self._standing(), order, self.n_jobs)
+        if planned.n_chosen:
+            self._add(planned)
+        return Plan.of(planned, self._standing, note)
+
+    def record(
+        self,
+        answers: Any,
+        *,
+        ids: Any = None,
+        by: str | None = None,
+        close: bool = False,
+        dry_run: bool = False,
+        overwrite: bool = False,
+        mapping: Mapping[str, str | None] | None = None,
+        missing: Any = (),
+        skip_unknown: bool = False,
+        decimal: Literal[".", ","] | None = None,
+        date_order: Literal["dmy", "mdy"] | None = None,
+    ) -> Receipt:
+        """Take in answers: all of them, or none and a `ProblemsError`. It is safe to repeat.
+
+        Args:
+            answers: A frame or a file with the ID column, any features, and perhaps `status`.
+                A blank cell changes nothing.
+            ids: The ID of each row, if `answers` has no ID column.
+            by: Who collected them.
+            close: Expect nothing more from these sheets: their blanks can be planned again.
+            dry_run: Check and count, but change nothing.
+            overwrite: Replace known values that differ, which is otherwise an error.
+            mapping: The campaign's column for each of the file's own, or None to leave one out.
+            missing: The file's codes for "unknown": a list, or a list per column.
+            skip_unknown: Leave out the rows whose ID is not in the table.
+            decimal: The file's decimal mark, if its numbers could be read two ways.
+            date_order: Whether its dates start with the day or the month, likewise.
+        """
+        spelling = Schema(missing=missing, decimal=decimal, date_order=date_order)
+        by = None if by is None else str(by).strip()
+        merge = Merge(ids, by, close, overwrite, mapping, skip_unknown, spelling)
+        return self._settle(*read_answers(self._standing(), answers, merge), dry_run)
+
+    def close(self, round: int | None = None) -> Receipt:
+        """Expect nothing more from the sheets of one round, or from any sheet."""
+        news = closing(self._standing(), round)
+        return self._settle(news, Receipt.of(news), dry_run=False)
+
+    def refresh(self, table: Any, *, overwrite: bool = False, dry_run: bool = False) -> Refresh:
+        """Take in a newer export of the table: new rows, labels, and cells filled in elsewhere.
+
+        A known value or label that differs is an error, unless `overwrite` is set.
+        """
+        news, receipt = read_export(self._standing(), table, overwrite)
+        if receipt.changed:
+            self._add(news, keep=not dry_run)
+        return receipt
+
+    def amend(
+        self,
+        *,
+        budget: float | None = None,
+        costs: Any = None,
+        ask: Names | None = None,
+        stop_asking: Names = (),
+        categorical: Names = (),
+    ) -> str:
+        """Change the terms from now on, and say what changed. What was spent stays as charged.
+
+        Args:
+            budget: The new total budget; infinity lifts it.
+            costs: New prices, in place of all the old ones.
+            ask: The columns that can be asked.
+            stop_asking: Columns to take off those.
+            categorical: Columns that hold categories after all, such as 1, 2 and "3 or more".
+        """
+        change = amendment(self._standing(), budget, costs, ask, stop_asking, categorical)
+        self._add(change)
+        return str(change)
+
+    def undo(self) -> str:
+        """Take back the last plan, merge, refresh or amendment, and say which it was."""
+        last = in_force(self._ledger)[-1].event
+        if isinstance(last, Started):
+            raise AskwiseError("There is nothing to undo: the campaign is as it was started.")
+        self._derived = None
+        self._ledger.append(Entry(Undone(str(last))))
+        return str(last)
+
+    def fit(self, estimator: Any = None, **options: Any) -> Any:
+        """A classifier fitted on all that is known, and corrected for how records were picked.
+
+        `estimator` is any scikit-learn classifier, or "learnpp", in place of the default model.
+        """
+        from askwise.campaign.training import fit_model  # scikit-learn is slow to import
+
+        model = fit_model(self.evidence(), estimator, **{"n_jobs": self.n_jobs, **options})
+        if hasattr(model, "origin_"):
+            model.origin_ = outputs.origin(self.settings)
+        return model
+
+    def export(self, kind: Literal["polars"] | None = None) -> Any:
+        """The table with a last column `askwise_weight`, to be given as the sample weight."""
+        from askwise.campaign.selection import export_weights
+
+        weights = np.zeros(len(self.ids))
+        weights[self.labelled] = export_weights(self.evidence())
+        frame = outputs.weighted(self._standing(), weights)
+        return frame if kind == "polars" else self._start.outfit.dress(frame)
+
+    def status(self) -> Status:
+        """What is known and spent, the response rates, and the history."""
+        return summarise(self._standing(), self._ledger)
+
+    def evidence(self, rounds: int | None = None) -> Evidence:
+        """The labelled rows as arrays: now, or without what was bought after that many rounds."""
+        return gather(self._standing(), rounds, open_cells(self._standing()))
+
+    def rehearsal(self, rows: np.ndarray, hide: np.ndarray | None = None, seed: int = 0) -> Self:
+        """A new campaign on the same terms but without a budget, for trying strategies out.
+
+        Its table is a polars frame of the positions `rows`, less the features in the mask `hide`.
+        """
+        start = outputs.restart(self._standing(), rows, hide, seed)
+        return object.__new__(type(self))._open([Entry(start)], {}, self.n_jobs)
+
+    @property
+    def table(self) -> Any:
+        """The table as it stands now, of the kind that it was given as."""
+        return self._start.outfit.dress(outputs.current(self._standing()))
+
+    @property
+    def states(self) -> Any:
+        """A frame of the IDs, each record's state and each feature cell's state, in words."""
+        outfit = replace(self._start.outfit, dtypes={})
+        frame = outputs.states(self._standing())
+        return outfit.dress(frame) if outfit.kind == "pandas" else frame
+
+    @property
+    def plans(self) -> list[Plan]:
+        """Every plan so far, for instance to write a lost sheet again."""
+        return [Plan.of(progress.plan, self._standing) for progress in self._standing().rounds]
+
+    @property
+    def settings(self) -> Settings:
+        return self._standing().settings
+
+    @property
+    def prices(self) -> Prices:
+        return self._standing().prices
+
+    @property
+    def ids(self) -> pl.Series:
+        return self._standing().ids.clone()
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """The positions of the rows that have a label."""
+        return np.flatnonzero(self._standing().labels[1] >= 0)
+
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write the campaign to a new file, or add what is new to its own, all or nothing.
+
+        It refuses if someone else has added to that file meanwhile (`StaleCampaignError`), or if
+        the file holds anything else. `overwrite` replaces the file whatever it holds.
+        """
+        attached = {name: json.dumps(value) for name, value in self.attachments.items()}
+        if overwrite or not Path(path).is_file() or not Path(path).stat().st_size:
+            store.write_file(path, self._ledger, attached)
+        else:
+            changed = {k: text for k, text in attached.items() if text != self._attached.get(k)}
+            store.extend_file(path, self._ledger, changed)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], n_jobs: int | None = None) -> Self:
+        """Read a file that `save` or `askwise start` wrote."""
+        return object.__new__(cls)._open(*store.read_file(path), n_jobs)
+
+    def __repr__(self) -> str:
+        return display.as_line(self.settings.target, self.status())
+
+    def _repr_html_(self) -> str:
+        return display.as_html(self.settings.target, self.status())
+
+    def _open(self, ledger: list[Entry], attached: dict[str, str], n_jobs: int | None) -> Self:
+        self.n_jobs = n_jobs
+        self.attachments = {name: json.loads(text) for name, text in attached.items()}
+        self._ledger, self._attached, self._derived = ledger, attached, None
+        return self
+
+    @property
+    def _start(self) -> Started:
+        return self._ledger[0].event  # type: ignore[return-value]
+
+    def _standing(self) -> Standing:
+        if self._derived is None:
+            standing = Standing(self._start, read_values(self._start, Dropped()))
+            for entry in in_force(self._ledger)[1:]:
+                standing.apply(entry.event)  # type: ignore[arg-type]
+            self._derived = standing
+        return self._derived
+
+    def _add(self, event: Change, keep: bool = True) -> Standing:
+        """The standing after `event`. Unless all goes well, the next one comes from the ledger."""
+        standing, self._derived = self._standing(), None
+        standing.apply(event)
+        check_labels(standing)
+        if keep:
+            self._ledger.append(Entry(event))
+            self._derived = standing
+        return standing
+
+    def _settle(self, news: Recorded, receipt: Receipt, dry_run: bool) -> Receipt:
+        standing = self._add(news, keep=not dry_run) if receipt.changed else self._standing()
+        budget = standing.settings.budget
+        if receipt.cost and budget is not None and standing.spent > budget:
+            warnings.warn(
+                f"With these answers {money(standing.spent)} is spent, of a total budget of "
+                f"{money(budget)}.",
+                AskwiseWarning,
+                stacklevel=3,
+            )
+        return count_pending(receipt, news, standing)

@@ -1,0 +1,136 @@
+"""Reading the cells that come back: values, words in place of values, and misfits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from askwise.campaign.states import CELL_WORDS, NOT_A_QUESTION
+from askwise.table import GAP_WORDS, Column, Schema, fold
+from askwise.table.column import spellings
+from askwise.table.parsing import BOOLEAN_WORDS, parse_numbers
+
+_PAIRS = (("no", "yes"), ("false", "true"), ("n", "y"), ("f", "t"))
+
+
+class Reading(NamedTuple):
+    column: Column  # with the kind or the categories that these cells gave it
+    values: np.ndarray
+    replies: np.ndarray  # the Cell that a word stands for, or 0
+    coded: np.ndarray  # the cells that hold a code or a sign for a gap, such as -1 or NA
+    misfits: np.ndarray
+
+
+@dataclass(frozen=True)
+class CellReader:
+    """Reads the columns of one table of answers."""
+
+    schema: Schema
+    decimal: str | None
+    date_order: str | None = None
+    missing: Schema = field(default_factory=Schema)  # holds this table's own codes for a gap
+    words: Mapping[str, int] = field(default_factory=lambda: CELL_WORDS)
+    plain_numbers: bool = False  # as in a workbook, where 1.234 is never a thousand and more
+
+    def read(self, column: Column, cells: pl.Series) -> Reading:
+        if column.kind == "empty":
+            column = self._first_kind(column, cells)
+        values, misfits = self._values(column, cells)
+        replies, coded = np.zeros(len(cells), dtype=np.uint8), np.zeros(len(cells), dtype=bool)
+        rest = np.flatnonzero(np.isnan(values) & cells.is_not_null().to_numpy())
+        if len(rest):
+            keys = fold(cells.gather(rest)).replace(NOT_A_QUESTION, None)
+            replies[rest] = _look_up(keys, self.words, 0)
+            wordless = keys.is_not_null().to_numpy() & (replies[rest] == 0)
+            coded[rest] = wordless & ~misfits[rest]
+            misfits[rest] &= wordless
+        if misfits.any() and column.levels:
+            column, values[misfits] = _with_categories(column, cells.filter(misfits))
+            misfits[:] = False
+        return Reading(column, values, replies, coded, misfits)
+
+    def _values(self, column: Column, cells: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+        order, missing = self.date_order or column.date_order, self._codes(column)
+        if (missing, self.decimal, order) != (column.missing, column.decimal, column.date_order):
+            column = replace(column, missing=missing, decimal=self.decimal, date_order=order)
+        values, misfits = column.read(cells)
+        if self.plain_numbers and column.kind == "numeric" and cells.dtype == pl.String:
+            plain = cells.cast(pl.Float64, strict=False).to_numpy()
+            values = np.where(np.isnan(values) | np.isnan(plain), values, plain)
+        return values, misfits
+
+    def _codes(self, column: Column) -> tuple[str, ...]:
+        return column.missing + self.missing.codes(column.name)
+
+    def _first_kind(self, column: Column, cells: pl.Series) -> Column:
+        """The first answers to an empty column say what it holds."""
+        name, codes = column.name, self._codes(column)
+        if not cells.count():
+            return column
+        if not (cells.dtype.is_numeric() or cells.dtype.is_temporal()):
+            cells = cells.filter(~fold(cells).is_in([*self.words, NOT_A_QUESTION]))
+        schema = Schema(
+            missing=codes,
+            categorical=[name] if name in self.schema.categorical else [],
+            decimal=self.decimal,  # type: ignore[arg-type]
+            date_order=self.date_order or column.date_order,  # type: ignore[arg-type]
+        )
+        found = Column.infer(cells.alias(name), schema)
+        if cells.dtype == pl.String and found.kind != "empty" and not schema.categorical:
+            keys = fold(cells).drop_nulls()
+            keys = keys.filter(~keys.is_in([*GAP_WORDS, *codes]))
+            numbers = parse_numbers(keys, self.decimal or ".").count()
+            if found.kind == "numeric" and keys.str.contains(r"^0\d+$").any():  # postcodes
+                found = replace(found, kind="text", levels=spellings(cells, codes))
+            elif found.kind == "text" and (2 * numbers > len(keys) or name in self.schema.ranges):
+                found = replace(found, kind="numeric", levels=())  # the words are mistakes
+        column = replace(column, kind=found.kind, levels=found.levels, date_order=found.date_order)
+        return with_spellings(column, cells)
+
+
+def with_spellings(column: Column, cells: pl.Series) -> Column:
+    """A boolean column of text keeps its words for no and yes, so that answers match them."""
+    if column.kind != "boolean" or cells.dtype == pl.Boolean:
+        return column
+    used = [word for word in spellings(cells) if word.lower() in BOOLEAN_WORDS]
+    usual = next(pair for pair in _PAIRS if used[0].lower() in pair)
+    words = {BOOLEAN_WORDS[word.lower()]: word for word in reversed([*used, *usual])}
+    return replace(column, levels=(words[0], words[1]))
+
+
+def same(column: Column, known: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """Where `given` is `known`, give or take what a spreadsheet or a float32 column rounds off."""
+    apart, size = np.abs(known - given), np.abs(known)
+    if column.kind == "date":
+        return np.asarray(apart < 1 / (24 * 60))  # Excel's CSV drops the seconds
+    ten_digits = apart <= np.minimum(1e-5 * size, 5.1e-10 * np.maximum(size, 1))
+    with np.errstate(over="ignore"):
+        single = (known == given.astype(np.float32)) | (given == known.astype(np.float32))
+    whole = (known % 1 == 0) & (given % 1 == 0) & (size < 1e15)
+    return np.asarray((apart == 0) | ((ten_digits | single) & ~whole))
+
+
+def _with_categories(column: Column, cells: pl.Series) -> tuple[Column, np.ndarray]:
+    """The codes of cells that match none of the column's categories, which grow to hold them."""
+    codes = _look_up(fold(cells), _respellings(column.levels), -1).astype(float)
+    if (new := codes < 0).any():
+        column = replace(column, kind="text", levels=column.levels + spellings(cells.filter(new)))
+        codes[new] = column.read(cells.filter(new))[0]
+    return column, codes
+
+
+def _respellings(levels: Sequence[str]) -> dict[str, int]:
+    """What a spreadsheet makes of categories such as 007, 1.50 and yes, where only one fits."""
+    keys = fold(pl.Series(levels, dtype=pl.String))
+    numbers = keys.cast(pl.Float64, strict=False).cast(pl.String).str.strip_suffix(".0")
+    forms = numbers.fill_null(keys.replace_strict({"yes": "true", "no": "false"}, default=None))
+    forms = forms.set(forms.is_duplicated(), None)
+    return {form: code for code, form in enumerate(forms) if form is not None}
+
+
+def _look_up(keys: pl.Series, codes: Mapping[str, int], default: int) -> np.ndarray:
+    if not codes:
+        return np.full(len(keys), default)
+    return keys.replace_strict(codes, default=default, return_dtype=pl.Int64).to_numpy()

@@ -1,0 +1,128 @@
+"""Setting a table that has come in against what the campaign knows."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from askwise.campaign.cells import CellReader, Reading, same
+from askwise.campaign.problems import Problems
+from askwise.campaign.rendering import as_words
+from askwise.campaign.standing import Standing
+from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.progress import track
+from askwise.table import Column, listed
+
+OVERWRITE = "Correct it, or take the new value with --overwrite (in Python, overwrite=True)."
+
+
+@dataclass
+class Comparison:
+    """Matrices with a row per incoming row and a column per feature."""
+
+    values: np.ndarray  # NaN unless the cell holds a value that the campaign does not
+    known: np.ndarray  # the campaign's values
+    replies: np.ndarray
+    coded: np.ndarray
+    outside: np.ndarray  # the values out of range, which are NaN in `values`
+    columns: list[Column]  # with the kinds and categories that came in
+
+    @property
+    def conflicts(self) -> np.ndarray:
+        return np.asarray(~np.isnan(self.values) & ~np.isnan(self.known))
+
+    def redefined(self, standing: Standing) -> tuple[Column, ...]:
+        return tuple(c for c, old in zip(self.columns, standing.columns, strict=True) if c != old)
+
+    def new_values(self, standing: Standing) -> dict[str, list[str]]:
+        """The categories never seen before, in the columns that had some."""
+        return {
+            new.name: list(new.levels[len(old.levels) :])
+            for new, old in zip(self.columns, standing.columns, strict=True)
+            if old.levels and new.levels != old.levels
+        }
+
+    def note_conflicts(self, frame: pl.DataFrame, ids: pl.Series, problems: Problems) -> None:
+        conflicts = self.conflicts
+        for j in np.flatnonzero(conflicts.any(axis=0)):
+            name = self.columns[j].name
+            known = as_words(self.columns[j], self.known[:, j])
+            note_conflicts(conflicts[:, j], frame[name], known, ids, problems)
+
+
+def compare(
+    standing: Standing,
+    frame: pl.DataFrame,
+    rows: np.ndarray,
+    reader: CellReader,
+    problems: Problems,
+) -> Comparison:
+    """Read the features in `frame`, whose rows are the table's `rows` or else -1."""
+    known = standing.X[rows]
+    known[rows < 0] = np.nan
+    masks = (np.zeros(known.shape, dtype=dtype) for dtype in (np.uint8, bool, bool))
+    found = Comparison(np.full(known.shape, np.nan), known, *masks, list(standing.columns))  # type: ignore[call-arg,arg-type]
+    given = frame.to_dict()
+    for j, column in enumerate(track(standing.columns, "Checking the cells")):
+        if (cells := given.get(column.name)) is None:
+            continue
+        try:
+            reading = reader.read(column, cells)
+        except AskwiseError as error:
+            raise AskwiseError(f"In {problems.table.name}: {error}") from None
+        _note_misfits(reading, cells, problems)
+        values = reading.values
+        if reading.column.kind == "numeric" and column.name in reader.schema.ranges:
+            low, high = limits(reader.schema.ranges[column.name])
+            found.outside[:, j] = (values < low) | (values > high)
+        old = same(reading.column, known[:, j], values)
+        found.values[:, j] = np.where(old | found.outside[:, j], np.nan, values)
+        found.replies[:, j], found.coded[:, j] = reading.replies, reading.coded
+        found.columns[j] = reading.column
+    return found
+
+
+def note_conflicts(
+    rows: np.ndarray, given: pl.Series, known: pl.Series, ids: pl.Series, problems: Problems
+) -> None:
+    problems.add(
+        rows,
+        lambda row: (
+            f"column {given.name!r}: {ids[row]} has {known[row]} in the campaign and "
+            f"{str(given[row]).strip()} here. {OVERWRITE}"
+        ),
+    )
+
+
+def limits(ends: tuple[float | None, float | None]) -> tuple[float, float]:
+    """A schema's range with infinity for an open end."""
+    low, high = ends
+    return -np.inf if low is None else low, np.inf if high is None else high
+
+
+def warn_of_news(name: str, new_values: dict[str, list[str]], ignored: list[str]) -> None:
+    for column, values in new_values.items():
+        warnings.warn(
+            f"New in column {column!r}: {listed(values)}. If that is a typing mistake, undo, "
+            "correct it and try again.",
+            AskwiseWarning,
+            stacklevel=2,
+        )
+    if ignored:
+        warnings.warn(
+            f"Ignored in {name}, since the campaign has no such column: {listed(ignored)}.",
+            AskwiseWarning,
+            stacklevel=2,
+        )
+
+
+def _note_misfits(reading: Reading, cells: pl.Series, problems: Problems) -> None:
+    wanted = {"date": "a date", "boolean": "yes or no"}.get(reading.column.kind, "a finite number")
+    problems.add(
+        reading.misfits,
+        lambda row: (
+            f"column {reading.column.name!r}: {str(cells[row]).strip()!r} is not {wanted}. "
+            "Correct it, or amend the campaign to hold categories in this column."
+        ),
+    )

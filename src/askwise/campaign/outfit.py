@@ -1,0 +1,98 @@
+"""Handing a table back as the caller had it: the same library, column types and index."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from askwise.campaign.inputs import is_file, is_index
+from askwise.campaign.source import Source
+from askwise.table import from_polars, kind_of, to_series
+
+
+@dataclass(frozen=True)
+class Outfit:
+    """All but `kind` describe a pandas frame, in plain values that a campaign file can hold."""
+
+    kind: Literal["file", "numpy", "pandas", "polars"]
+    dtypes: Mapping[str, Any] = field(default_factory=dict)
+    numbered: tuple[str, ...] = ()  # the columns whose labels are integers
+    indexed_by: str | None = None  # the ID column, if it was the index
+    index: Source | None = None  # any other index but the default, a column per level
+    levels: tuple[tuple[str | None, Any], ...] = ()  # the name and type of each level
+
+    @classmethod
+    def of(cls, table: Any, id_column: object) -> "Outfit":
+        kind: Any = "file" if is_file(table) else kind_of(table)
+        if kind != "pandas":
+            return cls(kind)
+        dtypes = {str(name): _describe(dtype) for name, dtype in table.dtypes.items()}
+        numbered = tuple(str(name) for name in table if isinstance(name, int | np.integer))
+        index = table.index
+        if is_index(table, id_column):
+            dtypes[str(id_column)] = _describe(index.get_level_values(id_column).dtype)
+            return cls(kind, dtypes, numbered, str(id_column))
+        if index.name is None and index.equals(import_module("pandas").RangeIndex(len(index))):
+            return cls(kind, dtypes, numbered)
+        levels = [index.get_level_values(at) for at in range(index.nlevels)]
+        frame = pl.DataFrame([to_series(v.to_series(), str(at)) for at, v in enumerate(levels)])
+        facts = tuple((None if v.name is None else str(v.name), _describe(v.dtype)) for v in levels)
+        return cls(kind, dtypes, numbered, None, Source.of(frame), facts)
+
+    def dress(self, frame: pl.DataFrame) -> Any:
+        if self.kind != "pandas":
+            return from_polars(frame, "polars" if self.kind == "file" else self.kind)
+        columns = {
+            int(cells.name) if cells.name in self.numbered else cells.name: _to_pandas(
+                cells, self.dtypes.get(cells.name)
+            )
+            for cells in frame
+        }
+        table = import_module("pandas").DataFrame(columns, copy=False)
+        if self.indexed_by is not None:
+            return table.set_index(self.indexed_by)
+        if self.index is None or self.index.height != len(table):  # new rows have no label in it
+            return table
+        levels = [_to_pandas(self.index[str(at)], d) for at, (_, d) in enumerate(self.levels)]
+        return table.set_index(levels).rename_axis([name for name, _ in self.levels])
+
+
+def _describe(dtype: Any) -> Any:
+    if str(dtype) != "category":
+        return str(dtype)
+    labels = dtype.categories.tolist()
+    plain = [label if isinstance(label, str | int | float) else str(label) for label in labels]
+    return {"categories": plain, "ordered": bool(dtype.ordered)}
+
+
+def _to_pandas(cells: pl.Series, described: Any) -> Any:
+    """The cells in the type described, unless they have outgrown it."""
+    pandas = import_module("pandas")
+    if isinstance(described, Mapping):
+        labels = described["categories"]
+        labels = dict(zip(to_series(labels).cast(pl.String), labels, strict=True))
+        text = cells.cast(pl.String)
+        labels |= {new: new for new in text.drop_nulls().unique().sort() if new not in labels}
+        column = pandas.Series(
+            text.cast(pl.Enum(list(labels))).to_physical().cast(int).fill_null(-1)
+        )
+        return pandas.Series(
+            pandas.Categorical.from_codes(column, list(labels.values()), described["ordered"])
+        )
+    column = pandas.Series(cells.to_numpy(writable=True))
+    if described is None:
+        return column
+    with suppress(TypeError, ValueError):
+        dtype = pandas.api.types.pandas_dtype(described)
+        whole = cells.dtype.is_integer() or cells.dtype == pl.Boolean
+        if described == "object" or (whole and not isinstance(dtype, np.dtype)):
+            return pandas.Series(cells.to_list(), dtype=dtype)
+        if getattr(dtype, "tz", None):
+            return column.dt.tz_localize("UTC").astype(dtype)
+        if not (isinstance(dtype, np.dtype) and dtype.kind in "iub"):  # NumPy would round silently
+            return column.astype(dtype)
+    return column

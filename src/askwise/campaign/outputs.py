@@ -1,0 +1,81 @@
+"""The tables and facts that a campaign hands out."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from askwise.campaign.events import Started
+from askwise.campaign.headers import sheet_headers
+from askwise.campaign.outfit import Outfit
+from askwise.campaign.rendering import as_cells
+from askwise.campaign.settings import Settings
+from askwise.campaign.source import Source
+from askwise.campaign.standing import Standing
+from askwise.campaign.states import Cell, Record
+from askwise.progress import track
+from askwise.table import WEIGHT_COLUMN
+
+
+def current(standing: Standing) -> pl.DataFrame:
+    """The table now. Generated IDs are in a file's table; in Python they are the positions."""
+    start = standing.start
+    names = list(start.source.columns)
+    if start.settings.generated_ids and start.outfit.kind != "file":
+        names.remove(start.settings.id_column)
+    return pl.DataFrame([standing.cells(name) for name in track(names, "Building the table")])
+
+
+def weighted(standing: Standing, weights: np.ndarray) -> pl.DataFrame:
+    frame = current(standing).drop(WEIGHT_COLUMN, strict=False)
+    return frame.with_columns(pl.Series(WEIGHT_COLUMN, weights))
+
+
+def states(standing: Standing) -> pl.DataFrame:
+    def words(name: str, codes: np.ndarray, kind: type[Cell] | type[Record]) -> pl.Series:
+        spelled = [state.word for state in kind]
+        return pl.Series(name, spelled, dtype=pl.Enum(spelled)).gather(codes.astype(np.uint32))
+
+    records = words(sheet_headers(standing)[1], standing.records, Record)
+    cells = (words(name, standing.states[:, j], Cell) for j, name in enumerate(standing.names))
+    return pl.DataFrame([standing.ids, records, *cells])
+
+
+def origin(settings: Settings) -> dict[str, Any]:
+    """What a model keeps of its campaign. Models are shared, so no record's ID is among it."""
+    return {
+        "id_column": None if settings.generated_ids else settings.id_column,
+        "target": settings.target,
+        "reading": dict(settings.reading),
+        "costs": settings.costs.without_ids().to_dict(),
+        "ask": list(settings.ask),
+        "rules": dict(settings.not_applicable),
+    }
+
+
+def restart(standing: Standing, rows: np.ndarray, hide: np.ndarray | None, seed: int) -> Started:
+    """The start of a campaign on some of the rows as they are now, with the cells `hide` hidden."""
+    settings = standing.settings
+    X = standing.X[rows] if hide is None else np.where(hide, np.nan, standing.X[rows])
+    frame = pl.DataFrame(
+        [
+            *(standing.cells(name).gather(rows) for name in (settings.id_column, settings.target)),
+            *(
+                as_cells(column, values)
+                for column, values in zip(standing.columns, X.T, strict=True)
+            ),
+        ]
+    )
+    gone = standing.start.left_out
+    settings = replace(
+        settings,
+        generated_ids=False,
+        schema=settings.schema.without(gone),
+        show=(),
+        budget=None,
+        seed=seed,
+    )
+    return Started(
+        settings, Source.of(frame), Outfit("polars"), tuple(standing.columns), {}, None, 0
+    )

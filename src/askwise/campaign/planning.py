@@ -1,0 +1,152 @@
+"""Choosing the records of the next round."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from askwise.campaign.costs import amount
+from askwise.campaign.events import Planned
+from askwise.campaign.evidence import Evidence
+from askwise.campaign.gathering import class_keys, gather, open_cells
+from askwise.campaign.inputs import several
+from askwise.campaign.problems import counted, money
+from askwise.campaign.standing import Standing
+from askwise.campaign.starting import checked_seed
+from askwise.campaign.states import Cell, Record
+from askwise.errors import AskwiseError
+from askwise.strategies import State, pick, resolve_strategy
+from askwise.table import listed
+
+_RETRIES = {state.word: state for state in (Cell.REFUSED, Cell.UNKNOWN, Record.UNREACHABLE)}
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the next round should be like. `Campaign.plan` describes the fields."""
+
+    rows: int | None
+    budget: float | None
+    strategy: Any
+    split: int
+    reserves: bool
+    retry: Any
+    seed: int | None
+
+    def __post_init__(self) -> None:
+        if self.rows is None and self.budget is None:
+            raise AskwiseError("Say how much to plan: a number of rows, a budget, or both.")
+        for name, count in (("rows", self.rows), ("split", self.split)):
+            if count is not None and not (isinstance(count, int | np.integer) and count >= 1):
+                raise AskwiseError(f"{name} must be a whole number of 1 or more, not {count!r}.")
+        if self.budget is not None:
+            amount(self.budget, "The budget")
+        if strangers := set(several(self.retry)) - _RETRIES.keys():
+            raise AskwiseError(f"retry takes {listed(_RETRIES)}, not {listed(sorted(strangers))}.")
+
+
+def choose(standing: Standing, order: Order, n_jobs: int | None) -> tuple[Planned, str]:
+    """The next plan, which may have no rows, and if it is short of the order, why."""
+    strategy, number = resolve_strategy(order.strategy), len(standing.rounds) + 1
+    sums = [float(limit) for limit in (order.budget, standing.remaining) if limit is not None]
+    budget = max(0.0, min(sums)) if sums else None
+    cells = _without_held_reserves(standing, _open(standing, order), order.rows, budget)
+    evidence = gather(standing, None, cells)
+    seed = standing.settings.seed if order.seed is None else checked_seed(order.seed)
+    state = _state(evidence, order.rows, budget, np.random.default_rng([seed, number]), n_jobs)
+    # With nothing to choose from, a strategy is spared the work and the edge case.
+    utilities = strategy.utilities(state) if state.k else np.full(len(state.y), np.nan)
+    picked = pick(utilities, state, rows=order.rows, budget=budget)
+    taken = np.concatenate([picked.chosen, picked.reserves])
+    plan = Planned(
+        number=number,
+        strategy=str(strategy.name),
+        rows=evidence.rows[taken],
+        n_chosen=len(picked.chosen),
+        questions=evidence.open[taken],
+        sheets=int(min(order.split, len(picked.chosen))),
+        with_reserves=bool(order.reserves),
+        cost=round(float(evidence.cost[picked.chosen].sum()), 10),
+        budget=budget,
+        labelled=standing.labels[1] >= 0,
+        classes=class_keys(evidence.classes),
+        chances=None if picked.chances is None else picked.chances.astype(np.float32),
+        memory={k: np.array(v) for k, v in state.memory.items() if v is not standing.memory.get(k)},
+    )
+    return plan, _shortfall(standing, order, plan, state)
+
+
+def _open(standing: Standing, order: Order) -> np.ndarray:
+    return open_cells(standing, [_RETRIES[word] for word in several(order.retry)])
+
+
+def _without_held_reserves(
+    standing: Standing, cells: np.ndarray, rows: int | None, budget: float | None
+) -> np.ndarray:
+    """Reserves on a sheet that is out may be called any day, so others go first if any are left."""
+    held = [
+        progress.plan.rows[~progress.taken & ~progress.closed]
+        for progress in standing.rounds
+        if progress.plan.with_reserves and standing.pending(progress).any()
+    ]
+    if not held:
+        return cells
+    others = cells.copy()
+    others[np.concatenate(held)] = False
+    enough_rows = rows is not None and others.any(axis=1).sum() >= rows
+    enough_to_buy = budget is not None and standing.prices.of(others).sum() >= budget
+    return others if enough_rows or enough_to_buy else cells
+
+
+def _state(
+    evidence: Evidence,
+    rows: int | None,
+    budget: float | None,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> State:
+    cost = evidence.cost[evidence.open.any(axis=1)]
+    if budget is not None:
+        cost = cost[cost <= budget * (1 + 1e-12)]
+    k = min(len(cost), rows or len(cost))
+    if budget is not None and cost.any():
+        k = min(k, max(1, round(budget / cost.mean())))
+    return State(
+        X=evidence.X,
+        y=evidence.y,
+        n_classes=len(evidence.classes),
+        layout=evidence.layout,
+        open=evidence.open,
+        complete=evidence.complete,
+        cost=evidence.cost,
+        X_first=evidence.X_first,
+        open_first=evidence.open_first,
+        cost_first=evidence.cost_first,
+        k=int(k),
+        rng=rng,
+        memory=evidence.memory,
+        n_jobs=n_jobs,
+        seed=evidence.seed,
+        encoder=evidence.encoder,
+        classes=evidence.classes,
+    )
+
+
+def _shortfall(standing: Standing, order: Order, plan: Planned, state: State) -> str:
+    left = int(state.eligible.sum())
+    if not left:
+        pending = int((standing.states == Cell.PENDING).any(axis=1).sum())
+        out = f", apart from {counted(pending, 'record')} on sheets that are out" if pending else ""
+        return f"There is nothing left to ask{out}."
+    if plan.n_chosen == order.rows:
+        return ""
+    if plan.n_chosen == left:
+        return f"That is all: only {counted(left, 'record')} had anything left to ask."
+    cheapest = np.sort(state.cost[state.eligible])[0 if not plan.n_chosen else -1]
+    if plan.budget is None or plan.cost + cheapest <= plan.budget:
+        return f"The strategy {plan.strategy} found no more records worth asking."
+    if plan.budget != order.budget:
+        return f"The total budget has {money(plan.budget)} left, counting the sheets that are out."
+    if not plan.n_chosen:
+        return f"The budget pays for no record: the cheapest costs {money(cheapest)}."
+    return "" if order.rows is None else f"The budget of {money(plan.budget)} pays for no more."

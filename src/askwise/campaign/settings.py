@@ -1,0 +1,51 @@
+"""The terms of a campaign."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from askwise.campaign.costs import OTHERS, Costs
+from askwise.campaign.ids import find
+from askwise.campaign.rules import Rules
+from askwise.errors import AskwiseWarning
+from askwise.table import Schema, listed
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`Campaign`'s arguments, checked, with each column named as the table names it."""
+
+    target: str
+    id_column: str
+    generated_ids: bool
+    schema: Schema
+    ask: tuple[str, ...]
+    show: tuple[str, ...]
+    notes: Mapping[str, str]
+    not_applicable: Rules
+    costs: Costs
+    budget: float | None
+    seed: int
+    reading: Mapping[str, Any]
+
+
+def review_costs(costs: Costs, wanted: list[str], ids: pl.Series) -> None:
+    """Point out prices that look forgotten or misplaced. `wanted` are the columns to be bought."""
+    if free := costs.unpriced(wanted):
+        warnings.warn(
+            f"The costs give no price for {listed(free)}, so asking that counts as free. Give a "
+            f"price, or one for {OTHERS!r}, which stands for all other columns.",
+            AskwiseWarning,
+            stacklevel=2,
+        )
+    named = {*costs.contacts, *(record_id for record_id, _ in costs.cells)} - {OTHERS}
+    owners = pl.Series(sorted(named), dtype=pl.String)
+    if named and len(strangers := owners.filter(find(ids, owners) < 0)):
+        warnings.warn(
+            f"The costs name IDs that the table does not have: {listed(strangers)}.",
+            AskwiseWarning,
+            stacklevel=2,
+        )

@@ -1,0 +1,64 @@
+"""What goes on a plan's fill-in sheets. The target and the scores never do."""
+
+import numpy as np
+import polars as pl
+
+from askwise.campaign.comparing import limits
+from askwise.campaign.events import Planned
+from askwise.campaign.headers import sheet_headers
+from askwise.campaign.ids import check_keys
+from askwise.campaign.progress import Progress
+from askwise.campaign.rendering import as_words
+from askwise.campaign.standing import Standing
+from askwise.campaign.states import CELL_HELP, NOT_A_QUESTION, RESERVE, STATUS_HELP, Cell
+from askwise.errors import AskwiseError
+from askwise.files import Question, Sheet
+from askwise.table import Column
+
+
+def build_sheets(standing: Standing, plan: Planned) -> list[Sheet]:
+    progress = next((p for p in standing.rounds if p.plan is plan), None)
+    if progress is None:
+        raise AskwiseError(f"Plan {plan.number} was undone, so it has no sheets. Plan again.")
+    questions = standing.pending(progress)
+    if plan.with_reserves:
+        free = (standing.states[plan.rows] != Cell.PENDING).all(axis=1) & ~progress.taken
+        questions |= progress.waiting & np.isnan(standing.X[plan.rows]) & free[:, None]
+    return [
+        _sheet(standing, progress, questions & (progress.sheet == number)[:, None], number)
+        for number in range(plan.sheets)
+    ]
+
+
+def _sheet(standing: Standing, progress: Progress, questions: np.ndarray, number: int) -> Sheet:
+    plan, settings = progress.plan, standing.settings
+    slots, asked = np.flatnonzero(questions.any(axis=1)), np.flatnonzero(questions.any(axis=0))
+    rows, (check, status) = plan.rows[slots], sheet_headers(standing)
+    columns = [
+        standing.id_texts.gather(rows),
+        check_keys(standing.start.fingerprint, plan.number, rows).alias(check),
+        *(standing.cells(name).gather(rows).cast(pl.String) for name in settings.show),
+        pl.Series(status, [None, RESERVE]).gather((~progress.taken[slots]).astype(int)),
+    ]
+    for j in asked:
+        known = as_words(standing.columns[j], standing.X[rows, j], standing.start.decimal)
+        columns.append(known.fill_null(NOT_A_QUESTION).set(pl.Series(questions[slots, j]), None))
+    part = f", sheet {number + 1} of {plan.sheets}" if plan.sheets > 1 else ""
+    return Sheet(
+        cells=pl.DataFrame(columns),
+        id_column=settings.id_column,
+        status_column=status,
+        questions=tuple(_question(standing, standing.columns[j]) for j in asked),
+        status_words=STATUS_HELP,
+        cell_words=CELL_HELP,
+        title=f"Round {plan.number}{part}",
+        reserve_status=RESERVE,
+    )
+
+
+def _question(standing: Standing, column: Column) -> Question:
+    name, schema = column.name, standing.settings.schema
+    kind = "text" if column.kind == "empty" and name in schema.categorical else column.kind
+    ends = limits(schema.ranges[name]) if name in schema.ranges else None
+    levels = tuple(sorted(column.levels, key=str.casefold))
+    return Question(name, kind, levels, standing.settings.notes.get(name, ""), ends)

@@ -1,0 +1,203 @@
+"""Where a campaign stands: all that follows from its source table and its ledger."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from askwise.campaign.events import Amended, Change, Planned, Recorded, Refreshed, Started
+from askwise.campaign.ids import id_text
+from askwise.campaign.prices import Prices
+from askwise.campaign.progress import Progress, overlaid
+from askwise.campaign.rendering import appended, as_cells, as_words, spliced
+from askwise.campaign.rules import inapplicable
+from askwise.campaign.states import Cell, Record
+from askwise.table import Column, Encoder, read_labels
+
+
+class Standing:
+    """Matrices have a row per record and a column per feature.
+
+    A category keeps its code for good, so an answer is one number in `X`, and the table's cells are
+    worked out only when someone asks for them.
+    """
+
+    def __init__(self, start: Started, X: np.ndarray) -> None:
+        self.start = start
+        self.settings = start.settings
+        self.columns = list(start.columns)
+        self.names = [column.name for column in start.columns]
+        self.X = X
+        self.gaps_first = np.isnan(X)
+        self.written = np.zeros(X.shape, dtype=bool)  # the cells that are no longer as given
+        self.replies = np.zeros(X.shape, dtype=np.uint8)
+        self.records = np.zeros(len(X), dtype=np.uint8)
+        self.rounds: list[Progress] = []
+        self.memory: dict[str, np.ndarray] = {}
+        self.corrections: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # row, column, was
+        self._refreshes: list[Refreshed] = []
+
+    def apply(self, event: Change) -> None:
+        match event:
+            case Planned():
+                self.rounds.append(Progress(event))
+                self.memory |= event.memory
+            case Recorded():
+                self._record(event)
+            case Refreshed():
+                self._refresh(event)
+            case Amended():
+                self._redefine(event.columns)
+                self.settings = event.settings
+                self._forget("prices")
+        self._forget("states")
+
+    @cached_property
+    def states(self) -> np.ndarray:
+        """Each cell's `Cell`."""
+        states = self.replies.copy()
+        for progress in self.rounds:
+            slots, columns = np.nonzero(progress.waiting & progress.taken[:, None])
+            states[progress.plan.rows[slots], columns] = Cell.PENDING
+        if not self.askable.all():
+            states[(states == Cell.OPEN) & ~self.askable] = Cell.NOT_ASKED
+        if rules := self.settings.not_applicable:
+            states[inapplicable(rules, self.columns, self.X)] = Cell.NOT_APPLICABLE
+        filled = np.where(self.replies == Cell.ANSWERED, *np.uint8([Cell.ANSWERED, Cell.KNOWN]))
+        return np.where(np.isnan(self.X), states, filled)
+
+    @cached_property
+    def ids(self) -> pl.Series:
+        return self.cells(self.settings.id_column)
+
+    @cached_property
+    def id_texts(self) -> pl.Series:
+        return id_text(self.ids)
+
+    @cached_property
+    def labels(self) -> tuple[np.ndarray, np.ndarray]:
+        """The classes, and each row's position among them or -1."""
+        target = self.settings.target
+        return read_labels(self.cells(target), self.settings.schema.codes(target))
+
+    @cached_property
+    def prices(self) -> Prices:
+        return Prices(self.settings.costs, self.names, self.id_texts)
+
+    @property
+    def askable(self) -> np.ndarray:
+        return np.isin(self.names, self.settings.ask)
+
+    @property
+    def encoder(self) -> Encoder:
+        apart = (self.settings.id_column, self.settings.target)
+        inputs = tuple(name for name in self.start.source.columns if name not in apart)
+        columns = tuple(map(as_feature, self.columns))
+        return Encoder(inputs, columns, self.start.left_out, self.settings.schema.without(apart))
+
+    @property
+    def spent(self) -> float:
+        return round(sum((progress.spent for progress in self.rounds), 0.0), 10)
+
+    @property
+    def committed(self) -> float:
+        """The most that the sheets still out can add to `spent`, leaving their reserves aside."""
+        total = 0.0
+        for progress in self.rounds:
+            pending = self.pending(progress)
+            if len(slots := np.flatnonzero(pending.any(axis=1))):
+                rows = progress.plan.rows[slots]
+                paid = progress.billable(self.settings.costs.charge, slots)
+                total += (
+                    self.prices.of(paid | pending[slots], rows) - self.prices.of(paid, rows)
+                ).sum()
+        return round(float(total), 10)
+
+    @property
+    def remaining(self) -> float | None:
+        budget = self.settings.budget
+        return None if budget is None else round(budget - self.spent - self.committed, 10)
+
+    def pending(self, progress: Progress) -> np.ndarray:
+        """The pending cells of one plan, by slot."""
+        waiting = progress.waiting & progress.taken[:, None]
+        return np.asarray(waiting & (self.states[progress.plan.rows] == Cell.PENDING))
+
+    def cells(self, name: str) -> pl.Series:
+        """One of the table's columns as it is now. What was not answered is as it was given."""
+        cells = self.start.source[name]
+        for refresh in self._refreshes:
+            given = name in refresh.added.columns
+            blank = cells.clear(refresh.added.height)
+            cells = appended(cells, refresh.added[name] if given else blank)
+            if name in refresh.others.columns:
+                new = refresh.others[name]
+                cells = spliced(cells, refresh.rows[new.is_not_null().to_numpy()], new.drop_nulls())
+        if name not in self.names:
+            return cells
+        j = self.names.index(name)
+        rows = np.flatnonzero(self.written[:, j])
+        if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+            return spliced(
+                cells, rows, as_words(self.columns[j], self.X[rows, j], self.start.decimal)
+            )
+        return spliced(cells, rows, as_cells(self.columns[j], self.X[rows, j]))
+
+    def _record(self, news: Recorded) -> None:
+        self._redefine(news.columns)
+        before = self.X[news.rows]
+        at, columns = np.nonzero(~np.isnan(before) & ~np.isnan(news.values))
+        if len(at):
+            self.corrections.append((news.rows[at], columns, before[at, columns]))
+        self._write(news.rows, news.values)
+        self.replies[news.rows] = overlaid(self.replies[news.rows], news.replies)
+        records = self.records[news.rows]
+        records[(records == Record.UNREACHABLE) & news.replies.any(axis=1)] = Record.ACTIVE
+        self.records[news.rows] = np.maximum(records, news.statuses)  # an exclusion stands
+        for number in {*news.rounds.tolist(), *(number for number, _ in news.closed)} - {0}:
+            self.rounds[number - 1].take(news)
+
+    def _refresh(self, news: Refreshed) -> None:
+        self._redefine(news.columns)
+        old = len(self.X)
+        if count := news.added.height:
+            self.X = np.pad(self.X, ((0, count), (0, 0)), constant_values=np.nan)
+            self.gaps_first = np.vstack([self.gaps_first, np.isnan(news.values[-count:])])
+            self.written = np.pad(self.written, ((0, count), (0, 0)))
+            self.replies = np.pad(self.replies, ((0, count), (0, 0)))
+            self.records = np.pad(self.records, (0, count))
+        self._write(news.rows, news.values)
+        self.written[old:] &= ~np.isin(self.names, list(news.added.columns))
+        self._refreshes.append(news)
+        if count or self.settings.target in news.others.columns:
+            self.memory = {}  # strategies keep arrays with a row per labelled record
+            self._forget("ids", "id_texts", "labels", "prices")
+
+    def _write(self, rows: np.ndarray, values: np.ndarray) -> None:
+        given = ~np.isnan(values)
+        self._own_values()
+        self.X[rows] = np.where(given, values, self.X[rows])
+        self.written[rows] |= given
+
+    def _redefine(self, columns: tuple[Column, ...]) -> None:
+        for column in columns:
+            j = self.names.index(column.name)
+            old, self.columns[j] = self.columns[j], column
+            if old.kind in ("numeric", "date") and column.kind == "text":
+                self._own_values()
+                self.X[:, j] = column.read(as_words(old, self.X[:, j], self.start.decimal))[0]
+
+    def _own_values(self) -> None:
+        """`X` is handed out without a copy, and locked. Whoever holds it keeps it as it was."""
+        if not self.X.flags.writeable:
+            self.X = self.X.copy()
+
+    def _forget(self, *names: str) -> None:
+        for name in names:
+            vars(self).pop(name, None)
+
+
+def as_feature(column: Column) -> Column:
+    """The column as a model knows it, for which a boolean is a number however it is spelled."""
+    return replace(column, levels=()) if column.kind == "boolean" else column

@@ -1,0 +1,161 @@
+"""A campaign's bookkeeping: what is known, what was spent, who answered, and what happened when."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from askwise.campaign.events import Amended, Planned, Recorded, Refreshed, Started, Undone
+from askwise.campaign.gathering import complete_rows, open_cells
+from askwise.campaign.ledger import Entry, in_force
+from askwise.campaign.progress import Progress
+from askwise.campaign.standing import Standing
+from askwise.campaign.states import Cell, Record
+
+_ACTIONS = {
+    Started: "start",
+    Planned: "plan",
+    Recorded: "merge",
+    Refreshed: "refresh",
+    Amended: "amend",
+    Undone: "undo",
+}
+
+
+@dataclass(frozen=True)
+class RoundStatus:
+    """Counts of records. The response rate is the share of those tried that gave any value."""
+
+    number: int
+    strategy: str
+    planned: int
+    tried: int
+    answered: int
+    pending: int
+    spent: float
+    response_rate: float | None
+
+
+@dataclass(frozen=True)
+class ColumnStatus:
+    """Counts of cells. `asked` are the questions put to the records that were tried."""
+
+    name: str
+    open: int
+    pending: int
+    asked: int
+    answered: int
+    refused: int
+    unknown: int
+    response_rate: float | None
+
+
+@dataclass(frozen=True)
+class CallerStatus:
+    name: str
+    tried: int
+    answered: int
+    spent: float
+    response_rate: float | None
+
+
+@dataclass(frozen=True)
+class Step:
+    at: str  # ISO 8601, in UTC
+    action: str
+    summary: str
+    undone: bool
+
+
+@dataclass(frozen=True)
+class Status:
+    rows: int
+    unlabelled: int
+    classes: dict[str, int]
+    complete: int
+    plannable: int
+    cells: dict[str, int]
+    records: dict[str, int]
+    spent: float
+    committed: float  # what the sheets that are out may still cost
+    budget: float | None
+    remaining: float | None
+    rounds: list[RoundStatus]
+    columns: list[ColumnStatus]  # those that can be asked and have had gaps, or were asked
+    callers: list[CallerStatus]
+    history: list[Step]
+
+
+def summarise(standing: Standing, ledger: Sequence[Entry]) -> Status:
+    classes, y = standing.labels
+    sizes = np.bincount(y[y >= 0], minlength=len(classes)).tolist()
+    cells = {state: (standing.states == state).sum(axis=0) for state in Cell}
+    kept = in_force(ledger)
+    stamps = {entry.stamp for entry in kept}
+    return Status(
+        rows=len(y),
+        unlabelled=int((y < 0).sum()),
+        classes=dict(zip(map(str, classes), sizes, strict=True)),
+        complete=int(complete_rows(standing).sum()),
+        plannable=int(open_cells(standing).any(axis=1).sum()),
+        cells={state.word: int(counts.sum()) for state, counts in cells.items()},
+        records={state.word: int((standing.records == state).sum()) for state in Record},
+        spent=standing.spent,
+        committed=standing.committed,
+        budget=standing.settings.budget,
+        remaining=standing.remaining,
+        rounds=[_round(standing, progress) for progress in standing.rounds],
+        columns=_columns(standing, cells),
+        callers=_callers([entry.event for entry in kept if isinstance(entry.event, Recorded)]),
+        history=[_step(entry, entry.stamp in stamps) for entry in ledger],
+    )
+
+
+def _round(standing: Standing, progress: Progress) -> RoundStatus:
+    plan = progress.plan
+    tried, answered = int(progress.tried.sum()), int(progress.answered.any(axis=1).sum())
+    pending, spent = int(standing.pending(progress).any(axis=1).sum()), round(progress.spent, 10)
+    rate = _rate(answered, tried)
+    return RoundStatus(
+        plan.number, plan.strategy, plan.n_chosen, tried, answered, pending, spent, rate
+    )
+
+
+def _columns(standing: Standing, cells: dict[Cell, np.ndarray]) -> list[ColumnStatus]:
+    asked, answered = np.zeros((2, len(standing.names)), dtype=int)
+    for progress in standing.rounds:
+        put = progress.plan.questions & progress.tried[:, None] & ~standing.pending(progress)
+        asked += put.sum(axis=0)
+        answered += (put & progress.answered).sum(axis=0)
+    states = [cells[state] for state in (Cell.OPEN, Cell.PENDING, Cell.REFUSED, Cell.UNKNOWN)]
+    counts = np.column_stack([*states[:2], asked, answered, *states[2:]]).tolist()
+    listed = (standing.askable & standing.gaps_first.any(axis=0)) | (asked > 0)
+    return [
+        ColumnStatus(standing.names[j], *counts[j], _rate(answered[j], asked[j]))  # type: ignore[call-arg]
+        for j in np.flatnonzero(listed)
+    ]
+
+
+def _callers(merges: list[Recorded]) -> list[CallerStatus]:
+    callers = []
+    for name in dict.fromkeys(merge.by for merge in merges if merge.by):
+        own = [merge for merge in merges if merge.by == name]
+        # A record that came back in two parts was still tried once.
+        visits = np.concatenate([merge.rounds << 32 | merge.rows for merge in own])
+        gave = np.concatenate([(merge.replies == Cell.ANSWERED).any(axis=1) for merge in own])
+        tried, answered = len(np.unique(visits)), len(np.unique(visits[gave]))
+        spent = round(float(sum(merge.charges.sum() for merge in own)), 10)
+        callers.append(CallerStatus(name, tried, answered, spent, _rate(answered, tried)))
+    return callers
+
+
+def _step(entry: Entry, kept: bool) -> Step:
+    event = entry.event
+    summary = str(event).removeprefix("the ")
+    return Step(
+        entry.at, _ACTIONS[type(event)], summary, not kept and not isinstance(event, Undone)
+    )
+
+
+def _rate(answered: int, tried: int) -> float | None:
+    return float(answered / tried) if tried else None
