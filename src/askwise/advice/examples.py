@@ -1,0 +1,115 @@
+"""A labelled table, split into what a model learns from and what it must never see."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from askwise.errors import AskwiseError, CellError
+from askwise.table import (
+    WEIGHT_COLUMN,
+    Column,
+    Schema,
+    check_classes,
+    decimal_mark,
+    fold,
+    group_numbers,
+    match_names,
+    read_labels,
+    require_names,
+    to_polars,
+)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The rows that have a label and some weight, and where in the table each of them stood."""
+
+    rows: np.ndarray
+    features: pl.DataFrame
+    schema: Schema
+    classes: np.ndarray
+    y: np.ndarray
+    weight: np.ndarray
+    groups: np.ndarray
+    grouped_by: str | None
+    roles: dict[str, str]  # "target", "id_column", "group" and "weight" -> the table's column
+    unlabelled: int
+
+    @classmethod
+    def of(
+        cls, table: Any, target: str, id_column: str | None, group: str | None, schema: Any
+    ) -> "Examples":
+        frame = to_polars(table)
+        roles = _roles(frame.columns, target=target, id_column=id_column, group=group)
+        schema = Schema.of(schema).matched(frame.columns)
+        classes, y = read_labels(frame[roles["target"]], schema.codes(roles["target"]))
+        weight = _weights(frame, roles.get("weight"), y >= 0, schema)
+        used = (y >= 0) & (weight > 0)
+        check_classes(roles["target"], classes, y[used])
+        grouped_by, groups = _groups(frame, roles, used)
+        features = frame.drop(set(roles.values()))
+        if not features.width:
+            raise AskwiseError("The table has no column left to learn from.")
+        return cls(
+            rows=np.flatnonzero(used),
+            features=features if used.all() else features.filter(used),
+            schema=schema.without(roles.values()),
+            classes=classes,
+            y=y[used],
+            weight=weight[used],
+            groups=groups,
+            grouped_by=grouped_by,
+            roles=roles,
+            unlabelled=int((y < 0).sum()),
+        )
+
+    @contextmanager
+    def naming_table_rows(self) -> Iterator[None]:
+        """Inside the block, an error about a row of `features` names the table's own row."""
+        try:
+            yield
+        except CellError as error:
+            raise CellError(int(self.rows[error.row]), error.problem) from None
+
+
+def _roles(columns: list[str], **named: str | None) -> dict[str, str]:
+    given = {role: name for role, name in named.items() if name is not None}
+    roles = {role: require_names([name], columns)[name] for role, name in given.items()}
+    if list(roles.values()).count(roles["target"]) > 1:
+        raise AskwiseError(f"{roles['target']!r} is the target, so it cannot be the ID or group.")
+    weight = match_names([WEIGHT_COLUMN], columns).get(WEIGHT_COLUMN)
+    return roles | {"weight": weight} if weight else roles
+
+
+def _weights(
+    frame: pl.DataFrame, name: str | None, labelled: np.ndarray, schema: Schema
+) -> np.ndarray:
+    if name is None:
+        return np.ones(frame.height)
+    column = Column(name, "numeric", decimal=schema.decimal)
+    weight, _ = column.read(frame[name], decimal_mark(frame))
+    if (wrong := labelled & ~(weight >= 0)).any():
+        raise CellError(
+            int(wrong.argmax()),
+            f"column {name!r}: a labelled row needs a weight of 0 or more. Export the campaign "
+            "again, or give a row that you added yourself the weight 1.",
+        )
+    return weight
+
+
+def _groups(
+    frame: pl.DataFrame, roles: dict[str, str], used: np.ndarray
+) -> tuple[str | None, np.ndarray]:
+    """Without a group, the ID serves: a record on several rows must not be judged by itself."""
+    name = roles.get("group") or roles.get("id_column")
+    if name is not None:
+        groups = group_numbers(fold(frame[name].filter(used)))
+        if groups.max() == 0:
+            raise AskwiseError(f"Every row has the same {name!r}, so it cannot tell rows apart.")
+        if groups.max() + 1 < len(groups):
+            return name, groups
+    return None, np.arange(used.sum())

@@ -1,0 +1,136 @@
+"""Matching new records to a model's columns by name."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.models.base import TableClassifier
+from askwise.table import (
+    Dropped,
+    Encoder,
+    Schema,
+    fold,
+    listed,
+    match_names,
+    require_names,
+    to_series,
+)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some records: as they were given, and as the model's value matrix."""
+
+    frame: pl.DataFrame
+    ids: pl.Series | None
+    values: np.ndarray
+
+    @property
+    def blank(self) -> np.ndarray:
+        return np.asarray(np.isnan(self.values).all(axis=1))
+
+
+@dataclass
+class Remarks:
+    """What to warn of once, after the last batch."""
+
+    dropped: Dropped = field(default_factory=Dropped)
+    blank: int = 0
+
+    def add(self, other: "Remarks") -> None:
+        self.blank += other.blank
+        self.dropped.unseen = other.dropped.unseen | self.dropped.unseen
+        outside = self.dropped.out_of_range
+        for name, count in other.dropped.out_of_range.items():
+            outside[name] = outside.get(name, 0) + count
+
+    def warn(self) -> None:
+        self.dropped.warn()
+        if self.blank:
+            message = (
+                f"No value is known in {self.blank:,} of the records; their probabilities are "
+                "about the class shares."
+            )
+            warnings.warn(message, AskwiseWarning, stacklevel=2)
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """Finds a model's columns and the IDs in each batch of a table."""
+
+    encoder: Encoder
+    id_column: str | None  # one that the table must have
+    usual_ids: tuple[str, ...]  # otherwise the first of these that it has
+    blank_absent: bool
+
+    @classmethod
+    def of(
+        cls, model: TableClassifier, id_column: str | None, blank_absent: bool, schema: Schema
+    ) -> "Matcher":
+        left_out = model.encoder_.left_out
+        usual = [name for name, why in left_out.items() if why == "looks like an ID"]
+        if trained_with := model.origin_.get("id_column"):
+            usual = [trained_with]
+        return cls(_amended(model.encoder_, schema), id_column, tuple(usual), blank_absent)
+
+    def batch(self, frame: pl.DataFrame, remarks: Remarks) -> Batch:
+        values = self.encoder.encode(self._inputs(frame), remarks.dropped)
+        batch = Batch(frame, self.ids(frame), values)
+        remarks.blank += int(batch.blank.sum())
+        return batch
+
+    def ids(self, frame: pl.DataFrame) -> pl.Series | None:
+        if self.id_column is not None:
+            return frame[require_names([self.id_column], frame.columns)[self.id_column]]
+        found = match_names(self.usual_ids, frame.columns)
+        return frame[next(iter(found.values()))] if found else None
+
+    def _inputs(self, frame: pl.DataFrame) -> pl.DataFrame:
+        found = match_names(self.encoder.names, frame.columns)
+        # A column that was empty in training tells the model nothing, so nobody has to supply it.
+        needed = [column.name for column in self.encoder.columns if column.kind != "empty"]
+        absent = [name for name in needed if name not in found]
+        if absent and not found:
+            raise AskwiseError(
+                f"The table has none of the model's columns ({listed(needed, 5)}); it has "
+                f"{listed(frame.columns, 5)}. Check that it is the right table."
+            )
+        if absent and not self.blank_absent:
+            raise AskwiseError(
+                f"The table has no column {listed(absent)}, which the model uses. Add or rename "
+                "what is absent, or treat it as blank with --blank-absent (in Python, "
+                "Records(table, blank_absent=True))."
+            )
+        blank = pl.Series(dtype=pl.String).extend_constant(None, frame.height)
+        return pl.DataFrame(
+            {name: frame[found[name]] if name in found else blank for name in self.encoder.names}
+        )
+
+
+def _amended(encoder: Encoder, schema: Schema) -> Encoder:
+    """The encoder for a table that spells gaps, numbers or dates unlike the training table."""
+    schema = schema.matched(encoder.inputs)
+    columns = tuple(
+        replace(
+            column,
+            missing=column.missing + schema.codes(column.name),
+            decimal=schema.decimal or column.decimal,
+            date_order=schema.date_order or column.date_order,
+        )
+        for column in encoder.columns
+    )
+    return replace(encoder, columns=columns)
+
+
+def class_position(classes: np.ndarray, name: Any) -> int:
+    """Where the class that a person calls `name` stands, whatever its case or type."""
+    same = fold(to_series(classes)) == fold(pl.Series([str(name)]))
+    if not same.any():
+        raise AskwiseError(
+            f"There is no class {name!r}. The classes are {listed(classes.tolist())}."
+        )
+    return int(same.arg_true()[0])

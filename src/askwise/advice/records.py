@@ -1,0 +1,156 @@
+"""The records that a model is applied to: a table, a file in batches, or a folder of partitions."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import unquote
+
+import polars as pl
+from joblib import Parallel, delayed
+
+from askwise.advice.matching import Batch, Matcher, Remarks
+from askwise.errors import AskwiseError, CellError
+from askwise.files import read_batches
+from askwise.models.base import TableClassifier
+from askwise.progress import track
+from askwise.table import Schema, as_records, as_text, from_polars, is_frame, kind_of, to_polars
+
+Work = Callable[[Batch], pl.DataFrame]
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class Records:
+    """A table to apply a model to, and how to read it.
+
+    Args:
+        source: A frame, an array, a list of dicts, a file, or a folder of Parquet files.
+        id_column: The column that names the records, if not the one used in training.
+        blank_absent: Treat a column that the table lacks as blank, and not as a mistake.
+        missing: Further values that mean a gap, as in `Schema`.
+        decimal: The decimal mark, as in `Schema`.
+        date_order: The order of day and month, as in `Schema`.
+        reading: Options for `read_table`. They override those stored with the model.
+        n_jobs: How many of a folder's files are worked on at once, through joblib.
+    """
+
+    source: Any
+    _: KW_ONLY
+    id_column: str | None = None
+    blank_absent: bool = False
+    missing: Any = ()
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    reading: Mapping[str, Any] = field(default_factory=dict)
+    n_jobs: int | None = None
+
+    @classmethod
+    def of(cls, table: Any) -> "Records":
+        return table if isinstance(table, Records) else cls(table)
+
+    def apply(self, model: TableClassifier, work: Work) -> Iterator[pl.DataFrame]:
+        """`work`'s result for each batch in order, led by the IDs. Any warning comes at the end."""
+        schema = Schema(missing=self.missing, decimal=self.decimal, date_order=self.date_order)
+        blank_absent = self.blank_absent or as_records(self.source) is not None
+        matcher, remarks = Matcher.of(model, self.id_column, blank_absent, schema), Remarks()
+        if not self._on_disk:
+            batch = matcher.batch(_named(self.source, model), remarks)
+            yield _led_by(batch.ids, work(batch))
+        elif Path(self.source).is_dir():
+            yield from _over_folder(Path(self.source), matcher, work, remarks, self.n_jobs)
+        else:
+            reading = {**model.origin_.get("reading", {}), **self.reading}
+            results = _over_file(Path(self.source), matcher, work, remarks, reading, {})
+            yield from track(results, "Batches of records")
+        remarks.warn()
+
+    def gathered(self, results: Iterable[pl.DataFrame]) -> Any:
+        """The results as one table of the caller's kind; a file's come as a polars frame."""
+        kind = "polars" if self._on_disk else kind_of(self.source)
+        table = from_polars(pl.concat(results), kind)
+        return table.set_axis(self.source.index) if kind == "pandas" else table
+
+    @property
+    def _on_disk(self) -> bool:
+        return isinstance(self.source, str | os.PathLike)
+
+
+def _named(table: Any, model: TableClassifier) -> pl.DataFrame:
+    """An array has no names, so its columns are the model's, in order."""
+    frame, inputs = to_polars(table), model.encoder_.inputs
+    if is_frame(table) or as_records(table) is not None:
+        return frame
+    if frame.width != len(inputs):
+        raise AskwiseError(f"The model takes {len(inputs)} columns; the array has {frame.width}.")
+    return frame.rename(dict(zip(frame.columns, inputs, strict=True)))
+
+
+def _led_by(ids: pl.Series | None, result: pl.DataFrame) -> pl.DataFrame:
+    if ids is None:
+        return result
+    return result.insert_column(0, ids.alias(ids.name + "_id" * (ids.name in result.columns)))
+
+
+def _over_file(
+    path: Path,
+    matcher: Matcher,
+    work: Work,
+    remarks: Remarks,
+    reading: Mapping[str, Any],
+    keys: Mapping[str, str | None],
+) -> Iterator[pl.DataFrame]:
+    for part in read_batches(path, keep_empty=True, **reading):
+        try:
+            # Among records that have IDs, an empty row is only a spreadsheet's leftover.
+            if (ids := matcher.ids(part.frame)) is not None and as_text(ids).has_nulls():
+                filled = pl.DataFrame([as_text(cells).is_not_null() for cells in part.frame])
+                part = part.keep(filled.to_numpy().any(axis=1))
+            constants = {k: pl.lit(v, pl.String) for k, v in keys.items() if k not in part.frame}
+            batch = matcher.batch(part.frame.with_columns(**constants), remarks)
+        except CellError as error:
+            raise AskwiseError(f"{part.place(error.row)}, {error.problem}") from None
+        except AskwiseError as error:
+            raise AskwiseError(f"{path}: {error}") from None
+        yield _led_by(batch.ids, work(batch))
+
+
+def _over_folder(
+    folder: Path, matcher: Matcher, work: Work, remarks: Remarks, n_jobs: int | None
+) -> Iterator[pl.DataFrame]:
+    partitions = _partitions(folder)
+    # A cluster's workers have their own working folders, so they need the whole path.
+    tasks = (delayed(_over_partition)(folder.resolve(), p, matcher, work) for p in partitions)
+    done = Parallel(n_jobs, prefer="threads", return_as="generator")(tasks)
+    layout = None
+    for partition, (result, found) in zip(
+        partitions, track(done, "Partitions", len(partitions)), strict=True
+    ):
+        layout = layout or result.schema
+        if result.schema != layout:
+            raise AskwiseError(
+                f"{folder / partition} and {folder / partitions[0]} differ in their ID column. "
+                "Give every partition the same one, of one type."
+            )
+        remarks.add(found)
+        yield result
+
+
+def _partitions(folder: Path) -> list[Path]:
+    """Names that start with a dot or an underscore are a writer's own, as in Spark and Dask."""
+    paths = sorted(p.relative_to(folder) for p in folder.rglob("*.parquet") if p.is_file())
+    paths = [path for path in paths if not any(part[0] in "._" for part in path.parts)]
+    if not paths:
+        raise AskwiseError(f"The folder {folder} holds no .parquet file. Name a file instead.")
+    return paths
+
+
+def _over_partition(
+    folder: Path, partition: Path, matcher: Matcher, work: Work
+) -> tuple[pl.DataFrame, Remarks]:
+    """A folder named like `region=north` gives all of its records that value."""
+    pairs = (name.split("=", 1) for name in partition.parent.parts if "=" in name)
+    keys = {unquote(k): None if v == _HIVE_NULL else unquote(v) for k, v in pairs}
+    remarks = Remarks()
+    return pl.concat(_over_file(folder / partition, matcher, work, remarks, {}, keys)), remarks

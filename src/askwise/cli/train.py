@@ -1,0 +1,131 @@
+"""askwise train"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from askwise.cli.cluster import Scheduler, on_cluster
+from askwise.cli.options import DESCRIBING, READING, Describing, Force, Json, Output, Reading, Seed
+from askwise.cli.output import say, say_json, say_next, say_table
+from askwise.errors import AskwiseError, CellError
+
+if TYPE_CHECKING:
+    from askwise.advice import Estimate, Trained
+
+
+def train(
+    source: Path,
+    /,
+    *,
+    output: Output,
+    target: str | None = None,
+    id: str | None = None,
+    group: str | None = None,
+    positive: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    model: Literal["gap", "learnpp"] = "gap",
+    effort: float | None = None,
+    no_estimate: Annotated[bool, Parameter(show_default=False)] = False,
+    reading: Reading = READING,
+    describing: Describing = DESCRIBING,
+    scheduler: Scheduler = None,
+    seed: Seed = 0,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Train a model on a campaign or on a table, and estimate how well it will do.
+
+    Args:
+        source: A campaign, or a table with labels.
+        output: The model file to write.
+        target: A table's column to be predicted.
+        id: A table's column that names the records. It is never a feature.
+        group: Keep the rows that share this column's value, such as a site, in one fold.
+        positive: The class of interest. Of two classes, the rarer one unless given.
+        model: GapClassifier, or Learn++.MF.
+        effort: GapClassifier's trade of time for accuracy, from 0.1 to 10; 1 unless given.
+        no_estimate: Skip the cross-validation, which takes up to five more fits.
+    """
+    from askwise.files import check_output
+
+    check_output(output, force=force, inputs=[source])
+    from askwise import advice
+    from askwise.files import read_located
+    from askwise.models import GapClassifier, LearnPPMFClassifier, save_model
+
+    if effort is not None and model != "gap":
+        raise AskwiseError("--effort is a setting of --model gap. Leave one of them out.")
+    settings: dict[str, Any] = {"random_state": seed, "n_jobs": -1}
+    unfitted = (
+        GapClassifier(1.0 if effort is None else effort, **settings)
+        if model == "gap"
+        else LearnPPMFClassifier(**settings)
+    )
+    asked: dict[str, Any] = {"positive": positive, "estimate": not no_estimate, "seed": seed}
+    with on_cluster(scheduler):
+        if target is None:
+            raise AskwiseError(f"Name the column of {source} to be predicted with --target.")
+        table = read_located(source, **reading.given())
+        unfitted.set_params(schema=describing.schema(table.frame.columns))
+        try:
+            trained = advice.train(
+                table.frame, target, id_column=id, group=group, model=unfitted, **asked
+            )
+        except CellError as error:
+            raise AskwiseError(f"{table.place(error.row)}, {error.problem}") from None
+        trained.model.origin_["reading"] = reading.given()
+    save_model(trained.model, output)
+    if json:
+        say_json({"output": output, **trained.to_dict()})
+        return
+    _show(trained, output)
+    say_next("predict", output, "TABLE", "-o", "scored.csv")
+
+
+def _show(trained: "Trained", output: Path) -> None:
+    facts = trained.to_dict()
+    say(
+        f"Trained on {trained.rows:,} rows and {len(facts['columns']):,} columns to predict "
+        f"{facts['target']}, and saved {output}."
+    )
+    if trained.unlabelled:
+        say(f"Skipped {trained.unlabelled:,} rows that have no label.")
+    for note in trained.notes:
+        say(note)
+    if trained.estimate is not None:
+        _show_estimate(trained.estimate)
+        _show_cutoffs(trained.estimate, facts["positive"])
+
+
+def _show_estimate(estimate: "Estimate") -> None:
+    from askwise.metrics import METRICS
+
+    metrics = [METRICS[name] for name in estimate.model]
+    say(f"\nOn {estimate.held_out:,} held-out rows, with 90% intervals:")
+    say_table(
+        ["", "the model", "always guessing the commonest class"],
+        (
+            [m.label, estimate.model[m.name].format(m), m.format(estimate.guessing[m.name])]
+            for m in metrics
+        ),
+    )
+    say("\nWith more of the cells missing:")
+    say_table(
+        ["known cells hidden", *(f"{share:.0%}" for share in estimate.with_more_gaps)],
+        (
+            [m.label, *(m.format(figures[m.name]) for figures in estimate.with_more_gaps.values())]
+            for m in metrics
+        ),
+    )
+
+
+def _show_cutoffs(estimate: "Estimate", positive: object) -> None:
+    if estimate.cutoffs:
+        say(f"\nPredicting {positive} with `predict --threshold`:")
+        say_table(
+            ["threshold", "records flagged", "positives caught", "flags right"],
+            (
+                [f"{c.threshold:.2f}", f"{c.flagged:.1%}", f"{c.caught:.1%}", f"{c.right:.1%}"]
+                for c in estimate.cutoffs
+            ),
+        )
