@@ -1,6 +1,7 @@
 """Classifiers for tables with gaps, and their files."""
 
 from askwise.models.base import TableClassifier as TableClassifier
+from askwise.models.corrected import CorrectedClassifier as CorrectedClassifier
 from askwise.models.ensemble import GapEnsemble as GapEnsemble
 from askwise.models.gap import GapClassifier as GapClassifier
 from askwise.models.learnpp import LearnPPMFClassifier as LearnPPMFClassifier

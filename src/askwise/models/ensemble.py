@@ -88,13 +88,13 @@ class GapEnsemble:
             total += share * np.mean([member.scores(view) for member in members], axis=0)
         return np.asarray(total * ~np.isnan(X).all(axis=1, keepdims=True) + self.base)
 
-    def held_out_scores(self, X: np.ndarray) -> np.ndarray:
+    def held_out_scores(self, X: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         """Scores for the training rows, with any gaps, each from members that never saw it."""
         total = np.zeros((len(X), self.n_classes))
         for share, members, view in zip(self.shares, self.members, self._views(X), strict=True):
-            for fold in np.unique(self._fold):
-                rows = self._fold == fold
-                total[rows] += share * members[fold].scores(view[rows])
+            fold_of = self._fold if rows is None else self._fold[rows]
+            for fold in np.unique(fold_of):
+                total[fold_of == fold] += share * members[fold].scores(view[fold_of == fold])
         return np.asarray(total + self.base)
 
     def _views(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

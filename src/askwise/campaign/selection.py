@@ -1,0 +1,80 @@
+"""How the bought rows came to be chosen, and the weights that undo it."""
+
+import numpy as np
+
+from askwise.campaign.evidence import Evidence
+from askwise.strategies import at_labels
+
+_LEAST_CHANCE = 1e-6
+_PRIOR_ANSWERS = 5.0  # a class's response rate starts from the overall one, worth this many rows
+_MOST_WEIGHT = 5.0
+
+
+def bought(evidence: Evidence) -> np.ndarray:
+    """The rows that gained a value, and those that had nothing to gain."""
+    return np.asarray(evidence.filled.any(axis=1) | ~evidence.open_first.any(axis=1))
+
+
+def inclusion(evidence: Evidence) -> np.ndarray:
+    """Each row's chance of being `bought` by now, had it been of each class: rows by classes.
+
+    The chances of the draws are logged. Who answers, and which rows a top-k strategy or another
+    source filled in, is estimated.
+    """
+    wanting = evidence.open_first.any(axis=1)
+    gained = evidence.filled.any(axis=1) & wanting
+    drawn = np.zeros(len(evidence.y), dtype=bool)
+    for round_ in evidence.rounds:
+        if round_.chances is not None:
+            drawn |= round_.asked & gained
+    chances = _with_response(_logged_chances(evidence), drawn, evidence.y)
+    if (gained & ~drawn).any():
+        chances += (1 - chances) * _estimated_chances(evidence, gained, wanting & ~drawn)
+    return np.where(wanting[:, None], np.clip(chances, _LEAST_CHANCE, 1), 1.0)
+
+
+def export_weights(evidence: Evidence) -> np.ndarray:
+    """Row weights under which being filled in says nothing about the label.
+
+    Each row is weighed by the inverse of its chance of standing as it does, filled or not, times a
+    factor that is the same for every class and keeps the weights near 1.
+    """
+    chances = inclusion(evidence)
+    own, least = at_labels(chances, evidence.y), chances.min(axis=1)
+    left = np.maximum(1 - own, _LEAST_CHANCE)
+    weights = np.where(bought(evidence), least / own, (1 - least) / left)
+    return np.asarray(np.minimum(weights, _MOST_WEIGHT))
+
+
+def _logged_chances(evidence: Evidence) -> np.ndarray:
+    """The chance of having been asked in any of the draws."""
+    asked = np.zeros((len(evidence.y), len(evidence.classes)))
+    passed_over = np.ones_like(asked)
+    for round_ in evidence.rounds:
+        if round_.chances is not None and round_.asked.any():
+            # Reserves widen a draw. Rows yet to come back thin it, and are not drawn again.
+            tried = round_.asked.sum() / max(round_.planned, 1)
+            drawn = passed_over * np.minimum(round_.chances * max(tried, 1), 1)
+            asked += drawn * min(tried, 1)
+            passed_over -= drawn
+    return asked
+
+
+def _with_response(asked: np.ndarray, answered: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Scale each class's chances to the number of its rows that did answer."""
+    if not answered.any():
+        return np.zeros_like(asked)
+    expected = np.bincount(y, at_labels(asked, y), asked.shape[1])
+    overall = answered.sum() / expected.sum()
+    answers = np.bincount(y[answered], minlength=len(expected)) + _PRIOR_ANSWERS * overall
+    return np.asarray(np.minimum(asked * answers / (expected + _PRIOR_ANSWERS), 1))
+
+
+def _estimated_chances(evidence: Evidence, gained: np.ndarray, pool: np.ndarray) -> np.ndarray:
+    """The chance that a row of the pool gained a value, from its first values and its class."""
+    from askwise.models.quick import chances_by_class  # LightGBM is slow to import
+
+    rng = np.random.default_rng(evidence.seed)
+    return chances_by_class(
+        evidence.X_first, evidence.y, evidence.layout, len(evidence.classes), gained, pool, rng
+    )
