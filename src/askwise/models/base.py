@@ -57,7 +57,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
             offset: Added to each row's class scores (rows by classes) in training only.
             groups: Rows that share a value stay on one side of any internal split.
         """
-        if as_records(X) is not None or isinstance(X, dict):
+        if as_records(X) is not None:
             X = to_polars(X)
         X = self._checked(X, reset=True)
         classes, positions = _labels(y)
@@ -104,7 +104,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
         if not hasattr(self, "member_"):
             check_is_fitted(self, "member_")
         if as_records(X) is None and not self._is_as_fitted(X):
-            X = self._checked(to_polars(X) if isinstance(X, dict) else X, reset=False)
+            X = self._checked(X, reset=False)
             if is_frame(X) and tuple(map(str, X.columns)) != self.encoder_.inputs:
                 # scikit-learn goes by position when only one side has names.
                 X = to_polars(X)
@@ -129,6 +129,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
         return plain and not named and X.shape[1:] == (len(self.encoder_.inputs),)
 
     def _checked(self, X: Any, reset: bool) -> Any:
+        if is_frame(X) and not hasattr(X, "columns"):
+            X = to_polars(X)
         if not is_frame(X):
             dtype = object if isinstance(X, list | tuple) else None
             X = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=self)

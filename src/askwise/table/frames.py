@@ -22,12 +22,12 @@ def kind_of(table: Any) -> TableKind:
 
 def is_frame(table: Any) -> bool:
     """Whether the table has named columns of its own."""
-    return hasattr(table, "columns") or (isinstance(table, Mapping) and as_records(table) is None)
+    return hasattr(table, "columns") or (_is_dict(table) and as_records(table) is None)
 
 
 def as_records(table: Any) -> Sequence[Mapping[str, Any]] | None:
     """The table as a list of dicts if it is one, or is a single dict of values; otherwise None."""
-    if isinstance(table, Mapping):
+    if _is_dict(table):
         of_columns = table and all(np.ndim(value) == 1 for value in table.values())
         return None if of_columns else [table]
     if isinstance(table, list | tuple) and table and isinstance(table[0], Mapping):
@@ -67,11 +67,15 @@ def from_polars(frame: pl.DataFrame, kind: TableKind) -> Any:
     return nw.from_dict(columns, backend="pandas").to_native()
 
 
+def _is_dict(table: Any) -> bool:
+    return isinstance(table, Mapping) and not hasattr(table, "shape")  # as a sparse matrix has
+
+
 def _columns(table: Any) -> list[tuple[Any, Any]]:
     if (records := as_records(table)) is not None:
         names = dict.fromkeys(name for record in records for name in record)
         return [(name, [record.get(name) for record in records]) for name in names]
-    if isinstance(table, Mapping):
+    if _is_dict(table):
         return list(table.items())
     if is_frame(table):
         try:
