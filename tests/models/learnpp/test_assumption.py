@@ -24,6 +24,14 @@ def test_a_column_that_carries_all_the_signal_is_named():
     assert "poor fit" in check.message and "x8" in check.message
 
 
+def test_gaps_that_go_with_the_label_break_the_assumption():
+    X = NOISE + 2 * y[:, None]
+    X[1::4, 0] = np.nan
+    check = check_redundancy(X, y)
+    assert check.redundancy > 0.85 and check.gap_signal == pytest.approx(1 / 3, abs=0.1)
+    assert check.poor_fit and "not random" in check.message
+
+
 @pytest.mark.parametrize("X", [NOISE, np.full((200, 2), np.nan)])
 def test_without_signal_there_is_no_verdict(X):
     check = check_redundancy(X, y)

@@ -57,7 +57,8 @@ def test_voting_equals_a_literal_count_with_its_fallback(voting, n_classes):
     vote, probabilities = model.vote(rows), model.predict_proba(rows)
     for i, row in enumerate(rows):
         lacking = np.isnan(row[subsets]).sum(axis=1)
-        votes = ballots[lacking == lacking.min(), i].sum(axis=0) + prior
+        allowed = min(lacking.min() + 1, 3) if lacking.min() else 0
+        votes = ballots[lacking <= allowed, i].sum(axis=0) + prior
         np.testing.assert_allclose(probabilities[i], votes / votes.sum(), atol=1e-5)
         assert vote.voters[i] == np.sum(lacking == 0)
         assert vote.labels[i] == (votes.argmax() if lacking.min() == 0 else None)

@@ -1,4 +1,4 @@
-"""Does a table meet the method's assumption: redundant features, with the signal spread out?"""
+"""Does a table meet the method's assumptions: redundant features, and gaps that fall at random?"""
 
 import warnings
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ _MAX_ROWS = 2000
 _N_TREES = 60
 _N_SPLITS = 2  # of the columns into halves
 _FAINT_SKILL = 0.03
-LOWEST_REDUNDANCY, HIGHEST_CONCENTRATION = 0.7, 0.4
+LOWEST_REDUNDANCY, HIGHEST_CONCENTRATION, HIGHEST_GAP_SIGNAL = 0.7, 0.4, 0.2
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,17 @@ class Redundancy:
     skill: float  # with all columns: 0 is no better than the class shares, and 1 is perfect
     redundancy: float  # the share that a random half of the columns keeps
     concentration: float  # the share that is lost without `top_columns`
+    gap_signal: float  # the share that comes from knowing only which cells are missing
     top_columns: tuple[str, ...]  # the most useful tenth of the columns, five at most
 
     @property
     def poor_fit(self) -> bool:
         """Whether Learn++.MF is likely to lose to a model that sees all columns at once."""
-        return self.redundancy < LOWEST_REDUNDANCY or self.concentration > HIGHEST_CONCENTRATION
+        return (
+            self.redundancy < LOWEST_REDUNDANCY
+            or self.concentration > HIGHEST_CONCENTRATION
+            or self.gap_signal > HIGHEST_GAP_SIGNAL
+        )
 
     @property
     def message(self) -> str:
@@ -39,6 +44,8 @@ class Redundancy:
             f"a random half of the columns keeps {self.redundancy:.0%} of the signal, and "
             f"{self.concentration:.0%} is lost without {listed(self.top_columns)}"
         )
+        if self.gap_signal > HIGHEST_GAP_SIGNAL:
+            findings += f"; the gaps are not random, but hold {self.gap_signal:.0%} of the signal"
         if self.poor_fit:
             return f"Learn++.MF is a poor fit for this table: {findings}. Try the default model."
         return f"Learn++.MF suits this table: {findings}."
@@ -47,7 +54,7 @@ class Redundancy:
 def check_redundancy(X: Any, y: Any, schema: Schema | None = None, seed: int = 0) -> Redundancy:
     """Measure how redundant a table's columns are, and whether a few carry all the signal.
 
-    It looks at up to 2,000 rows. The two shares are NaN if there is next to no signal.
+    It looks at up to 2,000 rows. The shares are NaN if there is next to no signal.
     """
     rng = np.random.default_rng(seed)
     encoder = Encoder.fit(X, schema)
@@ -63,14 +70,16 @@ def check_redundancy(X: Any, y: Any, schema: Schema | None = None, seed: int = 0
     top, rest = np.split(ranking, [np.clip(round(len(ranking) / 10), 1, 5)])
     names = tuple(encoder.names[column] for column in features[top])
     if skill < _FAINT_SKILL:
-        return Redundancy(skill, np.nan, np.nan, names)
+        return Redundancy(skill, np.nan, np.nan, np.nan, names)
 
-    def share_kept(columns: np.ndarray) -> float:
-        return float(np.clip(_forest_skill(values[:, columns], labels, seed)[0] / skill, 0, 1))
+    def share_kept(part: np.ndarray) -> float:
+        return float(np.clip(_forest_skill(part, labels, seed)[0] / skill, 0, 1))
 
     splits = [np.array_split(rng.permutation(ranking), 2) for _ in range(_N_SPLITS)]
-    redundancy = np.mean([share_kept(half) for split in splits for half in split])
-    return Redundancy(skill, float(redundancy), 1 - share_kept(rest), names)
+    redundancy = np.mean([share_kept(values[:, half]) for split in splits for half in split])
+    gaps = np.isnan(values)
+    gap_signal = share_kept(gaps[:, gaps.any(axis=0)])
+    return Redundancy(skill, float(redundancy), 1 - share_kept(values[:, rest]), gap_signal, names)
 
 
 def _forest_skill(X: np.ndarray, y: np.ndarray, seed: int) -> tuple[float, np.ndarray]:

@@ -33,8 +33,8 @@ class Vote:
 class LearnPPMFClassifier(TableClassifier):
     """Many small members, each on a few columns; those whose columns a row has vote on it.
 
-    `predict` always answers: where no member is usable, those that lack the fewest columns vote,
-    with the column's mean in each gap. `vote` abstains there.
+    `predict` always answers: where no member is usable, those that lack the fewest columns, or one
+    more, vote with the column's mean in each gap. `vote` abstains there.
 
     Args:
         estimator: "logistic", "gaussian" or "network", which are fitted in batches and can be

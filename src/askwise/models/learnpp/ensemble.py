@@ -71,8 +71,9 @@ class SubspaceEnsemble:
     def poll(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's shares of the vote, and how many members have all their columns in it.
 
-        Where none has, those that lack the fewest vote, with the column's mean in each gap. A row
-        with no value for any member gets the class shares.
+        Where none has, those that lack the fewest vote, with the column's mean in each gap. So do
+        those that lack one more, since the first are often very few. A member that lacks all its
+        columns never votes, so a row with no values gets the class shares.
         """
         votes, n_usable = np.empty((len(X), self.n_classes)), np.empty(len(X), dtype=int)
         step = self.members.block_rows
@@ -93,7 +94,8 @@ class SubspaceEnsemble:
             return None, len(self.subsets)
         lacking = self.lacking(X)
         fewest = lacking.min(axis=0)
-        voters = lacking == np.minimum(fewest, self.subsets.shape[1] - 1)
+        allowed = np.minimum(fewest + (fewest > 0), self.subsets.shape[1] - 1)
+        voters = lacking <= allowed
         return voters, voters.sum(axis=0, dtype=np.int32) * (fewest == 0)
 
     @cached_property

@@ -51,7 +51,8 @@ class LearnPPSettings:
 
     def _check(self, name: str, kind: type, lowest: int, highest: int) -> None:
         value: Any = getattr(self, name)
-        if value != "auto" and not (isinstance(value, kind) and lowest <= value <= highest):
+        is_number = isinstance(value, kind)
+        if value != "auto" and not (is_number and lowest <= value <= highest):
             number = "a whole number" if kind is Integral else "a number"
             self._refuse(name, f"'auto' or {number} from {lowest} to {highest:,}")
 
