@@ -117,8 +117,8 @@ def _help_sections(sheet: Sheet) -> dict[str, Mapping[str, str]]:
         "of a record that you cannot reach.",
         "Filled cells": "These are known already. If one is wrong, type over it, and the change "
         "will be reviewed.",
-        "Keep as they are": "The column names and the first two columns. You may sort or delete "
-        "rows.",
+        "Keep as they are": f"The column names, {sheet.id_column} and the key beside it. You may "
+        "sort or delete rows.",
         "Sending it back": "Save it as Excel or CSV. You can send it back in parts.",
     }
     if not (sheet.cells[sheet.status_column] == sheet.reserve_status).any():

@@ -1,0 +1,51 @@
+"""askwise amend"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from askwise.cli.options import Json, Repeated, column_names
+from askwise.cli.output import say, say_json, say_next
+from askwise.cli.updating import update
+
+if TYPE_CHECKING:
+    from askwise.campaign import Campaign
+
+
+def amend(
+    study: Path,
+    /,
+    *,
+    budget: float | None = None,
+    costs: Path | None = None,
+    ask: Repeated = (),
+    stop_asking: Repeated = (),
+    categorical: Repeated = (),
+    json: Json = False,
+) -> None:
+    """Change a campaign's budget, its prices or the columns that it asks for.
+
+    Args:
+        study: The campaign file.
+        budget: The most that the whole campaign may spend, all rounds together; inf lifts it.
+        costs: A new table of prices.
+        ask: The only columns to ask for from now on. Repeat it, or separate them by commas.
+        stop_asking: Columns to ask for no longer.
+        categorical: Columns to read as categories from now on.
+    """
+
+    def change(campaign: "Campaign") -> str:
+        columns = [column.name for column in campaign.status().columns]
+        return campaign.amend(
+            budget=budget,
+            costs=costs,
+            ask=column_names(ask, columns) or None,
+            stop_asking=column_names(stop_asking, columns),
+            categorical=column_names(categorical, columns),
+        )
+
+    amended = update(study, change)
+    if json:
+        say_json({"amended": amended})
+        return
+    say(f"Recorded {amended}.")
+    say_next("status", study)

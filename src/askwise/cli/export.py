@@ -1,0 +1,35 @@
+"""askwise export"""
+
+from pathlib import Path
+
+from askwise.cli.options import Force, Json, Output
+from askwise.cli.output import say, say_json, say_next
+from askwise.errors import AskwiseError
+
+
+def export(study: Path, /, *, output: Output, force: Force = False, json: Json = False) -> None:
+    """Write the table with every answer filled in, and a weight for each row.
+
+    Args:
+        study: The campaign file.
+        output: A .csv, .tsv, .csv.gz, .tsv.gz, .xlsx, .parquet or .arff file, or - to print CSV.
+    """
+    from askwise.campaign import Campaign
+    from askwise.files import check_output, write_table
+    from askwise.table import WEIGHT_COLUMN
+
+    printing = str(output) == "-"
+    if printing and json:
+        raise AskwiseError("-o - and --json would both print. Leave one of them out.")
+    check_output(output, force=force, inputs=[study], table=True)
+    table = Campaign.load(study).export(kind="polars")
+    write_table(table, output)
+    if json:
+        say_json({"output": output, "rows": table.height, "columns": table.columns})
+    elif not printing:
+        say(f"Wrote {table.height:,} records to {output}.")
+        say(
+            f"If you train on it elsewhere, use {WEIGHT_COLUMN} as the sample weight and never "
+            "as a feature.\nIt corrects for how the records to complete were picked."
+        )
+        say_next("train", study, "-o", study.with_suffix(".model"))

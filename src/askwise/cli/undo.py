@@ -1,0 +1,25 @@
+"""askwise undo"""
+
+from pathlib import Path
+
+from askwise.cli.options import Json
+from askwise.cli.output import say, say_json, say_next
+
+
+def undo(study: Path, /, *, json: Json = False) -> None:
+    """Take back the last merge, plan, refresh or amendment.
+
+    Args:
+        study: The campaign file.
+    """
+    from askwise.campaign import Campaign
+
+    # No second try if someone else saves first, since it would take back their step.
+    campaign = Campaign.load(study)
+    undone = campaign.undo()
+    campaign.save(study)
+    if json:
+        say_json({"undone": undone})
+        return
+    say(f"Took back {undone}.")
+    say_next("status", study)
