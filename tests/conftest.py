@@ -1,5 +1,7 @@
+import io
 import json
 import os
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,3 +45,16 @@ def real_data():
     if not folder:
         pytest.skip("set ASKWISE_DATA to the benchmarks' data folder")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """What one run of `askwise demo --json` printed."""
+    with redirect_stdout(io.StringIO()) as printed:
+        assert main(["demo", str(tmp_path_factory.mktemp("demo")), "--json"]) == 0
+    return json.loads(printed.getvalue())
+
+
+@pytest.fixture(scope="session")
+def demo_folder(demo):
+    return Path(demo["folder"])
