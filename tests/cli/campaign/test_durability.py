@@ -1,0 +1,26 @@
+"""A few of the trials that `python -m benchmarks.durability` runs in numbers."""
+
+import pytest
+
+pytest.importorskip("resource", reason="needs a POSIX system")
+
+from benchmarks.durability import COMMANDS, Trials
+
+
+@pytest.fixture(scope="module")
+def trials(tmp_path_factory):
+    return Trials(tmp_path_factory.mktemp("durability"), rows=200)
+
+
+@pytest.mark.parametrize("command", ["merge", "plan"])
+def test_a_killed_command_leaves_the_state_before_or_after(trials, command):
+    assert "wrong" not in trials.kill(COMMANDS[command], 2)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_full_disk_exits_2_and_changes_nothing(trials, command):
+    assert trials.fill_disk(COMMANDS[command], 1) == {"before": 1}
+
+
+def test_two_merges_at_once_both_land(trials):
+    assert trials.race(1) == {"after": 1}

@@ -1,0 +1,75 @@
+from pathlib import Path
+
+import pytest
+
+
+def test_the_sheet_shows_no_target_and_runs_no_formula(planned):
+    rows = planned.rows("sheet.csv")
+    assert "outcome" not in rows["7"]
+    assert [rows[id]["name"] for id in ("007", "7", "0070")] == ["'=1+1", "'@SUM(A1)", "<script>"]
+
+
+def test_a_budget_larger_than_the_work_then_nothing_left_then_a_negative_one(study):
+    study.start()
+    plan = study.plan("--budget", 12, "--json").json
+    assert (len(plan["ids"]), plan["unspent"]) == (5, 7)
+    again = study.plan("--budget", 12, sheet="again.csv")
+    assert (again.code, Path("again.csv").exists()) == (0, False)
+    assert "nothing left" in again.out
+    assert "-1" in study.refuses(study.plan, "--budget", -1)
+
+
+def test_nobody_is_on_two_sheets(study):
+    study.start()
+    first = study.plan("--rows", 4, "--split", 2, "--json").json
+    study.plan(sheet="rest.csv")
+    assert first["sheets"] == ["sheet-1.csv", "sheet-2.csv"]
+    ids = [id for sheet in (*first["sheets"], "rest.csv") for id in study.rows(sheet)]
+    assert sorted(ids) == ["007", "0070", "7", "R04", "R05"]
+
+
+def test_a_lost_sheet_can_be_written_again(planned):
+    before = Path("study.askwise").read_bytes()
+    planned.plan("--reprint", 1, sheet="again.csv")
+    assert Path("again.csv").read_bytes() == Path("sheet.csv").read_bytes()
+    assert Path("study.askwise").read_bytes() == before
+
+
+def test_an_undone_plan_comes_out_the_same_again(planned):
+    assert "plan 1" in planned("undo").out
+    planned.plan(sheet="again.csv")
+    assert list(planned.rows("again.csv")) == list(planned.rows("sheet.csv"))
+
+
+def test_reserves_close_the_sheet(study):
+    study.start()
+    plan = study.plan("--rows", 2, "--reserves", "--json").json
+    statuses = {id: row["status"] for id, row in study.rows("sheet.csv").items()}
+    assert plan["reserves"]
+    assert statuses == dict.fromkeys(plan["ids"], "") | dict.fromkeys(plan["reserves"], "reserve")
+
+
+def test_an_amendment_holds_for_the_next_plan(study):
+    study.start()
+    assert study("amend", "--budget", 2, "--stop-asking", "income").code == 0
+    plan = study.plan("--rows", 9, "--json").json
+    assert len(plan["ids"]) == 2
+    assert "income" not in plan["columns"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("-o new.csv", "--rows or --budget"),
+        ("-o new.csv --rows 2 --reprint 1", "--rows or --budget"),
+        ("-o new.csv --reprint 1", "no round 1"),
+        ("-o new.pdf --rows 2", ".xlsx"),
+        ("-o absent/new.csv --rows 2", "no folder"),
+        ("-o table.csv --rows 2", "--force"),
+        ("-o taken.csv --rows 2 --split 2", "taken-2.csv exists"),
+    ],
+)
+def test_a_plan_that_cannot_be_written_is_not_recorded(study, options, message):
+    study.start()
+    Path("taken-2.csv").touch()
+    assert message in study.refuses(study, "plan", "--strategy", "random", *options.split())
