@@ -11,25 +11,27 @@ from typing import Any, Literal, Self
 import numpy as np
 import polars as pl
 
-from askwise.campaign import display, outputs, store
-from askwise.campaign.amending import amendment
-from askwise.campaign.events import Change, Recorded, Started, Undone
 from askwise.campaign.evidence import Evidence
-from askwise.campaign.gathering import gather, open_cells
-from askwise.campaign.ledger import Entry, in_force
-from askwise.campaign.plan import Plan
-from askwise.campaign.planning import Order, choose
-from askwise.campaign.prices import Prices
+from askwise.campaign.history import store
+from askwise.campaign.history.events import Change, Recorded, Refreshed, Started, Undone
+from askwise.campaign.history.ledger import Entry, in_force
+from askwise.campaign.intake.amending import amendment
+from askwise.campaign.intake.news import closing
+from askwise.campaign.intake.receipt import Receipt, Refresh, count_pending
+from askwise.campaign.intake.recording import Merge, read_answers
+from askwise.campaign.intake.refreshing import read_export
+from askwise.campaign.intake.starting import begin
 from askwise.campaign.problems import money
-from askwise.campaign.receipt import Receipt, Refresh, count_pending
-from askwise.campaign.recording import Merge, closing, read_answers
-from askwise.campaign.refreshing import read_export
-from askwise.campaign.settings import Settings
-from askwise.campaign.standing import Standing
-from askwise.campaign.starting import begin, check_labels, read_values
-from askwise.campaign.status import Status, summarise
+from askwise.campaign.rounds.plan import Plan
+from askwise.campaign.rounds.planning import Order, choose
+from askwise.campaign.state import display, outputs
+from askwise.campaign.state.gathering import gather, open_cells
+from askwise.campaign.state.standing import Standing, read_values
+from askwise.campaign.state.status import Status, summarise
+from askwise.campaign.terms.prices import Prices
+from askwise.campaign.terms.settings import Settings
 from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.table import Dropped, Schema
+from askwise.table import Dropped, Schema, check_classes
 
 Names = str | Sequence[str]
 
@@ -160,7 +162,7 @@ class Campaign:
         """
         spelling = Schema(missing=missing, decimal=decimal, date_order=date_order)
         by = None if by is None else str(by).strip()
-        merge = Merge(ids, by, close, overwrite, mapping, skip_unknown, spelling)
+        merge = Merge(ids, by, close, overwrite, mapping or {}, skip_unknown, spelling)
         return self._settle(*read_answers(self._standing(), answers, merge), dry_run)
 
     def close(self, round: int | None = None) -> Receipt:
@@ -228,7 +230,7 @@ class Campaign:
         weights = np.zeros(len(self.ids))
         weights[self.labelled] = export_weights(self.evidence())
         frame = outputs.weighted(self._standing(), weights)
-        return frame if kind == "polars" else self._start.outfit.dress(frame)
+        return frame if kind == "polars" else self._start.container.restore(frame)
 
     def status(self) -> Status:
         """What is known and spent, the response rates, and the history."""
@@ -249,19 +251,19 @@ class Campaign:
     @property
     def table(self) -> Any:
         """The table as it stands now, of the kind that it was given as."""
-        return self._start.outfit.dress(outputs.current(self._standing()))
+        return self._start.container.restore(outputs.current(self._standing()))
 
     @property
     def states(self) -> Any:
         """A frame of the IDs, each record's state and each feature cell's state, in words."""
-        outfit = replace(self._start.outfit, dtypes={})
+        container = replace(self._start.container, dtypes={})
         frame = outputs.states(self._standing())
-        return outfit.dress(frame) if outfit.kind == "pandas" else frame
+        return container.restore(frame) if container.kind == "pandas" else frame
 
     @property
     def plans(self) -> list[Plan]:
         """Every plan so far, for instance to write a lost sheet again."""
-        return [Plan.of(progress.plan, self._standing) for progress in self._standing().rounds]
+        return [Plan.of(tally.plan, self._standing) for tally in self._standing().rounds]
 
     @property
     def settings(self) -> Settings:
@@ -326,7 +328,8 @@ class Campaign:
         """The standing after `event`. Unless all goes well, the next one comes from the ledger."""
         standing, self._derived = self._standing(), None
         standing.apply(event)
-        check_labels(standing)
+        if isinstance(event, Refreshed):
+            check_classes(standing.settings.target, *standing.labels)
         if keep:
             self._ledger.append(Entry(event))
             self._derived = standing

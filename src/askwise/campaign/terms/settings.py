@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from askwise.campaign.costs import OTHERS, Costs
 from askwise.campaign.ids import find
-from askwise.campaign.rules import Rules
-from askwise.errors import AskwiseWarning
+from askwise.campaign.terms.costs import OTHERS, Costs
+from askwise.campaign.terms.rules import Rules
+from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.table import Schema, listed
 
 
@@ -30,6 +31,14 @@ class Settings:
     budget: float | None
     seed: int
     reading: Mapping[str, Any]
+
+
+def checked_seed(seed: Any) -> int:
+    try:
+        generator = np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise AskwiseError(f"The seed must be a whole number of 0 or more, not {seed!r}.") from None
+    return int(seed if isinstance(seed, int | np.integer) else generator.integers(2**31 - 1))
 
 
 def review_costs(costs: Costs, wanted: list[str], ids: pl.Series) -> None:

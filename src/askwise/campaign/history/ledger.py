@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from askwise.campaign.events import Event, Undone
+from askwise.campaign.history.events import Event, Undone
 
 
 @dataclass(frozen=True)

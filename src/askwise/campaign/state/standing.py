@@ -6,14 +6,17 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from askwise.campaign.events import Amended, Change, Planned, Recorded, Refreshed, Started
+from askwise.campaign.history.events import Amended, Change, Planned, Recorded, Refreshed, Started
 from askwise.campaign.ids import id_text
-from askwise.campaign.prices import Prices
-from askwise.campaign.progress import Progress, overlaid
-from askwise.campaign.rendering import appended, as_cells, as_words, spliced
-from askwise.campaign.rules import inapplicable
+from askwise.campaign.state.rendering import appended, as_cells, as_words, spliced
+from askwise.campaign.state.tally import Tally, overlaid
 from askwise.campaign.states import Cell, Record
-from askwise.table import Column, Encoder, read_labels
+from askwise.campaign.terms.prices import Prices
+from askwise.campaign.terms.rules import inapplicable
+from askwise.progress import track
+from askwise.table import Column, Dropped, Encoder, read_labels
+
+_BLOCK_CELLS = 10_000_000  # of the source, unpacked at a time
 
 
 class Standing:
@@ -33,7 +36,7 @@ class Standing:
         self.written = np.zeros(X.shape, dtype=bool)  # the cells that are no longer as given
         self.replies = np.zeros(X.shape, dtype=np.uint8)
         self.records = np.zeros(len(X), dtype=np.uint8)
-        self.rounds: list[Progress] = []
+        self.rounds: list[Tally] = []
         self.memory: dict[str, np.ndarray] = {}
         self.corrections: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # row, column, was
         self._refreshes: list[Refreshed] = []
@@ -41,7 +44,7 @@ class Standing:
     def apply(self, event: Change) -> None:
         match event:
             case Planned():
-                self.rounds.append(Progress(event))
+                self.rounds.append(Tally(event))
                 self.memory |= event.memory
             case Recorded():
                 self._record(event)
@@ -57,9 +60,9 @@ class Standing:
     def states(self) -> np.ndarray:
         """Each cell's `Cell`."""
         states = self.replies.copy()
-        for progress in self.rounds:
-            slots, columns = np.nonzero(progress.waiting & progress.taken[:, None])
-            states[progress.plan.rows[slots], columns] = Cell.PENDING
+        for tally in self.rounds:
+            slots, columns = np.nonzero(tally.waiting & tally.taken[:, None])
+            states[tally.plan.rows[slots], columns] = Cell.PENDING
         if not self.askable.all():
             states[(states == Cell.OPEN) & ~self.askable] = Cell.NOT_ASKED
         if rules := self.settings.not_applicable:
@@ -93,22 +96,22 @@ class Standing:
     def encoder(self) -> Encoder:
         apart = (self.settings.id_column, self.settings.target)
         inputs = tuple(name for name in self.start.source.columns if name not in apart)
-        columns = tuple(map(as_feature, self.columns))
+        columns = tuple(map(_as_feature, self.columns))
         return Encoder(inputs, columns, self.start.left_out, self.settings.schema.without(apart))
 
     @property
     def spent(self) -> float:
-        return round(sum((progress.spent for progress in self.rounds), 0.0), 10)
+        return round(sum((tally.spent for tally in self.rounds), 0.0), 10)
 
     @property
     def committed(self) -> float:
         """The most that the sheets still out can add to `spent`, leaving their reserves aside."""
         total = 0.0
-        for progress in self.rounds:
-            pending = self.pending(progress)
+        for tally in self.rounds:
+            pending = self.pending(tally)
             if len(slots := np.flatnonzero(pending.any(axis=1))):
-                rows = progress.plan.rows[slots]
-                paid = progress.billable(self.settings.costs.charge, slots)
+                rows = tally.plan.rows[slots]
+                paid = tally.billable(self.settings.costs.charge, slots)
                 total += (
                     self.prices.of(paid | pending[slots], rows) - self.prices.of(paid, rows)
                 ).sum()
@@ -119,10 +122,10 @@ class Standing:
         budget = self.settings.budget
         return None if budget is None else round(budget - self.spent - self.committed, 10)
 
-    def pending(self, progress: Progress) -> np.ndarray:
+    def pending(self, tally: Tally) -> np.ndarray:
         """The pending cells of one plan, by slot."""
-        waiting = progress.waiting & progress.taken[:, None]
-        return np.asarray(waiting & (self.states[progress.plan.rows] == Cell.PENDING))
+        waiting = tally.waiting & tally.taken[:, None]
+        return np.asarray(waiting & (self.states[tally.plan.rows] == Cell.PENDING))
 
     def cells(self, name: str) -> pl.Series:
         """One of the table's columns as it is now. What was not answered is as it was given."""
@@ -198,6 +201,19 @@ class Standing:
             vars(self).pop(name, None)
 
 
-def as_feature(column: Column) -> Column:
+def read_values(start: Started, dropped: Dropped) -> np.ndarray:
+    """The value matrix of the source table."""
+    X = np.empty((start.source.height, len(start.columns)))
+    width = max(1, _BLOCK_CELLS // len(X))
+    for left in track(range(0, X.shape[1], width), "Reading the values"):
+        block = start.columns[left : left + width]
+        columns = tuple(replace(column, decimal=start.decimal) for column in block)
+        names = tuple(column.name for column in block)
+        encoder = Encoder(names, columns, {}, start.settings.schema)
+        X[:, left : left + width] = encoder.encode(start.source.select(names), dropped)
+    return X
+
+
+def _as_feature(column: Column) -> Column:
     """The column as a model knows it, for which a boolean is a number however it is spelled."""
     return replace(column, levels=()) if column.kind == "boolean" else column

@@ -11,9 +11,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from askwise.campaign.events import Started
-from askwise.campaign.ledger import Entry, in_force
-from askwise.campaign.packing import pack, unpack
+from askwise.campaign.history.events import Started
+from askwise.campaign.history.ledger import Entry, in_force
+from askwise.campaign.history.packing import pack, unpack
 from askwise.errors import AskwiseError
 from askwise.files import replacing
 
@@ -22,7 +22,8 @@ _APPLICATION_ID = int.from_bytes(b"askw")
 _TABLES = (
     "CREATE TABLE ledger (entry INTEGER PRIMARY KEY, at TEXT, stamp TEXT, event TEXT, sha256 TEXT)",
     "CREATE TABLE parts (entry INTEGER, part INTEGER, content BLOB)",
-    "CREATE TABLE attachments (name TEXT, content TEXT)",
+    "CREATE TABLE attachments (name TEXT, content TEXT, sha256 TEXT)",
+    "CREATE TABLE sizes (entries INTEGER, attachments INTEGER)",
 )
 _PIECE_BYTES = 2**26  # SQLite holds a gigabyte in one value at most
 _WAIT_SECONDS = 30
@@ -37,13 +38,12 @@ def read_file(path: str | os.PathLike[str]) -> tuple[list[Entry], dict[str, str]
     """The ledger, and the attachments as JSON."""
     with _transaction(path, write=False) as database:
         try:
-            ledger = list(_entries(database))
-            starts = [isinstance(entry.event, Started) for entry in ledger]
-            if sum(starts) != 1 or in_force(ledger)[0] is not ledger[0] or not starts[0]:
+            ledger, attachments = list(_entries(database)), dict(_attachments(database))
+            sizes = database.execute("SELECT * FROM sizes").fetchall()
+            if sizes != [(len(ledger), len(attachments))]:
+                raise ValueError("part of it is missing")
+            if not isinstance(in_force(ledger)[0].event, Started):
                 raise ValueError("its ledger has no start")
-            attachments = dict(database.execute("SELECT name, content FROM attachments"))
-            for content in attachments.values():
-                json.loads(content)
         except (*_DAMAGE, RecursionError) as error:
             raise _damaged(path, error) from error
     return ledger, attachments
@@ -84,7 +84,8 @@ def extend_file(
                 f"Someone else has changed {path} since it was loaded, so nothing was saved. Load "
                 "it again, and repeat what you did."
             )
-        _insert(database, ledger, len(theirs), attachments)
+        if len(ledger) > len(theirs) or attachments:
+            _insert(database, ledger, len(theirs), attachments)
 
 
 def _insert(
@@ -103,8 +104,14 @@ def _insert(
             for start in range(0, len(content), _PIECE_BYTES)
         )
         database.executemany("INSERT INTO parts VALUES (?, ?, ?)", pieces)
-    database.executemany("DELETE FROM attachments WHERE name = ?", zip(attachments))
-    database.executemany("INSERT INTO attachments VALUES (?, ?)", attachments.items())
+    for name, content in attachments.items():
+        database.execute("DELETE FROM attachments WHERE name = ?", (name,))
+        digest = _digest((name, content), [])
+        database.execute("INSERT INTO attachments VALUES (?, ?, ?)", (name, content, digest))
+    database.execute("DELETE FROM sizes")
+    database.execute(
+        "INSERT INTO sizes SELECT count(*), (SELECT count(*) FROM attachments) FROM ledger"
+    )
 
 
 def _entries(database: sqlite3.Connection) -> Iterator[Entry]:
@@ -114,12 +121,17 @@ def _entries(database: sqlite3.Connection) -> Iterator[Entry]:
         parts.setdefault(number, []).append(b"".join(piece[2] for piece in group))
     rows = database.execute("SELECT at, stamp, event, sha256 FROM ledger ORDER BY entry")
     for number, (at, stamp, text, digest) in enumerate(rows):
-        own = parts.pop(number, [])
+        own = parts.get(number, [])
         if digest != _digest((number, at, stamp, text), own):
             raise ValueError(f"entry {number} of its ledger fails its checksum")
         yield Entry(unpack(text, own), at, stamp)
-    if parts:
-        raise ValueError("the end of its ledger is missing")
+
+
+def _attachments(database: sqlite3.Connection) -> Iterator[tuple[str, str]]:
+    for name, content, digest in database.execute("SELECT * FROM attachments"):
+        if digest != _digest((name, content), []):
+            raise ValueError("an attachment fails its checksum")
+        yield name, content
 
 
 def _digest(row: tuple[Any, ...], parts: Sequence[bytes]) -> str:

@@ -1,4 +1,4 @@
-"""Checking a table and the terms of its campaign, and reading the table's values."""
+"""Checking a table and the terms of its campaign."""
 
 import warnings
 import zlib
@@ -9,34 +9,31 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from askwise.campaign.cells import with_spellings
-from askwise.campaign.costs import Costs, amount
-from askwise.campaign.events import Started
+from askwise.campaign.history.container import Container
+from askwise.campaign.history.events import Started
+from askwise.campaign.history.source import Source
 from askwise.campaign.ids import GENERATED_ID, check_distinct, id_text
 from askwise.campaign.inputs import located, several
-from askwise.campaign.outfit import Outfit
+from askwise.campaign.intake.cells import with_spellings
 from askwise.campaign.problems import Problems
-from askwise.campaign.rules import checked_rules
-from askwise.campaign.settings import Settings, review_costs
-from askwise.campaign.source import Source
-from askwise.campaign.standing import Standing
+from askwise.campaign.state.standing import Standing, read_values
+from askwise.campaign.terms.costs import Costs, amount
+from askwise.campaign.terms.rules import checked_rules
+from askwise.campaign.terms.settings import Settings, checked_seed, review_costs
 from askwise.errors import AskwiseError, AskwiseWarning, CellError
 from askwise.files import Located
 from askwise.files.limits import check_shape
-from askwise.progress import track
 from askwise.table import (
     WEIGHT_COLUMN,
     Dropped,
     Encoder,
     Schema,
+    check_classes,
     decimal_mark,
     listed,
     match_names,
     require_names,
 )
-
-MOST_CLASSES = 1000
-_BLOCK_CELLS = 10_000_000  # unpacked at a time
 
 
 def begin(
@@ -57,63 +54,45 @@ def begin(
     reading: Mapping[str, Any],
 ) -> Standing:
     """A new campaign, from `Campaign`'s arguments."""
-    outfit, table = Outfit.of(given, id_column), located(given, "the table", id_column, reading)
-    frame = table.frame
-    if frame.is_empty():
+    container, table = (
+        Container.of(given, id_column),
+        located(given, "the table", id_column, reading),
+    )
+    if table.frame.is_empty():
         raise AskwiseError(f"There are no records in {table.name}.")
-    check_shape(*frame.shape, table.name)
-    target = _column(frame, target)
-    id_column = GENERATED_ID if id_column is None else _column(frame, id_column)
-    generated = id_column not in frame.columns
-    if generated:  # people count a file's records from 1, and Python counts from 0
-        numbers = np.arange(frame.height) + (outfit.kind == "file")
-        frame = frame.select(pl.Series(id_column, numbers), pl.all())
-    added, shown = several(add_columns), _columns(several(show), frame.columns)
-    frame = _with_empty_columns(frame, added, outfit)
+    check_shape(*table.frame.shape, table.name)
+    target = _column(table, target)
+    id_column = GENERATED_ID if id_column is None else _column(table, id_column)
+    frame = _with_empty_columns(table.frame, several(add_columns), container.kind)
+    if generated := id_column not in frame.columns:
+        frame = _with_row_numbers(frame, container.kind)
+    shown = _columns(several(show), frame.columns)
     _check_roles(target, id_column, shown)
     schema = _full_schema(schema, frame, shown)
-    asked = None if ask is None else _columns([*several(ask), *added], frame.columns)
-    inputs = frame.drop(target, id_column)
-    encoder = Encoder.fit(inputs, schema.without([target, id_column]), keep=asked or ())
-    left_out = {**encoder.left_out, **dict.fromkeys(shown, "shown on the sheets")}
-    _review_left_out(left_out, encoder)
-    columns = tuple(with_spellings(column, frame[column.name]) for column in encoder.columns)
-    costs = Costs.of(costs, inputs.columns, id_column)
-    noted = _columns(several(notes), frame.columns)
+    asked = None if ask is None else _columns(several(ask) + several(add_columns), frame.columns)
+    encoder = _features(frame, schema, [target, id_column], keep=asked or ())
+    costs = Costs.of(costs, encoder.inputs, id_column)
     settings = Settings(
-        target,
-        id_column,
-        generated,
-        schema,
-        checked_ask(encoder.names if asked is None else asked, encoder.names),
-        tuple(name for name in shown if name != id_column),
-        dict(zip(noted, map(str, notes.values()), strict=True)),
-        checked_rules(not_applicable, columns),
-        replace(costs, charge=charge or costs.charge),
-        None if budget is None else amount(budget, "The budget"),
-        checked_seed(seed),
-        dict(reading),
+        target=target,
+        id_column=id_column,
+        generated_ids=generated,
+        schema=schema,
+        ask=_checked_ask(encoder.names if asked is None else asked, encoder.names),
+        show=tuple(name for name in shown if name != id_column),
+        notes={_columns([name], frame.columns)[0]: str(note) for name, note in notes.items()},
+        not_applicable=checked_rules(not_applicable, encoder.columns),
+        costs=replace(costs, charge=charge or costs.charge),
+        budget=None if budget is None else amount(budget, "The budget"),
+        seed=checked_seed(seed),
+        reading=dict(reading),
     )
-    decimal = schema.decimal or decimal_mark(inputs.select(encoder.names))
-    return _opened(
-        Started(settings, Source.of(frame), outfit, columns, left_out, decimal, 0), table
-    )
+    columns = tuple(with_spellings(column, frame[column.name]) for column in encoder.columns)
+    decimal = schema.decimal or decimal_mark(pl.DataFrame([frame[name] for name in encoder.names]))
+    start = Started(settings, Source.of(frame), container, columns, encoder.left_out, decimal, 0)
+    return _opened(start, table)
 
 
-def read_values(start: Started, dropped: Dropped) -> np.ndarray:
-    """The value matrix of the source table."""
-    X = np.empty((start.source.height, len(start.columns)))
-    width = max(1, _BLOCK_CELLS // len(X))
-    for left in track(range(0, X.shape[1], width), "Reading the values"):
-        block = start.columns[left : left + width]
-        columns = tuple(replace(column, decimal=start.decimal) for column in block)
-        names = tuple(column.name for column in block)
-        encoder = Encoder(names, columns, {}, start.settings.schema)
-        X[:, left : left + width] = encoder.encode(start.source.select(names), dropped)
-    return X
-
-
-def checked_ask(ask: Sequence[str], features: Sequence[str]) -> tuple[str, ...]:
+def _checked_ask(ask: Sequence[str], features: Sequence[str]) -> tuple[str, ...]:
     """The columns that can be asked, in the table's order."""
     if strangers := sorted(set(ask).difference(features)):
         raise AskwiseError(
@@ -121,26 +100,6 @@ def checked_ask(ask: Sequence[str], features: Sequence[str]) -> tuple[str, ...]:
             "ignored. Take it off the columns to ask."
         )
     return tuple(filter(set(ask).__contains__, features))
-
-
-def checked_seed(seed: Any) -> int:
-    try:
-        generator = np.random.default_rng(seed)
-    except (TypeError, ValueError):
-        raise AskwiseError(f"The seed must be a whole number of 0 or more, not {seed!r}.") from None
-    return int(seed if isinstance(seed, int | np.integer) else generator.integers(2**31 - 1))
-
-
-def check_labels(standing: Standing) -> None:
-    (classes, y), target = standing.labels, standing.settings.target
-    if len(classes) < 2:
-        holds = f"only one class, {listed(classes.tolist())}" if len(classes) else "no label"
-        raise AskwiseError(f"The target {target!r} holds {holds}. It needs two classes or more.")
-    if len(classes) > min(MOST_CLASSES, max(30, (y >= 0).sum() // 2)):
-        raise AskwiseError(
-            f"The target {target!r} has {len(classes):,} different values, and askwise predicts "
-            "classes. Choose another column, or group the values first."
-        )
 
 
 def _opened(start: Started, table: Located) -> Standing:
@@ -152,7 +111,7 @@ def _opened(start: Started, table: Located) -> Standing:
         standing = Standing(start, read_values(start, dropped))
     except CellError as error:
         raise AskwiseError(f"In {table.place(error.row)}, {error.problem}") from None
-    check_labels(standing)
+    check_classes(start.settings.target, *standing.labels)
     dropped.warn()
     wanted = standing.askable & standing.gaps_first.any(axis=0)
     review_costs(start.settings.costs, np.array(standing.names)[wanted].tolist(), standing.id_texts)
@@ -167,33 +126,40 @@ def _fingerprint(standing: Standing) -> int:
     return zlib.crc32(repr(words).encode() + b"".join(array.tobytes() for array in arrays))
 
 
-def _column(frame: pl.DataFrame, wanted: Any) -> str:
+def _column(table: Located, wanted: Any) -> str:
     """A column given by its name or by its position."""
+    frame = table.frame
     by_position = isinstance(wanted, int | np.integer) and str(wanted) not in frame.columns
     if by_position and -frame.width <= wanted < frame.width:
         return str(frame.columns[wanted])
     if np.ndim(wanted):
         raise AskwiseError("Give the target and the IDs as columns of the table, by their names.")
-    return _columns([str(wanted)], frame.columns)[0]
+    try:
+        return _columns([str(wanted)], frame.columns)[0]
+    except AskwiseError as error:
+        raise AskwiseError(f"Cannot start from {table.name}. {error}") from None
 
 
 def _columns(wanted: Sequence[str], available: Sequence[str]) -> list[str]:
     return list(require_names(wanted, available).values())
 
 
-def _with_empty_columns(frame: pl.DataFrame, names: list[str], outfit: Outfit) -> pl.DataFrame:
+def _with_empty_columns(frame: pl.DataFrame, names: list[str], kind: str) -> pl.DataFrame:
     """With the columns yet to be bought. In a typed table, the answers will give their type."""
     if there := match_names(names, frame.columns):
-        raise AskwiseError(
-            f"The table has {listed(there.values())} already; there is no need to add it."
-        )
+        raise AskwiseError(f"The table has {listed(there.values())} already, so do not add it.")
     if not all(name.strip() for name in names):
         raise AskwiseError("A column to be added needs a name.")
-    text = frame.select(pl.col(pl.String))
-    if outfit.kind in ("pandas", "numpy"):  # whose empty columns of objects arrive as text
-        names = names + [cells.name for cells in text if not cells.count()]
-    dtype = pl.String if outfit.kind == "file" and text.width >= frame.width - 1 else pl.Null
+    if kind in ("pandas", "numpy"):  # whose empty columns of objects arrive as text
+        names = names + [c.name for c in frame if c.dtype == pl.String and not c.count()]
+    dtype = pl.String if set(frame.dtypes) == {pl.String} else pl.Null
     return frame.with_columns(pl.lit(None, dtype).alias(name) for name in dict.fromkeys(names))
+
+
+def _with_row_numbers(frame: pl.DataFrame, kind: str) -> pl.DataFrame:
+    """People count a file's records from 1, and Python counts from 0."""
+    numbers = pl.Series(GENERATED_ID, np.arange(frame.height) + (kind == "file"))
+    return pl.DataFrame([numbers, *frame])
 
 
 def _check_roles(target: str, id_column: str, shown: list[str]) -> None:
@@ -213,9 +179,18 @@ def _full_schema(schema: Any, frame: pl.DataFrame, shown: list[str]) -> Schema:
     )
 
 
-def _review_left_out(left_out: Mapping[str, str], encoder: Encoder) -> None:
+def _features(
+    frame: pl.DataFrame, schema: Schema, apart: list[str], keep: Sequence[str]
+) -> Encoder:
+    inputs = pl.DataFrame([cells for cells in frame if cells.name not in apart])
+    encoder = Encoder.fit(inputs, schema.without(apart), keep)
     if not encoder.columns:
         raise AskwiseError("The table has no column to learn from besides the ID and the target.")
+    _review_left_out(encoder.left_out)
+    return encoder
+
+
+def _review_left_out(left_out: Mapping[str, str]) -> None:
     if ids := [name for name, why in left_out.items() if why == "looks like an ID"]:
         warnings.warn(
             f"Left out for looking like an ID: {listed(ids)}. To use such a column, declare it "

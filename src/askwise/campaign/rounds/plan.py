@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from askwise.campaign.events import Planned
-from askwise.campaign.sheets import build_sheets
-from askwise.campaign.standing import Standing
+from askwise.campaign.history.events import Planned
+from askwise.campaign.rounds.sheets import build_sheets
+from askwise.campaign.state.standing import Standing
 from askwise.files import Sheet, check_output, write_sheet
 
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from askwise.campaign.costs import amount
-from askwise.campaign.events import Planned
 from askwise.campaign.evidence import Evidence
-from askwise.campaign.gathering import class_keys, gather, open_cells
+from askwise.campaign.history.events import Planned
 from askwise.campaign.inputs import several
 from askwise.campaign.problems import counted, money
-from askwise.campaign.standing import Standing
-from askwise.campaign.starting import checked_seed
+from askwise.campaign.state.gathering import class_keys, gather, open_cells
+from askwise.campaign.state.standing import Standing
 from askwise.campaign.states import Cell, Record
+from askwise.campaign.terms.costs import amount
+from askwise.campaign.terms.settings import checked_seed
 from askwise.errors import AskwiseError
 from askwise.strategies import State, pick, resolve_strategy
 from askwise.table import listed
@@ -71,9 +71,18 @@ def choose(standing: Standing, order: Order, n_jobs: int | None) -> tuple[Planne
         labelled=standing.labels[1] >= 0,
         classes=class_keys(evidence.classes),
         chances=None if picked.chances is None else picked.chances.astype(np.float32),
-        memory={k: np.array(v) for k, v in state.memory.items() if v is not standing.memory.get(k)},
+        memory=_changed(state.memory, standing.memory),
     )
     return plan, _shortfall(standing, order, plan, state)
+
+
+def _changed(now: dict[str, np.ndarray], before: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    arrays = {name: np.array(kept) for name, kept in now.items()}
+    return {
+        name: array
+        for name, array in arrays.items()
+        if name not in before or array.tobytes() != before[name].tobytes()
+    }
 
 
 def _open(standing: Standing, order: Order) -> np.ndarray:
@@ -85,9 +94,9 @@ def _without_held_reserves(
 ) -> np.ndarray:
     """Reserves on a sheet that is out may be called any day, so others go first if any are left."""
     held = [
-        progress.plan.rows[~progress.taken & ~progress.closed]
-        for progress in standing.rounds
-        if progress.plan.with_reserves and standing.pending(progress).any()
+        tally.plan.rows[~tally.taken & ~tally.closed]
+        for tally in standing.rounds
+        if tally.plan.with_reserves and standing.pending(tally).any()
     ]
     if not held:
         return cells

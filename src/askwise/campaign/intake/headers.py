@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from askwise.campaign.inputs import is_file, located
-from askwise.campaign.standing import Standing
+from askwise.campaign.state.standing import Standing
 from askwise.errors import AskwiseError
 from askwise.files import Located
 from askwise.table import is_frame, kind_of, listed, match_names, require_names, to_series
@@ -53,7 +53,7 @@ def take_table(
         raise AskwiseError(
             f"There is no ID column {id_column!r} in {table.name}, which has "
             f"{listed(table.frame.columns)}. Name it with --map THEIRS={id_column} (in Python, "
-            "mapping= or ids=)."
+            "mapping=), or give the IDs apart: record(answers, ids=plan.ids)."
         )
     return replace(table, frame=frame), ignored
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askwise.campaign.outfit import Outfit
+from askwise.campaign.history.container import Container
+from askwise.campaign.history.source import Source
 from askwise.campaign.problems import counted
-from askwise.campaign.settings import Settings
-from askwise.campaign.source import Source
+from askwise.campaign.terms.settings import Settings
 from askwise.table import Column
 
 
@@ -21,7 +21,7 @@ from askwise.table import Column
 class Started:
     settings: Settings
     source: Source
-    outfit: Outfit
+    container: Container
     columns: tuple[Column, ...]  # the features; a boolean's levels are its words for no and yes
     left_out: Mapping[str, str]
     decimal: str | None

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from askwise.campaign.costs_file import Entry, read_entries
 from askwise.campaign.inputs import is_file
+from askwise.campaign.terms.costs_file import Entry, read_entries
 from askwise.errors import AskwiseError
 from askwise.table import is_frame, match_names, require_names
 

@@ -9,18 +9,18 @@ from typing import Any, get_args
 
 import numpy as np
 
-from askwise.campaign.costs import Costs
-from askwise.campaign.events import Event
-from askwise.campaign.outfit import Outfit
-from askwise.campaign.settings import Settings
-from askwise.campaign.source import Source
+from askwise.campaign.history.container import Container
+from askwise.campaign.history.events import Event
+from askwise.campaign.history.source import Source
+from askwise.campaign.terms.costs import Costs
+from askwise.campaign.terms.settings import Settings
 from askwise.errors import AskwiseError
 from askwise.files.limits import CELLS, check_shape
 from askwise.progress import track
 from askwise.table import Column, Schema
 
 _TYPE = "\0"  # the key that names an object's type, which no column's name is taken for
-_PLAIN = {cls.__name__: cls for cls in (*get_args(Event), Column, Outfit, Schema, Settings)}
+_PLAIN = {cls.__name__: cls for cls in (*get_args(Event), Column, Container, Schema, Settings)}
 _LARGEST_ARRAY = 8 * CELLS + 1024
 
 

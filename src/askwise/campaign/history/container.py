@@ -9,41 +9,41 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from askwise.campaign.history.source import Source
 from askwise.campaign.inputs import is_file, is_index
-from askwise.campaign.source import Source
 from askwise.table import from_polars, kind_of, to_series
 
 
 @dataclass(frozen=True)
-class Outfit:
+class Container:
     """All but `kind` describe a pandas frame, in plain values that a campaign file can hold."""
 
     kind: Literal["file", "numpy", "pandas", "polars"]
     dtypes: Mapping[str, Any] = field(default_factory=dict)
     numbered: tuple[str, ...] = ()  # the columns whose labels are integers
-    indexed_by: str | None = None  # the ID column, if it was the index
+    indexed_by: str | None = None  # the ID column, if it was in the index
     index: Source | None = None  # any other index but the default, a column per level
     levels: tuple[tuple[str | None, Any], ...] = ()  # the name and type of each level
 
     @classmethod
-    def of(cls, table: Any, id_column: object) -> "Outfit":
+    def of(cls, table: Any, id_column: object) -> "Container":
         kind: Any = "file" if is_file(table) else kind_of(table)
         if kind != "pandas":
             return cls(kind)
         dtypes = {str(name): _describe(dtype) for name, dtype in table.dtypes.items()}
         numbered = tuple(str(name) for name in table if isinstance(name, int | np.integer))
-        index = table.index
-        if is_index(table, id_column):
-            dtypes[str(id_column)] = _describe(index.get_level_values(id_column).dtype)
-            return cls(kind, dtypes, numbered, str(id_column))
-        if index.name is None and index.equals(import_module("pandas").RangeIndex(len(index))):
-            return cls(kind, dtypes, numbered)
+        index, indexed_by = table.index, str(id_column) if is_index(table, id_column) else None
+        if indexed_by is not None:
+            dtypes[indexed_by] = _describe(index.get_level_values(id_column).dtype)
+        default = index.name is None and index.equals(_pandas().RangeIndex(len(index)))
+        if default or (indexed_by is not None and index.nlevels == 1):
+            return cls(kind, dtypes, numbered, indexed_by)
         levels = [index.get_level_values(at) for at in range(index.nlevels)]
         frame = pl.DataFrame([to_series(v.to_series(), str(at)) for at, v in enumerate(levels)])
         facts = tuple((None if v.name is None else str(v.name), _describe(v.dtype)) for v in levels)
-        return cls(kind, dtypes, numbered, None, Source.of(frame), facts)
+        return cls(kind, dtypes, numbered, indexed_by, Source.of(frame), facts)
 
-    def dress(self, frame: pl.DataFrame) -> Any:
+    def restore(self, frame: pl.DataFrame) -> Any:
         if self.kind != "pandas":
             return from_polars(frame, "polars" if self.kind == "file" else self.kind)
         columns = {
@@ -52,9 +52,9 @@ class Outfit:
             )
             for cells in frame
         }
-        table = import_module("pandas").DataFrame(columns, copy=False)
+        table = _pandas().DataFrame(columns, copy=False)
         if self.indexed_by is not None:
-            return table.set_index(self.indexed_by)
+            table = table.set_index(self.indexed_by)
         if self.index is None or self.index.height != len(table):  # new rows have no label in it
             return table
         levels = [_to_pandas(self.index[str(at)], d) for at, (_, d) in enumerate(self.levels)]
@@ -71,18 +71,9 @@ def _describe(dtype: Any) -> Any:
 
 def _to_pandas(cells: pl.Series, described: Any) -> Any:
     """The cells in the type described, unless they have outgrown it."""
-    pandas = import_module("pandas")
     if isinstance(described, Mapping):
-        labels = described["categories"]
-        labels = dict(zip(to_series(labels).cast(pl.String), labels, strict=True))
-        text = cells.cast(pl.String)
-        labels |= {new: new for new in text.drop_nulls().unique().sort() if new not in labels}
-        column = pandas.Series(
-            text.cast(pl.Enum(list(labels))).to_physical().cast(int).fill_null(-1)
-        )
-        return pandas.Series(
-            pandas.Categorical.from_codes(column, list(labels.values()), described["ordered"])
-        )
+        return _to_categories(cells.cast(pl.String), described["categories"], described["ordered"])
+    pandas = _pandas()
     column = pandas.Series(cells.to_numpy(writable=True))
     if described is None:
         return column
@@ -93,6 +84,23 @@ def _to_pandas(cells: pl.Series, described: Any) -> Any:
             return pandas.Series(cells.to_list(), dtype=dtype)
         if getattr(dtype, "tz", None):
             return column.dt.tz_localize("UTC").astype(dtype)
-        if not (isinstance(dtype, np.dtype) and dtype.kind in "iub"):  # NumPy would round silently
+        # NumPy would round to an integer type without a word.
+        if not (isinstance(dtype, np.dtype) and dtype.kind in "iub"):
             return column.astype(dtype)
+        if (narrowed := column.astype(dtype)).eq(column).all():
+            return narrowed
     return column
+
+
+def _to_categories(text: pl.Series, declared: list[Any], ordered: bool) -> Any:
+    """The declared categories keep their order and their type. New ones follow them."""
+    labels = dict(zip(to_series(declared).cast(pl.String), declared, strict=True))
+    labels |= {new: new for new in text.drop_nulls().unique().sort() if new not in labels}
+    codes = text.cast(pl.Enum(list(labels))).to_physical().cast(pl.Int64).fill_null(-1)
+    categories = _pandas().Categorical.from_codes(codes.to_numpy(), [*labels.values()], ordered)
+    return _pandas().Series(categories)
+
+
+def _pandas() -> Any:
+    """Only those who hand in a pandas frame need to have pandas."""
+    return import_module("pandas")

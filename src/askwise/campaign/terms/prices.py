@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from askwise.campaign.costs import OTHERS, Costs
 from askwise.campaign.ids import find
+from askwise.campaign.terms.costs import OTHERS, Costs
 
 
 class Prices:

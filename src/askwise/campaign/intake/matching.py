@@ -1,11 +1,10 @@
-"""Which record, and which round, each row of answers belongs to."""
+"""Which record each row of answers belongs to."""
 
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from askwise.campaign.headers import sheet_headers
 from askwise.campaign.ids import (
     altered,
     check_distinct,
@@ -16,8 +15,9 @@ from askwise.campaign.ids import (
     id_text,
     round_of,
 )
+from askwise.campaign.intake.headers import sheet_headers
 from askwise.campaign.problems import Problems
-from askwise.campaign.standing import Standing
+from askwise.campaign.state.standing import Standing
 from askwise.campaign.states import Cell
 from askwise.errors import AskwiseError
 from askwise.table import as_text
@@ -37,54 +37,32 @@ def match_records(standing: Standing, frame: pl.DataFrame, problems: Problems) -
     known, given = standing.id_texts, frame[standing.settings.id_column]
     ids = id_text(given)
     rows = find_records(known, ids, standing.ids.dtype.is_numeric())
-    keyed, suspects = _by_key(standing, frame, ids, rows, problems)
-    if not standing.ids.dtype.is_numeric():
-        by_zeros = _by_zeros(standing, ids, rows, given.dtype.is_numeric())
-        suspects = np.where(keyed > 0, suspects, by_zeros)
-    problems.add(
-        (suspects >= 0) & (keyed == 0), lambda row: altered(ids[row], known[int(suspects[row])])
-    )
-    unknown = (rows < 0) & (suspects < 0) & ids.is_not_null().to_numpy()
-    rows[suspects >= 0] = -1
+    keyed, doubtful = _check_keys(standing, frame, ids, rows, problems)
+    if not standing.ids.dtype.is_numeric() and not keyed.all():
+        twins = _lost_zeros(standing, ids, rows, given.dtype.is_numeric())
+        twins[keyed > 0] = -1
+        problems.add(twins >= 0, lambda row: altered(ids[row], known[int(twins[row])]))
+        doubtful |= twins >= 0
+    unknown = (rows < 0) & ~doubtful & ids.is_not_null().to_numpy()
+    rows[doubtful] = -1
     # An ID in doubt may well repeat another, and saying so too would only confuse.
     found = known.gather(rows.clip(min=0)).zip_with(pl.Series(rows >= 0), ids)
     check_distinct(found, problems, among=rows >= 0)
     return Matches(ids, rows, unknown, keyed)
 
 
-def match_rounds(
-    standing: Standing, rows: np.ndarray, keyed: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The round that each row answers or 0, and the rows that a later round has taken up.
-
-    Without a check key it is the last round to choose the row, or the newest if it is in reserve.
-    """
-    last, named = np.zeros(len(rows), dtype=int), np.zeros(len(rows), dtype=bool)
-    for number, progress in enumerate(standing.rounds, start=1):
-        slots = progress.slots(rows)
-        on_call = (number == len(standing.rounds)) & ~progress.closed
-        named |= (slots >= 0) & (keyed == number)
-        last[(slots >= 0) & (progress.taken | on_call)[slots]] = number
-    rounds = np.where(named, keyed, last)
-    overtaken = np.zeros(len(rows), dtype=bool)
-    for number, progress in enumerate(standing.rounds, start=1):
-        slots = progress.slots(rows)
-        overtaken |= (slots >= 0) & progress.taken[slots] & (rounds < number)
-    return rounds, overtaken
-
-
-def _by_key(
+def _check_keys(
     standing: Standing, frame: pl.DataFrame, ids: pl.Series, rows: np.ndarray, problems: Problems
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The round that each key names, and for a key that is not its ID's, a row it may be for."""
+    """The round that each key names, and the rows whose key is not their ID's."""
     check, _ = sheet_headers(standing)
-    suspects = np.full(len(rows), -1)
     if check not in frame.columns:
-        return np.zeros(len(rows), dtype=int), suspects
+        return np.zeros(len(rows), dtype=int), np.zeros(len(rows), dtype=bool)
     keys = as_text(frame[check]).str.to_lowercase()
     keyed, fingerprint = round_of(keys), standing.start.fingerprint
     expected = check_keys(fingerprint, keyed, rows.clip(min=0))
     wrong = (keyed > 0) & ((rows < 0) | (keys != expected).fill_null(False).to_numpy())
+    suspects = np.full(len(rows), -1)
     for number in np.unique(keyed[wrong])[:_MOST_ROUNDS_TRACED]:
         owners = find(check_keys(fingerprint, number, np.arange(len(standing.X))), keys)
         suspects = np.where(wrong & (owners >= 0), owners, suspects)
@@ -106,10 +84,10 @@ def _by_key(
         )
 
     problems.add(wrong, describe)
-    return keyed, np.where(wrong, suspects.clip(min=0), -1)
+    return keyed, wrong
 
 
-def _by_zeros(standing: Standing, ids: pl.Series, rows: np.ndarray, numbers: bool) -> np.ndarray:
+def _lost_zeros(standing: Standing, ids: pl.Series, rows: np.ndarray, numbers: bool) -> np.ndarray:
     """For an ID that may have lost its zeros, the row that has them. `numbers` surely lost any."""
     known = standing.id_texts
     suspects = np.full(len(rows), -1)

@@ -84,7 +84,7 @@ class CellReader:
             numbers = parse_numbers(keys, self.decimal or ".").count()
             if found.kind == "numeric" and keys.str.contains(r"^0\d+$").any():  # postcodes
                 found = replace(found, kind="text", levels=spellings(cells, codes))
-            elif found.kind == "text" and (2 * numbers > len(keys) or name in self.schema.ranges):
+            elif found.kind == "text" and (2 * numbers >= len(keys) or name in self.schema.ranges):
                 found = replace(found, kind="numeric", levels=())  # the words are mistakes
         column = replace(column, kind=found.kind, levels=found.levels, date_order=found.date_order)
         return with_spellings(column, cells)

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from askwise.campaign.events import Started
-from askwise.campaign.headers import sheet_headers
-from askwise.campaign.outfit import Outfit
-from askwise.campaign.rendering import as_cells
-from askwise.campaign.settings import Settings
-from askwise.campaign.source import Source
-from askwise.campaign.standing import Standing
+from askwise.campaign.history.container import Container
+from askwise.campaign.history.events import Started
+from askwise.campaign.history.source import Source
+from askwise.campaign.intake.headers import sheet_headers
+from askwise.campaign.state.rendering import as_cells
+from askwise.campaign.state.standing import Standing
 from askwise.campaign.states import Cell, Record
+from askwise.campaign.terms.settings import Settings
 from askwise.progress import track
 from askwise.table import WEIGHT_COLUMN
 
@@ -22,7 +22,7 @@ def current(standing: Standing) -> pl.DataFrame:
     """The table now. Generated IDs are in a file's table; in Python they are the positions."""
     start = standing.start
     names = list(start.source.columns)
-    if start.settings.generated_ids and start.outfit.kind != "file":
+    if start.settings.generated_ids and start.container.kind != "file":
         names.remove(start.settings.id_column)
     return pl.DataFrame([standing.cells(name) for name in track(names, "Building the table")])
 
@@ -77,5 +77,5 @@ def restart(standing: Standing, rows: np.ndarray, hide: np.ndarray | None, seed:
         seed=seed,
     )
     return Started(
-        settings, Source.of(frame), Outfit("polars"), tuple(standing.columns), {}, None, 0
+        settings, Source.of(frame), Container("polars"), tuple(standing.columns), {}, None, 0
     )

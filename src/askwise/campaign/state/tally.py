@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from askwise.campaign.events import Planned, Recorded
+from askwise.campaign.history.events import Planned, Recorded
 from askwise.campaign.states import Cell
 
 
-class Progress:
+class Tally:
     """The arrays have a row, called a slot, for each of the plan's rows."""
 
     def __init__(self, plan: Planned) -> None:

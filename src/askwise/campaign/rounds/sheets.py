@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
-from askwise.campaign.comparing import limits
-from askwise.campaign.events import Planned
-from askwise.campaign.headers import sheet_headers
+from askwise.campaign.history.events import Planned
 from askwise.campaign.ids import check_keys
-from askwise.campaign.progress import Progress
-from askwise.campaign.rendering import as_words
-from askwise.campaign.standing import Standing
+from askwise.campaign.intake.comparing import limits
+from askwise.campaign.intake.headers import sheet_headers
+from askwise.campaign.state.rendering import as_words
+from askwise.campaign.state.standing import Standing
+from askwise.campaign.state.tally import Tally
 from askwise.campaign.states import CELL_HELP, NOT_A_QUESTION, RESERVE, STATUS_HELP, Cell
 from askwise.errors import AskwiseError
 from askwise.files import Question, Sheet
@@ -17,28 +17,28 @@ from askwise.table import Column
 
 
 def build_sheets(standing: Standing, plan: Planned) -> list[Sheet]:
-    progress = next((p for p in standing.rounds if p.plan is plan), None)
-    if progress is None:
+    tally = next((t for t in standing.rounds if t.plan is plan), None)
+    if tally is None:
         raise AskwiseError(f"Plan {plan.number} was undone, so it has no sheets. Plan again.")
-    questions = standing.pending(progress)
+    questions = standing.pending(tally)
     if plan.with_reserves:
-        free = (standing.states[plan.rows] != Cell.PENDING).all(axis=1) & ~progress.taken
-        questions |= progress.waiting & np.isnan(standing.X[plan.rows]) & free[:, None]
+        free = (standing.states[plan.rows] != Cell.PENDING).all(axis=1) & ~tally.taken
+        questions |= tally.waiting & np.isnan(standing.X[plan.rows]) & free[:, None]
     return [
-        _sheet(standing, progress, questions & (progress.sheet == number)[:, None], number)
+        _sheet(standing, tally, questions & (tally.sheet == number)[:, None], number)
         for number in range(plan.sheets)
     ]
 
 
-def _sheet(standing: Standing, progress: Progress, questions: np.ndarray, number: int) -> Sheet:
-    plan, settings = progress.plan, standing.settings
+def _sheet(standing: Standing, tally: Tally, questions: np.ndarray, number: int) -> Sheet:
+    plan, settings = tally.plan, standing.settings
     slots, asked = np.flatnonzero(questions.any(axis=1)), np.flatnonzero(questions.any(axis=0))
     rows, (check, status) = plan.rows[slots], sheet_headers(standing)
     columns = [
         standing.id_texts.gather(rows),
         check_keys(standing.start.fingerprint, plan.number, rows).alias(check),
         *(standing.cells(name).gather(rows).cast(pl.String) for name in settings.show),
-        pl.Series(status, [None, RESERVE]).gather((~progress.taken[slots]).astype(int)),
+        pl.Series(status, [None, RESERVE]).gather((~tally.taken[slots]).astype(int)),
     ]
     for j in asked:
         known = as_words(standing.columns[j], standing.X[rows, j], standing.start.decimal)

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 import numpy as np
 
-from askwise.campaign.events import Planned
 from askwise.campaign.evidence import Evidence, Round
-from askwise.campaign.progress import Progress
-from askwise.campaign.rules import inapplicable
-from askwise.campaign.standing import Standing
+from askwise.campaign.history.events import Planned
+from askwise.campaign.state.standing import Standing
+from askwise.campaign.state.tally import Tally
 from askwise.campaign.states import Cell, Record
+from askwise.campaign.terms.rules import inapplicable
 from askwise.errors import AskwiseError
 from askwise.table import fold, to_series
 
@@ -32,9 +32,9 @@ def complete_rows(standing: Standing) -> np.ndarray:
     """The rows with nothing left to ask, apart from those that were asked and gave nothing."""
     states = standing.states
     left = (states == Cell.OPEN).any(axis=1)
-    for progress in standing.rounds:
-        silent = standing.pending(progress).any(axis=1) & ~progress.replied
-        left[progress.plan.rows[silent]] = True
+    for tally in standing.rounds:
+        silent = standing.pending(tally).any(axis=1) & ~tally.replied
+        left[tally.plan.rows[silent]] = True
     withheld = (states == Cell.REFUSED) | (states == Cell.UNKNOWN) | (states == Cell.PENDING)
     gained = (standing.gaps_first & standing.written).any(axis=1)
     return np.asarray(~left & (gained | ~(withheld & standing.askable).any(axis=1)))
@@ -49,8 +49,8 @@ def gather(standing: Standing, rounds: int | None, open_now: np.ndarray) -> Evid
     X, complete = standing.X, complete_rows(standing)
     if later := standing.rounds[rounds:]:
         X, open_now = X.copy(), open_now.copy()
-        for progress in later:
-            _take_back(progress, standing, X, open_now, complete)
+        for tally in later:
+            _take_back(tally, standing, X, open_now, complete)
     filled = standing.gaps_first & ~np.isnan(X)
     X_first = np.where(filled, np.nan, X) if filled.any() else X
     open_first = standing.gaps_first & standing.askable
@@ -72,15 +72,13 @@ def gather(standing: Standing, rounds: int | None, open_now: np.ndarray) -> Evid
         complete=complete,
         cost=standing.prices.of(open_now),
         cost_first=standing.prices.of(open_first),
-        rounds=[
-            _round(progress, len(X), class_keys(classes)) for progress in standing.rounds[:rounds]
-        ],
+        rounds=[_round(tally, len(X), class_keys(classes)) for tally in standing.rounds[:rounds]],
         memory={},
         seed=standing.settings.seed,
     )
     if (y < 0).any():
         evidence = evidence.take(np.flatnonzero(y >= 0))
-    evidence.memory.update(standing.memory)
+    evidence.memory.update({name: kept.copy() for name, kept in standing.memory.items()})
     return evidence
 
 
@@ -90,20 +88,20 @@ def class_keys(classes: np.ndarray) -> tuple[str, ...]:
 
 
 def _take_back(
-    progress: Progress, standing: Standing, X: np.ndarray, cells: np.ndarray, complete: np.ndarray
+    tally: Tally, standing: Standing, X: np.ndarray, cells: np.ndarray, complete: np.ndarray
 ) -> None:
-    rows = progress.plan.rows[progress.taken]
-    bought = progress.answered[progress.taken] & standing.gaps_first[rows]
+    rows = tally.plan.rows[tally.taken]
+    bought = tally.answered[tally.taken] & standing.gaps_first[rows]
     X[rows] = np.where(bought, np.nan, X[rows])
-    cells[rows] |= progress.plan.questions[progress.taken] & np.isnan(X[rows])
+    cells[rows] |= tally.plan.questions[tally.taken] & np.isnan(X[rows])
     complete[rows] &= ~cells[rows].any(axis=1)
 
 
-def _round(progress: Progress, n_rows: int, classes: tuple[str, ...]) -> Round:
-    plan, asked = progress.plan, np.zeros(n_rows, dtype=bool)
-    asked[plan.rows[progress.tried]] = True
+def _round(tally: Tally, n_rows: int, classes: tuple[str, ...]) -> Round:
+    plan, asked = tally.plan, np.zeros(n_rows, dtype=bool)
+    asked[plan.rows[tally.tried]] = True
     chances = None if plan.chances is None else _aligned(plan.chances, plan, n_rows, classes)
-    return Round(plan.strategy, chances, asked, plan.n_chosen, round(progress.spent, 10))
+    return Round(plan.strategy, chances, asked, plan.n_chosen, round(tally.spent, 10))
 
 
 def _aligned(

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from askwise.campaign.cells import CellReader, Reading, same
+from askwise.campaign.intake.cells import CellReader, Reading, same
 from askwise.campaign.problems import Problems
-from askwise.campaign.rendering import as_words
-from askwise.campaign.standing import Standing
+from askwise.campaign.state.rendering import as_words
+from askwise.campaign.state.standing import Standing
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.progress import track
 from askwise.table import Column, listed
@@ -36,11 +36,15 @@ class Comparison:
         return tuple(c for c, old in zip(self.columns, standing.columns, strict=True) if c != old)
 
     def new_values(self, standing: Standing) -> dict[str, list[str]]:
-        """The categories never seen before, in the columns that had some."""
+        """The categories never seen before.
+
+        An empty column's first ones are no news, unless they may be numbers, such as "12 mg".
+        """
         return {
             new.name: list(new.levels[len(old.levels) :])
             for new, old in zip(self.columns, standing.columns, strict=True)
-            if old.levels and new.levels != old.levels
+            if new.levels != old.levels
+            and (old.levels or any(word[0].isdigit() for word in new.levels))
         }
 
     def note_conflicts(self, frame: pl.DataFrame, ids: pl.Series, problems: Problems) -> None:
@@ -61,8 +65,10 @@ def compare(
     """Read the features in `frame`, whose rows are the table's `rows` or else -1."""
     known = standing.X[rows]
     known[rows < 0] = np.nan
-    masks = (np.zeros(known.shape, dtype=dtype) for dtype in (np.uint8, bool, bool))
-    found = Comparison(np.full(known.shape, np.nan), known, *masks, list(standing.columns))  # type: ignore[call-arg,arg-type]
+    replies, (coded, outside) = np.zeros(known.shape, np.uint8), np.zeros((2, *known.shape), bool)
+    found = Comparison(
+        np.full(known.shape, np.nan), known, replies, coded, outside, list(standing.columns)
+    )
     given = frame.to_dict()
     for j, column in enumerate(track(standing.columns, "Checking the cells")):
         if (cells := given.get(column.name)) is None:

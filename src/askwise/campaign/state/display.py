@@ -3,7 +3,7 @@
 from html import escape
 
 from askwise.campaign.problems import counted, money
-from askwise.campaign.status import Status
+from askwise.campaign.state.status import Status
 
 _ROUNDS_SHOWN = 10
 

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from askwise.campaign.cells import CellReader
-from askwise.campaign.comparing import Comparison, compare, note_conflicts, warn_of_news
-from askwise.campaign.events import Refreshed
-from askwise.campaign.headers import take_table
+from askwise.campaign.history.events import Refreshed
+from askwise.campaign.history.source import Source
 from askwise.campaign.ids import altered, check_distinct, find_lookalikes, find_records, id_text
+from askwise.campaign.intake.cells import CellReader
+from askwise.campaign.intake.comparing import Comparison, compare, note_conflicts, warn_of_news
+from askwise.campaign.intake.headers import take_table
+from askwise.campaign.intake.receipt import Refresh
 from askwise.campaign.problems import Problems
-from askwise.campaign.receipt import Refresh
-from askwise.campaign.rendering import appended
-from askwise.campaign.source import Source
-from askwise.campaign.standing import Standing
+from askwise.campaign.state.rendering import appended
+from askwise.campaign.state.standing import Standing
 from askwise.errors import AskwiseError
 from askwise.files.limits import check_shape
 from askwise.table import WEIGHT_COLUMN, Dropped, as_text, decimal_mark, read_labels
@@ -29,7 +29,7 @@ def read_export(standing: Standing, export: Any, overwrite: bool) -> tuple[Refre
             "table. Only a campaign started with --id (in Python, id_column=) can be refreshed."
         )
     table, ignored = take_table(standing, export, "the newer table", reading=settings.reading)
-    frame = table.frame.select(name for name in source.columns if name in table.frame.schema)
+    frame = pl.DataFrame([cells for cells in table.frame if cells.name in source.columns])
     problems = Problems(table)
     ids = id_text(frame[settings.id_column])
     rows = _match(standing, ids, problems)
@@ -46,22 +46,11 @@ def read_export(standing: Standing, export: Any, overwrite: bool) -> tuple[Refre
             note_conflicts(relabelled, frame[settings.target], known, ids, problems)
     problems.raise_any()
 
-    given = ~np.isnan(found.values)
-    changed = np.any([given.any(axis=1), *(cells.is_not_null().to_numpy() for cells in others)], 0)
-    order = np.concatenate([np.flatnonzero(changed & ~new), np.flatnonzero(new)])
-    rows[new] = len(standing.X) + np.arange(new.sum())
-    news = Refreshed(
-        Source.of(_as_given(standing, frame.filter(new), decimal)),
-        rows[order],
-        found.values[order],
-        Source(len(order), {cells.name: cells.gather(order) for cells in others}),
-        found.redefined(standing),
-        PurePath(table.name).name,
-    )
+    news = _news(standing, frame, rows, found, others, decimal, PurePath(table.name).name)
     receipt = Refresh(
-        changed=bool(len(order)),
+        changed=bool(len(news.rows)),
         new_rows=int(new.sum()),
-        filled=int((given & np.isnan(found.known))[~new].sum()),
+        filled=int((~np.isnan(found.values) & np.isnan(found.known))[~new].sum()),
         overwritten=int(found.conflicts.sum() + relabelled.sum()),
         labels=sum(cells.count() for cells in others if cells.name == settings.target),
         absent_rows=len(standing.X) - int((~new).sum()),
@@ -72,6 +61,29 @@ def read_export(standing: Standing, export: Any, overwrite: bool) -> tuple[Refre
     outside = zip(standing.names, found.outside[new].sum(axis=0).tolist(), strict=True)
     Dropped(out_of_range={name: count for name, count in outside if count}).warn()
     return news, receipt
+
+
+def _news(
+    standing: Standing,
+    frame: pl.DataFrame,
+    rows: np.ndarray,
+    found: Comparison,
+    others: list[pl.Series],
+    decimal: str | None,
+    name: str,
+) -> Refreshed:
+    new, changed = rows < 0, ~np.isnan(found.values).all(axis=1)
+    for cells in others:
+        changed |= cells.is_not_null().to_numpy()
+    order = np.concatenate([np.flatnonzero(changed & ~new), np.flatnonzero(new)])
+    return Refreshed(
+        added=Source.of(_as_given(standing, frame.filter(new), decimal)),
+        rows=np.where(new, len(standing.X) + np.cumsum(new) - 1, rows)[order],
+        values=found.values[order],
+        others=Source(len(order), {cells.name: cells.gather(order) for cells in others}),
+        columns=found.redefined(standing),
+        name=name,
+    )
 
 
 def _match(standing: Standing, ids: pl.Series, problems: Problems) -> np.ndarray:
@@ -102,8 +114,8 @@ def _other_changes(
     """The changed cells of old rows outside the features, and the rows that had another label."""
     settings, old = standing.settings, rows >= 0
     changes, relabelled = [], np.zeros(len(rows), dtype=bool)
-    for given in frame.drop(*standing.names, settings.id_column, WEIGHT_COLUMN, strict=False):
-        if given.dtype.is_nested():
+    for given in frame:
+        if given.name in (*standing.names, settings.id_column) or given.dtype.is_nested():
             continue
         both = appended(standing.cells(given.name).gather(rows.clip(min=0)), given)
         if given.name == settings.target:
@@ -121,14 +133,10 @@ def _other_changes(
 def _as_given(standing: Standing, added: pl.DataFrame, decimal: str | None) -> pl.DataFrame:
     """The new rows' cells, but for the features that are not written the way the table's are."""
     same_mark = (decimal or ".") == (standing.start.decimal or ".")
-    unlike = [
-        column.name
-        for column in standing.columns
-        if column.name in added.schema
-        and (
-            added.schema[column.name] != standing.start.source[column.name].dtype
-            or column.kind == "date"
-            or (column.kind == "numeric" and not same_mark)
-        )
-    ]
-    return added.drop(unlike)
+    kinds = {column.name: column.kind for column in standing.columns}
+
+    def fits(cells: pl.Series) -> bool:
+        typed_alike = cells.dtype == standing.start.source[cells.name].dtype
+        return typed_alike and (same_mark or kinds[cells.name] == "text")
+
+    return pl.DataFrame([cells for cells in added if cells.name not in kinds or fits(cells)])

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askwise.campaign.events import Amended, Planned, Recorded, Refreshed, Started, Undone
-from askwise.campaign.gathering import complete_rows, open_cells
-from askwise.campaign.ledger import Entry, in_force
-from askwise.campaign.progress import Progress
-from askwise.campaign.standing import Standing
+from askwise.campaign.history.events import Amended, Planned, Recorded, Refreshed, Started, Undone
+from askwise.campaign.history.ledger import Entry, in_force
+from askwise.campaign.state.gathering import complete_rows, open_cells
+from askwise.campaign.state.standing import Standing
+from askwise.campaign.state.tally import Tally
 from askwise.campaign.states import Cell, Record
 
 _ACTIONS = {
@@ -104,17 +104,17 @@ def summarise(standing: Standing, ledger: Sequence[Entry]) -> Status:
         committed=standing.committed,
         budget=standing.settings.budget,
         remaining=standing.remaining,
-        rounds=[_round(standing, progress) for progress in standing.rounds],
+        rounds=[_round(standing, tally) for tally in standing.rounds],
         columns=_columns(standing, cells),
         callers=_callers([entry.event for entry in kept if isinstance(entry.event, Recorded)]),
         history=[_step(entry, entry.stamp in stamps) for entry in ledger],
     )
 
 
-def _round(standing: Standing, progress: Progress) -> RoundStatus:
-    plan = progress.plan
-    tried, answered = int(progress.tried.sum()), int(progress.answered.any(axis=1).sum())
-    pending, spent = int(standing.pending(progress).any(axis=1).sum()), round(progress.spent, 10)
+def _round(standing: Standing, tally: Tally) -> RoundStatus:
+    plan = tally.plan
+    tried, answered = int(tally.tried.sum()), int(tally.answered.any(axis=1).sum())
+    pending, spent = int(standing.pending(tally).any(axis=1).sum()), round(tally.spent, 10)
     rate = _rate(answered, tried)
     return RoundStatus(
         plan.number, plan.strategy, plan.n_chosen, tried, answered, pending, spent, rate
@@ -123,10 +123,10 @@ def _round(standing: Standing, progress: Progress) -> RoundStatus:
 
 def _columns(standing: Standing, cells: dict[Cell, np.ndarray]) -> list[ColumnStatus]:
     asked, answered = np.zeros((2, len(standing.names)), dtype=int)
-    for progress in standing.rounds:
-        put = progress.plan.questions & progress.tried[:, None] & ~standing.pending(progress)
+    for tally in standing.rounds:
+        put = tally.plan.questions & tally.tried[:, None] & ~standing.pending(tally)
         asked += put.sum(axis=0)
-        answered += (put & progress.answered).sum(axis=0)
+        answered += (put & tally.answered).sum(axis=0)
     states = [cells[state] for state in (Cell.OPEN, Cell.PENDING, Cell.REFUSED, Cell.UNKNOWN)]
     counts = np.column_stack([*states[:2], asked, answered, *states[2:]]).tolist()
     listed = (standing.askable & standing.gaps_first.any(axis=0)) | (asked > 0)

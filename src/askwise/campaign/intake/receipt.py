@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field, replace
 
-from askwise.campaign.events import Recorded
-from askwise.campaign.standing import Standing
+from askwise.campaign.history.events import Recorded
+from askwise.campaign.state.standing import Standing
 from askwise.campaign.states import Cell, Record
 
 
@@ -64,8 +64,8 @@ def count_pending(receipt: Receipt, news: Recorded, after: Standing) -> Receipt:
     """The receipt with what `news` left pending, and what it opened again by closing sheets."""
     reopened = 0
     for number, sheet in news.closed:
-        progress = after.rounds[number - 1]
-        rows = progress.plan.rows[progress.taken & (progress.sheet == sheet)]
+        tally = after.rounds[number - 1]
+        rows = tally.plan.rows[tally.taken & (tally.sheet == sheet)]
         rows = rows[after.records[rows] == Record.ACTIVE]
         reopened += int((after.states[rows] == Cell.OPEN).any(axis=1).sum())
     pending = int((after.states == Cell.PENDING).any(axis=1).sum())

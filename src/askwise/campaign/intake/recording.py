@@ -1,0 +1,153 @@
+"""Turning a table of answers into one event, or into a list of everything wrong with it."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from askwise.campaign.history.events import Recorded
+from askwise.campaign.intake.cells import CellReader
+from askwise.campaign.intake.comparing import compare, limits, warn_of_news
+from askwise.campaign.intake.headers import sheet_headers, take_table
+from askwise.campaign.intake.matching import match_records
+from askwise.campaign.intake.news import Delivery
+from askwise.campaign.intake.receipt import Receipt
+from askwise.campaign.problems import Problems, counted
+from askwise.campaign.state.standing import Standing
+from askwise.campaign.states import STATUS_HELP, STATUS_WORDS
+from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.files import Located
+from askwise.table import Schema, as_text, decimal_mark, fold, listed, match_names
+
+
+@dataclass(frozen=True)
+class Merge:
+    """How to take one table of answers. `Campaign.record` describes the fields."""
+
+    ids: Any = None
+    by: str | None = None
+    close: bool = False
+    overwrite: bool = False
+    mapping: Mapping[str, str | None] = field(default_factory=dict)
+    skip_unknown: bool = False
+    spelling: Schema = field(default_factory=Schema)  # its codes for gaps, decimal mark and dates
+
+
+def read_answers(standing: Standing, answers: Any, merge: Merge) -> tuple[Recorded, Receipt]:
+    """What is new in `answers`, and a receipt for all but what is pending afterwards."""
+    table, ignored = take_table(
+        standing, answers, "the answers", ids=merge.ids, mapping=merge.mapping
+    )
+    table = _without_empty_and_repeated_rows(table, standing.settings.id_column)
+    _require_answers(standing, table, ignored, merge.close)
+    problems = Problems(table)
+    matches = match_records(standing, table.frame, problems)
+    frame = table.frame
+    if merge.skip_unknown:  # what such rows hold is none of our business
+        frame = frame.select(
+            pl.when(pl.lit(pl.Series(~matches.unknown))).then(pl.all()).name.keep()
+        )
+    else:
+        problems.add(matches.unknown, lambda row: _unknown_id(matches.ids[row]))
+    found = compare(standing, frame, matches.rows, _reader(standing, table, merge), problems)
+    statuses = _read_statuses(standing, frame, problems)
+    for j in np.flatnonzero(found.outside.any(axis=0)):
+        cells = frame[standing.names[j]]
+        _note_out_of_range(cells, found.outside[:, j], standing.settings.schema, problems)
+    if not merge.overwrite:
+        found.note_conflicts(frame, matches.ids, problems)
+    problems.raise_any()
+    name = PurePath(table.name).name
+    news = Delivery(standing, matches).news(found, statuses, merge.close, name, merge.by)
+    receipt = replace(
+        Receipt.of(news),
+        overwritten=int(found.conflicts.sum()),
+        new_values=found.new_values(standing),
+        skipped_ids=matches.ids.filter(matches.unknown).to_list(),
+        ignored_columns=ignored,
+    )
+    warn_of_news(table.name, receipt.new_values, ignored)
+    if receipt.unplanned and matches.keyed.any():
+        warnings.warn(
+            f"No plan asks for {counted(receipt.unplanned, 'record')} in {table.name}; perhaps it "
+            "was undone. The answers are kept as filled in elsewhere, and not charged.",
+            AskwiseWarning,
+            stacklevel=2,
+        )
+    return news, receipt
+
+
+def _reader(standing: Standing, table: Located, merge: Merge) -> CellReader:
+    codes = dict(merge.spelling.missing)  # type: ignore[arg-type]  # a Schema makes it a mapping
+    for theirs, given in match_names(merge.mapping, codes).items():
+        codes[merge.mapping[theirs] or theirs] = codes.pop(given)
+    spelling = replace(merge.spelling, missing=codes).matched(standing.names)
+    features = pl.DataFrame([cells for cells in table.frame if cells.name in standing.names])
+    return CellReader(
+        standing.settings.schema,
+        decimal=spelling.decimal or decimal_mark(features) or standing.start.decimal,
+        date_order=spelling.date_order,
+        missing=spelling,
+        plain_numbers=table.unit == "row" and spelling.decimal is None,
+    )
+
+
+def _without_empty_and_repeated_rows(table: Located, id_column: str) -> Located:
+    ids = table.frame[id_column]
+    if not ids.has_nulls() and not ids.is_duplicated().any():
+        return table
+    blank = pl.all_horizontal(pl.all().is_null())
+    keep = table.frame.select(pl.struct(pl.all()).is_first_distinct() & ~blank)
+    return table.keep(keep.to_series().to_numpy())
+
+
+def _require_answers(standing: Standing, table: Located, ignored: list[str], close: bool) -> None:
+    useful = {*standing.names, sheet_headers(standing)[1]}
+    if useful.isdisjoint(table.frame.columns) and (ignored or not close):
+        has = f" It has {listed(ignored)}." if ignored else ""
+        raise AskwiseError(
+            f"None of the campaign's features is in {table.name}.{has} Say which is which with "
+            "--map THEIRS=OURS (in Python, mapping=). A column that the table lacks must be "
+            "declared at the start, with --add-column."
+        )
+
+
+def _read_statuses(standing: Standing, frame: pl.DataFrame, problems: Problems) -> np.ndarray:
+    _, name = sheet_headers(standing)
+    if name not in frame.columns:
+        return np.zeros(frame.height, dtype=np.uint8)
+    words = fold(frame[name]).str.replace_all("[-_]", " ")
+    codes = words.replace_strict(STATUS_WORDS, default=None, return_dtype=pl.UInt8)
+    problems.add(
+        (codes.is_null() & words.is_not_null()).to_numpy(),
+        lambda row: (
+            f"column {name!r}: {as_text(frame[name])[row]!r} is not a status. Leave it empty or "
+            f"write one of {listed(STATUS_HELP)}; --map {name}= leaves the column out."
+        ),
+    )
+    return codes.fill_null(0).to_numpy()
+
+
+def _note_out_of_range(
+    cells: pl.Series, rows: np.ndarray, schema: Schema, problems: Problems
+) -> None:
+    """In the table such a value is a gap. In an answer it is a slip, and worth asking about."""
+    low, high = limits(schema.ranges[cells.name])
+    problems.add(
+        rows,
+        lambda row: (
+            f"column {cells.name!r}: {cells[row]} is outside the range {low:g} to {high:g}. "
+            "Correct it, or declare it a gap with --missing."
+        ),
+    )
+
+
+def _unknown_id(given: str) -> str:
+    return (
+        f"the ID {given!r} is not in the table. Correct it, or leave such rows out with "
+        "--skip-unknown (in Python, skip_unknown=True)."
+    )

@@ -1,0 +1,1 @@
+"""Choosing the records of a round, and laying out their sheets."""
