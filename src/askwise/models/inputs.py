@@ -11,7 +11,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from askwise.models.base import TableClassifier
-from askwise.table import Column, Encoder, Layout, Standardizer, from_polars
+from askwise.table import Column, Encoder, Layout, Standardizer, TableKind, from_polars
 
 _MAX_LEVELS = 100
 _TABLE_READERS = (TableClassifier, ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
@@ -69,7 +69,7 @@ class Frames:
         if self.typical is None:
             return self._frame(X)
         # scikit-learn's `make_column_selector` takes pandas only.
-        kind = "pandas" if nw.dependencies.get_pandas() else "polars"
+        kind: TableKind = "pandas" if nw.dependencies.get_pandas() else "polars"
         return from_polars(self._frame(imputed(X, self.typical)), kind)
 
     def _frame(self, X: np.ndarray) -> pl.DataFrame:
