@@ -1,14 +1,13 @@
 """A labelled table, split into what a model learns from and what it must never see."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from askwise.errors import AskwiseError, CellError
+from askwise.errors import AskwiseError
+from askwise.files import Located
 from askwise.table import (
     WEIGHT_COLUMN,
     Column,
@@ -20,16 +19,14 @@ from askwise.table import (
     match_names,
     read_labels,
     require_names,
-    to_polars,
 )
 
 
 @dataclass(frozen=True)
 class Examples:
-    """The rows that have a label and some weight, and where in the table each of them stood."""
+    """The rows that have a label and some weight."""
 
-    rows: np.ndarray
-    features: pl.DataFrame
+    features: Located
     schema: Schema
     classes: np.ndarray
     y: np.ndarray
@@ -41,13 +38,13 @@ class Examples:
 
     @classmethod
     def of(
-        cls, table: Any, target: str, id_column: str | None, group: str | None, schema: Any
+        cls, table: Located, target: str, id_column: str | None, group: str | None, schema: Any
     ) -> "Examples":
-        frame = to_polars(table)
+        frame = table.frame
         roles = _roles(frame.columns, target=target, id_column=id_column, group=group)
         schema = Schema.of(schema).matched(frame.columns)
         classes, y = read_labels(frame[roles["target"]], schema.codes(roles["target"]))
-        weight = _weights(frame, roles.get("weight"), y >= 0, schema)
+        weight = _weights(table, roles.get("weight"), y >= 0, schema)
         used = (y >= 0) & (weight > 0)
         check_classes(roles["target"], classes, y[used])
         grouped_by, groups = _groups(frame, roles, used)
@@ -55,8 +52,7 @@ class Examples:
         if not features.width:
             raise AskwiseError("The table has no column left to learn from.")
         return cls(
-            rows=np.flatnonzero(used),
-            features=features if used.all() else features.filter(used),
+            features=replace(table, frame=features).keep(used),
             schema=schema.without(roles.values()),
             classes=classes,
             y=y[used],
@@ -66,14 +62,6 @@ class Examples:
             roles=roles,
             unlabelled=int((y < 0).sum()),
         )
-
-    @contextmanager
-    def naming_table_rows(self) -> Iterator[None]:
-        """Inside the block, an error about a row of `features` names the table's own row."""
-        try:
-            yield
-        except CellError as error:
-            raise CellError(int(self.rows[error.row]), error.problem) from None
 
 
 def _roles(columns: list[str], **named: str | None) -> dict[str, str]:
@@ -85,18 +73,15 @@ def _roles(columns: list[str], **named: str | None) -> dict[str, str]:
     return roles | {"weight": weight} if weight else roles
 
 
-def _weights(
-    frame: pl.DataFrame, name: str | None, labelled: np.ndarray, schema: Schema
-) -> np.ndarray:
+def _weights(table: Located, name: str | None, labelled: np.ndarray, schema: Schema) -> np.ndarray:
     if name is None:
-        return np.ones(frame.height)
+        return np.ones(table.frame.height)
     column = Column(name, "numeric", decimal=schema.decimal)
-    weight, _ = column.read(frame[name], decimal_mark(frame))
+    weight, _ = column.read(table.frame[name], decimal_mark(table.frame))
     if (wrong := labelled & ~(weight >= 0)).any():
-        raise CellError(
-            int(wrong.argmax()),
-            f"column {name!r}: a labelled row needs a weight of 0 or more. Export the campaign "
-            "again, or give a row that you added yourself the weight 1.",
+        raise AskwiseError(
+            f"{table.place(wrong.argmax())}, column {name!r}: a labelled row needs a weight of 0 "
+            "or more. Export the campaign again, or give a row that you added the weight 1."
         )
     return weight
 

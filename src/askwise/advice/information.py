@@ -24,3 +24,12 @@ def expected_gains(model: TableClassifier, values: np.ndarray, chances: np.ndarr
         by_bin = (joint * np.log(given_class / joint.sum(axis=0))).sum(axis=0)
         gains[rows] = np.add.reduceat(by_bin, summary.starts[:-1], axis=1)
     return np.where(np.isnan(values), np.maximum(gains, 0), 0)
+
+
+def joint_gain(gains: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    """The gain from several columns at once, if each removes its share of the doubt left.
+
+    `doubt` is the entropy of the prediction, and so the most that there is to gain.
+    """
+    doubt = np.maximum(doubt, 1e-12)
+    return np.asarray(doubt * (1 - np.prod(1 - gains / doubt[:, None], axis=1)))

@@ -23,9 +23,9 @@ from askwise.table import (
 
 @dataclass(frozen=True)
 class Batch:
-    """Some records: as they were given, and as the model's value matrix."""
+    """Some records: the model's columns as they were given, and as its value matrix."""
 
-    frame: pl.DataFrame
+    cells: pl.DataFrame
     ids: pl.Series | None
     values: np.ndarray
 
@@ -78,8 +78,8 @@ class Matcher:
         return cls(_amended(model.encoder_, schema), id_column, tuple(usual), blank_absent)
 
     def batch(self, frame: pl.DataFrame, remarks: Remarks) -> Batch:
-        values = self.encoder.encode(self._inputs(frame), remarks.dropped)
-        batch = Batch(frame, self.ids(frame), values)
+        cells = self._inputs(frame)
+        batch = Batch(cells, self.ids(frame), self.encoder.encode(cells, remarks.dropped))
         remarks.blank += int(batch.blank.sum())
         return batch
 

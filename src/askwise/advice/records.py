@@ -1,7 +1,8 @@
 """The records that a model is applied to: a table, a file in batches, or a folder of partitions."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -66,10 +67,10 @@ class Records:
             yield from track(results, "Batches of records")
         remarks.warn()
 
-    def gathered(self, results: Iterable[pl.DataFrame]) -> Any:
-        """The results as one table of the caller's kind; a file's come as a polars frame."""
+    def dressed(self, result: pl.DataFrame) -> Any:
+        """The result as a table of the caller's kind; that of a file stays a polars frame."""
         kind = "polars" if self._on_disk else kind_of(self.source)
-        table = from_polars(pl.concat(results), kind)
+        table = from_polars(result, kind)
         return table.set_axis(self.source.index) if kind == "pandas" else table
 
     @property
@@ -139,11 +140,12 @@ def _over_folder(
 
 def _partitions(folder: Path) -> list[Path]:
     """Names that start with a dot or an underscore are a writer's own, as in Spark and Dask."""
-    paths = sorted(p.relative_to(folder) for p in folder.rglob("*.parquet") if p.is_file())
+    paths = [path.relative_to(folder) for path in folder.rglob("*.parquet") if path.is_file()]
     paths = [path for path in paths if not any(part[0] in "._" for part in path.parts)]
     if not paths:
         raise AskwiseError(f"The folder {folder} holds no .parquet file. Name a file instead.")
-    return paths
+    # Padding the numbers puts part.2 before part.10.
+    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
 
 
 def _over_partition(

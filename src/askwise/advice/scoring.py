@@ -33,7 +33,7 @@ def score(
         reasons: Add the three columns that moved each prediction most, and by how much.
     """
     batches = score_batches(model, table, threshold=threshold, positive=positive, reasons=reasons)
-    return Records.of(table).gathered(batches)
+    return Records.of(table).dressed(pl.concat(batches))
 
 
 def score_batches(

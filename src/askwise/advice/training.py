@@ -10,7 +10,8 @@ from sklearn.base import clone
 from askwise.advice.estimate import Estimate, cross_validate
 from askwise.advice.examples import Examples
 from askwise.advice.matching import class_position
-from askwise.errors import AskwiseWarning
+from askwise.campaign.inputs import located
+from askwise.errors import AskwiseError, AskwiseWarning, CellError
 from askwise.metrics.scores import rarest_class
 from askwise.models import GapClassifier, LearnPPMFClassifier, TableClassifier
 from askwise.models.learnpp import check_redundancy
@@ -57,7 +58,7 @@ def train(
     """Fit a model on a table's labelled rows, and cross-validate it.
 
     Args:
-        table: A frame with the target among its columns. `askwise_weight` holds row weights.
+        table: A frame or a file that includes the target. `askwise_weight` holds row weights.
         target: The column to be predicted.
         id_column: The column that names the records. It is never a feature.
         group: Rows that share this column's value stay in one fold. It is never a feature.
@@ -67,11 +68,14 @@ def train(
         seed: Seeds the estimate's folds and hidden cells.
     """
     model = GapClassifier() if model is None else clone(model)
-    examples = Examples.of(table, target, id_column, group, model.schema)
+    source = located(table, "The table", id_column)
+    examples = Examples.of(source, target, id_column, group, model.schema)
     position = _positive(examples.classes, examples.y, positive)
     model.set_params(schema=examples.schema)
-    with examples.naming_table_rows():
-        model.fit(examples.features, examples.y, examples.weight, groups=examples.groups)
+    try:
+        model.fit(examples.features.frame, examples.y, examples.weight, groups=examples.groups)
+    except CellError as error:
+        raise AskwiseError(f"{examples.features.place(error.row)}, {error.problem}") from None
     model.classes_ = examples.classes
     model.origin_ = {
         "target": examples.roles["target"],
@@ -104,7 +108,7 @@ def _notes(examples: Examples) -> list[str]:
 
 def _check_assumption(examples: Examples, seed: int) -> list[str]:
     """A note on whether the table suits Learn++.MF, or a warning if it does not."""
-    found = check_redundancy(examples.features, examples.y, examples.schema, seed)
+    found = check_redundancy(examples.features.frame, examples.y, examples.schema, seed)
     if not found.poor_fit:
         return [found.message]
     warnings.warn(found.message, AskwiseWarning, stacklevel=3)
@@ -120,7 +124,7 @@ def _estimate(
             f"To save time the estimate is made from {MOST_ROWS:,} of the rows. The model learned "
             "from more, and may do a little better."
         )
-    X = model.encoder_.encode(examples.features[rows], Dropped())
+    X = model.encoder_.encode(examples.features.frame[rows], Dropped())
     y, weight, groups = examples.y[rows], examples.weight[rows], examples.groups[rows]
     held, predictions = cross_validate(model, X, y, weight, groups, seed)
     return Estimate.of(y[held], predictions, weight[held], groups[held], positive)

@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from askwise.models.summary import ValueSummary
+from askwise.table import Layout, hide_cells
+
+
+def fit(X, y, layout=None, weight=None, n_classes=2):
+    weight = np.ones(len(y)) if weight is None else weight
+    return ValueSummary.fit(X, y, weight, layout or Layout.numeric(X.shape[1]), n_classes)
+
+
+def bins_of(summary, column):
+    return slice(*summary.starts[column : column + 2])
+
+
+@given(st.integers(2, 80), st.integers(1, 5), st.floats(0, 1), st.integers(0, 99))
+def test_each_columns_chances_sum_to_one(rows, width, rate, seed):
+    rng = np.random.default_rng(seed)
+    X = hide_cells(rng.normal(size=(rows, width)).round(seed % 3), rate, rng)
+    summary = fit(X, rng.integers(2, size=rows), n_classes=3)
+    chances = summary.chances(X)
+    assert (chances > 0).all()
+    np.testing.assert_allclose(np.add.reduceat(chances, summary.starts[:-1], axis=2), 1, atol=1e-4)
+
+
+def test_with_nothing_known_the_chances_are_the_weighted_frequencies_in_the_class():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=4000)
+    X = (rng.random((4000, 1)) < np.where(y, 0.8, 0.3)[:, None]).astype(float)
+    weight = np.where(X[:, 0] == 1, 3.0, 1.0)
+    chances = fit(X, y, Layout((2,)), weight).chances(np.array([[np.nan]]))
+    expected = [np.average(X[y == c, 0], weights=weight[y == c]) for c in (0, 1)]
+    assert chances[:, 0, 1] == pytest.approx(expected, abs=0.01)
+
+
+def test_a_known_column_tells_about_its_twin():
+    rng = np.random.default_rng(0)
+    X = np.repeat(rng.normal(size=(1000, 1)), 3, axis=1)
+    summary = fit(X, rng.integers(2, size=1000))
+    chances = summary.chances(np.array([[2.0, 2.0, np.nan]]))[:, 0, bins_of(summary, 2)]
+    assert (chances[:, -1] > 0.5).all()
+
+
+def test_a_rare_value_beside_a_common_one_gets_a_bin_of_its_own():
+    X = np.r_[np.zeros(10), np.ones(990)][:, None]
+    assert fit(X, np.arange(1000) % 2).floors.tolist() == [-np.inf, 0.5]
+
+
+def test_a_column_that_few_rows_of_a_large_table_hold_is_summarised():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=30_000)
+    X = rng.normal(size=(30_000, 100))
+    X[:, 0] = np.where(np.arange(30_000) < 100, y, np.nan)
+    summary = fit(X, y)
+    chances = summary.chances(np.full((1, 100), np.nan))[:, 0, bins_of(summary, 0)]
+    assert np.diag(chances).min() > 0.9
+
+
+def test_a_class_of_one_record_gives_nothing_of_it_away():
+    X = np.random.default_rng(0).normal(size=(60, 4))
+    shares = fit(X, np.r_[1, np.zeros(59, int)]).shares[1]
+    assert np.ptp(shares) < 0.05
