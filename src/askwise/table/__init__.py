@@ -13,7 +13,7 @@ from askwise.table.frames import (
     to_series,
 )
 from askwise.table.hiding import hide_cells, random_gaps
-from askwise.table.labels import check_classes, read_labels
+from askwise.table.labels import check_classes, class_position, read_labels
 from askwise.table.layout import Layout
 from askwise.table.names import WEIGHT_COLUMN, listed, match_names, require_names
 from askwise.table.parsing import GAP_WORDS, as_text, decimal_mark, fold
@@ -35,6 +35,7 @@ __all__ = [
     "as_records",
     "as_text",
     "check_classes",
+    "class_position",
     "decimal_mark",
     "fold",
     "folds",

@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 
 from askwise.errors import AskwiseError
+from askwise.errors import AskwiseError
 from askwise.table.column import Column, spellings
 from askwise.table.frames import to_series
+from askwise.table.names import listed
 from askwise.table.parsing import BOOLEAN_WORDS, GAP_WORDS, fold
 
 MAX_CLASSES = 1000
@@ -44,6 +46,16 @@ def check_classes(target: str, classes: np.ndarray, positions: np.ndarray) -> No
             f"measurement or an ID. askwise predicts up to {MAX_CLASSES:,} classes: choose another "
             "target, or group its values into classes."
         )
+
+
+def class_position(classes: np.ndarray, name: Any) -> int:
+    """Where the class that a person calls `name` stands, whatever its case or type."""
+    same = fold(to_series(classes)) == fold(pl.Series([str(name)]))
+    if not same.any():
+        raise AskwiseError(
+            f"There is no class {name!r}. The classes are {listed(classes.tolist())}."
+        )
+    return int(same.arg_true()[0])
 
 
 def _coded(series: pl.Series) -> bool:
