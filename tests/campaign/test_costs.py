@@ -1,0 +1,113 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from askwise import AskwiseError, AskwiseWarning, Campaign, Costs
+from askwise.campaign import Prices
+
+NAMES, IDS = ["a", "b", "Na+", "d"], ["r0", "r1", "r2"]
+MONEY = st.integers(0, 400).map(lambda cents: cents / 100)
+
+
+@given(
+    st.builds(
+        Costs,
+        record=MONEY | st.dictionaries(st.sampled_from([*IDS, "*", "stranger"]), MONEY),
+        columns=st.dictionaries(st.sampled_from([*NAMES, "*"]), MONEY),
+        bundles=st.dictionaries(st.sampled_from([("a", "b"), ("b", "Na+")]), MONEY),
+        cells=st.dictionaries(st.tuples(st.sampled_from(IDS), st.sampled_from(NAMES)), MONEY),
+    ),
+    arrays(bool, (3, 4)),
+    st.permutations(range(3)),
+)
+def test_prices_equal_a_literal_sum(costs, mask, rows):
+    def literal(record, cells):
+        asked = [name for name, wanted in zip(NAMES, cells, strict=True) if wanted]
+        total = costs.record.get(record, costs.record.get("*", 0)) if asked else 0
+        total += sum(price for bundle, price in costs.bundles.items() if set(bundle) & set(asked))
+        for name in asked:
+            usual = 0 if any(name in b for b in costs.bundles) else costs.columns.get("*", 0)
+            total += costs.cells.get((record, name), costs.columns.get(name, usual))
+        return total
+
+    expected = [literal(IDS[row], cells) for row, cells in zip(rows, mask, strict=True)]
+    prices = Prices(Costs.from_dict(costs.to_dict()), NAMES, pl.Series(IDS))
+    np.testing.assert_allclose(prices.of(mask, np.array(rows)), expected, atol=1e-9)
+
+
+def test_a_file_gives_all_four_kinds(tmp_path):
+    path = tmp_path / "costs.csv"
+    path.write_text(
+        "Column;Cost;patient\nrecord;2,50 €;\n;9;r1\nA;1;\nNa+;2;\nb + Na+;30;\n*;4;\nd;7;r2\n",
+        "utf-8",
+    )
+    assert Costs.of(path, NAMES, "patient") == Costs(
+        record={"*": 2.5, "r1": 9},
+        columns={"a": 1, "Na+": 2, "*": 4},
+        bundles={("b", "Na+"): 30},
+        cells={("r2", "d"): 7},
+    )
+
+
+def test_a_dict_and_a_file_of_two_columns_say_the_same(tmp_path):
+    (tmp_path / "costs.csv").write_text("test,euros\ncontact,1\na+b,30\nd,2\n")
+    expected = Costs(record=1, columns={"d": 2}, bundles={("a", "b"): 30})
+    assert Costs.of(tmp_path / "costs.csv", NAMES) == expected
+    assert Costs.of({"record": 1, ("a", "b"): 30, "d": 2}, NAMES) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("column,cost\na,1\nb,-2\nd,free\n", r"(?s)line 3.*'-2' is not a price.*line 4"),
+        ("column,cost\na,1\nage,2\n", "line 3: The table has no column 'age'"),
+        ("column,cost\na,1\nA,2\n", "line 3: 'A' has two prices"),
+        ("column,cost,id\na+b,1,r0\n", "line 2: A price for one ID"),
+        ("a,1\nb,2\n", "'column' and 'cost'"),
+    ],
+)
+def test_a_bad_costs_file_is_refused(tmp_path, text, message):
+    (tmp_path / "costs.csv").write_text(text)
+    with pytest.raises(AskwiseError, match=message):
+        Costs.of(tmp_path / "costs.csv", NAMES)
+
+
+@pytest.mark.parametrize("costs", [{"a": -1}, {"a": np.inf}, {"a": None}, {"z": 1}, [1, 2], 5])
+def test_bad_prices_are_refused(costs):
+    with pytest.raises(AskwiseError):
+        Costs.of(costs, NAMES)
+
+
+@given(st.text("ab+ *Nd", max_size=8), st.text("19.,-e$", max_size=4))
+def test_any_line_of_costs_is_read_or_refused_in_plain_words(what, price):
+    try:
+        costs = Costs.of(pl.DataFrame({"column": [what], "cost": [price]}), NAMES)
+    except AskwiseError:
+        return
+    assert 0 <= Prices(costs, NAMES).of(np.ones((1, 4), dtype=bool))[0] < np.inf
+
+
+def test_a_bundle_and_a_contact_are_paid_once_when_answers_come_in_parts(gappy):
+    campaign = Campaign(gappy.head(2), "y", "id", {"record": 1, "size + colour": 30})
+    assert campaign.plan(rows=2, strategy="random").cost == 62
+    assert campaign.record({"id": ["R00"], "size": [1]}).cost == 31
+    assert campaign.record({"id": ["R00"], "colour": ["unknown"]}).cost == 0
+
+
+def test_new_prices_leave_the_past_as_charged(gappy):
+    campaign = Campaign(gappy, "y", "id", {"*": 1}, ask="size", charge="answer")
+    ids = campaign.plan(rows=3, strategy="random").ids
+    campaign.record({"id": ids[:1], "size": [1]})
+    campaign.amend(costs={"*": 10})
+    campaign.record({"id": ids, "size": ["1", "1", "refused"]})
+    assert campaign.status().spent == 11
+
+
+def test_forgotten_prices_and_unknown_ids_are_pointed_out(gappy):
+    with pytest.warns(AskwiseWarning, match="no price for 'colour', so"):
+        Campaign(gappy, "y", "id", {"size": 1})
+    with pytest.warns(AskwiseWarning, match="does not have: 'R99'"):
+        Campaign(gappy, "y", "id", Costs(record={"*": 1, "R99": 2}))

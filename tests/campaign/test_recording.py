@@ -1,0 +1,257 @@
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from askwise import AskwiseError, AskwiseWarning, Campaign, Schema, read_table, write_table
+from askwise.campaign import ProblemsError
+
+
+def planned(table, rows=4, **options):
+    campaign = Campaign(table, "y", "id")
+    return campaign, campaign.plan(rows, strategy="random", **options)
+
+
+def filled(sheet):
+    return sheet.cells.with_columns(
+        pl.col("size").fill_null("5"), pl.col("^colour$").fill_null("red")
+    )
+
+
+def test_sheets_come_back_in_parts_and_in_any_order(gappy):
+    campaign, first = planned(gappy, 6, split=2)
+    second = campaign.plan(3, strategy="random")
+    ann, bob = map(filled, first.sheets())
+    assert [ann["id"].to_list(), bob["id"].to_list()] == [first.ids[::2], first.ids[1::2]]
+    assert campaign.record(filled(second.sheets()[0]), by="Ann").pending == 6
+    assert campaign.record(ann.head(1), by="Ann").pending == 5
+    assert campaign.record(ann, by="Ann").records == 2
+    status = pl.Series(["no answer"])
+    receipt = campaign.record(bob.head(1).select("id", status=status), by="Bob", close=True)
+    assert (receipt.unreachable, receipt.reopened, receipt.pending) == (1, 2, 0)
+    status = campaign.status()
+    assert [(c.name, c.tried, c.answered, c.spent) for c in status.callers] == [
+        ("Ann", 6, 6, 6),
+        ("Bob", 1, 0, 1),
+    ]
+    assert [(r.tried, r.answered, r.response_rate) for r in status.rounds] == [
+        (6, 3, 0.5),
+        (3, 3, 1),
+    ]
+    assert (status.columns[0].name, status.columns[0].asked, status.columns[0].answered) == (
+        "size",
+        9,
+        6,
+    )
+
+
+def test_closing_one_callers_sheet_leaves_the_other_out(gappy):
+    campaign, plan = planned(gappy, split=2)
+    late = filled(plan.sheets()[0])
+    assert campaign.record(plan.sheets()[0].cells, close=True).pending == 2
+    assert campaign.record(late).cost == 2
+    assert campaign.close().reopened == 2
+
+
+def test_a_sheet_of_another_campaign_is_refused(gappy):
+    campaign, _ = planned(gappy)
+    other = Campaign(gappy, "y", "id", random_state=1).plan(4, strategy="random")
+    with pytest.raises(AskwiseError, match="another campaign"):
+        campaign.record(filled(other.sheets()[0]))
+
+
+def test_ids_sorted_apart_from_their_rows_are_caught(gappy):
+    campaign, plan = planned(gappy)
+    sheet = filled(plan.sheets()[0]).with_columns(pl.col("id").reverse())
+    with pytest.raises(ProblemsError, match=f"ID is '{plan.ids[-1]}', but .* of '{plan.ids[0]}'"):
+        campaign.record(sheet)
+
+
+def test_answers_to_an_undone_plan_are_kept(gappy):
+    campaign, plan = planned(gappy)
+    sheet = filled(plan.sheets()[0])
+    campaign.undo()
+    with pytest.raises(AskwiseError, match="was undone"):
+        plan.sheets()
+    with pytest.warns(AskwiseWarning, match="No plan asks for 4 records"):
+        assert campaign.record(sheet).cost == 0
+    assert campaign.table["size"].count() == 14
+
+
+def test_a_refusal_is_asked_again_only_on_request(gappy):
+    campaign, plan = planned(gappy, 30)
+    sheet = plan.sheets()[0].cells.with_columns(status=pl.lit("Refused"))
+    assert campaign.record(sheet).refused == 45
+    assert campaign.status().complete == 10  # a row that gave nothing has not become complete
+    assert not campaign.plan(5, strategy="random")
+    assert len(campaign.plan(5, strategy="random", retry="refused")) == 5
+    assert not campaign.record(sheet).changed  # the old sheet says nothing of the new attempt
+    campaign.close()
+    assert campaign.status().cells["refused"] == 45
+
+
+def test_every_problem_is_listed_by_its_line(tmp_path, gappy):
+    campaign = Campaign(gappy, "y", "id", schema=Schema(ranges={"size": (0, 50)}))
+    path = tmp_path / "back.csv"
+    path.write_text("id,size,status\nR01,x,\nR02,1,\nR02,2,\n,3,\nZ,4,\nR30,1,\nR03,,hm\nR04,51,\n")
+    with pytest.raises(ProblemsError) as caught:
+        campaign.record(path)
+    lines = [2, 4, 5, 6, 7, 8, 9]
+    causes = [
+        "not a finite",
+        "also in line 3",
+        "blank",
+        "not in the table",
+        "--overwrite",
+        "status",
+        "0 to 50",
+    ]
+    for problem, line, cause in zip(caught.value.problems, lines, causes, strict=True):
+        assert f"back.csv, line {line}, " in problem
+        assert cause in problem
+
+
+def test_a_flood_of_problems_is_counted(gappy):
+    with pytest.raises(ProblemsError, match="and 1,500 more"):
+        Campaign(gappy, "y", "id").record({"id": range(2000), "size": [1] * 2000})
+
+
+def test_a_repeated_row_and_an_empty_one_are_harmless(gappy):
+    campaign = Campaign(gappy, "y", "id")
+    assert campaign.record({"id": ["R01", None, "R01"], "size": [2, None, 2]}).answered == 1
+
+
+def test_a_dry_run_gives_the_same_receipt_and_changes_nothing(gappy):
+    campaign, plan = planned(gappy)
+    sheet, before = filled(plan.sheets()[0]).head(3), campaign.status()
+    receipt = campaign.record(sheet, close=True, dry_run=True)
+    assert campaign.status() == before
+    assert campaign.table.equals(gappy)
+    assert campaign.record(sheet, close=True) == receipt
+
+
+@pytest.mark.parametrize(
+    ("cells", "returned"),
+    [
+        (["12.50", "1.5"], "12.5"),
+        (["12,50", "1,5"], "12.5"),
+        (["$1,200.00", "$3.50"], "1200"),
+        ([0.123456789012345, 1.0], "0.123456789"),
+        ([1.23456789e-12, 1.0], "1.23457E-12"),
+        (np.float32([0.1, 1]), "0.1"),
+        (["yes", "no"], "TRUE"),
+        ([True, False], "Yes"),
+        (["yes", "maybe"], "TRUE"),
+        (["31/01/2024", "01/02/2024"], "2024-01-31 00:00:00"),
+        ([dt.datetime(2024, 1, 31, 9, 30, 15)] * 2, "1/31/2024 9:30"),
+        (["01234", "A1"], "1234"),
+    ],
+)
+def test_what_a_spreadsheet_reformats_is_no_conflict(cells, returned):
+    campaign = Campaign(pl.DataFrame({"id": ["a", "b"], "x": cells, "y": [0, 1]}), "y", "id")
+    assert not campaign.record({"id": ["a"], "x": [returned]}).changed
+
+
+@pytest.mark.parametrize(
+    ("known", "given"),
+    [(12345678901, 12345678902), (1234567.89, 1234567.88), (1e-12, 2e-12), (0, 1e-10)],
+)
+def test_a_small_difference_is_a_conflict(known, given):
+    campaign = Campaign({"id": ["a", "b"], "x": [known, 1], "y": [0, 1]}, "y", "id")
+    with pytest.raises(ProblemsError, match="--overwrite"):
+        campaign.record({"id": ["a"], "x": [given]})
+
+
+@pytest.mark.parametrize(
+    ("first", "kind", "kept"),
+    [
+        (["1.5", "refused", "2"], "numeric", [1.5, None, 2]),
+        (["Y", "n", "y"], "boolean", ["Y", "n", "Y"]),
+        ([True, False, None], "boolean", [True, False, None]),
+        (["2024-01-31", None, "unknown"], "date", [dt.datetime(2024, 1, 31), None, None]),
+        (["red", "Red", "red"], "text", ["red"] * 3),
+        (["refused", "n/a", None], "empty", [None] * 3),
+    ],
+)
+def test_the_first_answers_give_an_empty_column_its_kind(first, kind, kept):
+    campaign = Campaign(
+        {"id": list("abc"), "z": [1, 2, 3], "y": [0, 1, 0]}, "y", "id", add_columns="x"
+    )
+    campaign.record({"id": list("abc"), "x": first})
+    assert campaign.evidence().encoder.columns[-1].kind == kind
+    assert campaign.table["x"].to_list() == kept
+
+
+@pytest.mark.parametrize("first", [["01234", "99999"], ["12 mg", "15 mg"]])
+def test_first_answers_that_are_nearly_numbers_are_kept_and_pointed_out(first):
+    campaign = Campaign({"id": ["a", "b"], "z": [1, 2], "y": [0, 1]}, "y", "id", add_columns="x")
+    with pytest.warns(AskwiseWarning, match=first[0]):
+        campaign.record({"id": ["a", "b"], "x": first})
+    assert campaign.table["x"].to_list() == first
+
+
+@pytest.mark.filterwarnings("ignore:New in column")
+def test_a_column_can_outgrow_its_kind():
+    table = {"id": list("abc"), "pets": [1, 2, None], "smokes": ["yes", "no", None], "y": [0, 1, 0]}
+    campaign, answers = (
+        Campaign(table, "y", "id"),
+        {"id": ["c"], "pets": ["3+"], "smokes": ["rarely"]},
+    )
+    with pytest.raises(ProblemsError, match="amend"):
+        campaign.record(answers)
+    campaign.amend(categorical="pets")
+    campaign.record(answers)
+    assert campaign.table.drop("id", "y").rows() == [("1", "yes"), ("2", "no"), ("3+", "rarely")]
+    evidence = campaign.evidence()
+    np.testing.assert_array_equal(evidence.encoder.transform(campaign.table), evidence.X)
+
+
+@pytest.mark.parametrize(("extension", "typed"), [("xlsx", "1.234"), ("csv", "1,234")])
+def test_answers_take_the_tables_decimal_mark(tmp_path, extension, typed):
+    (tmp_path / "t.csv").write_text("id;x;z;y\na;1.200,5;;0\nb;;0,50;1\n")
+    campaign = Campaign(tmp_path / "t.csv", "y", "id")
+    (path,) = campaign.plan(2, strategy="random").write(tmp_path / f"round1.{extension}")
+    write_table(read_table(path).with_columns(pl.col("x", "z").fill_null(typed)), path)
+    campaign.record(path)
+    assert campaign.table.select("x", "z").rows() == [("1.200,5", "1,234"), ("1,234", "0,50")]
+    np.testing.assert_array_equal(campaign.evidence().X, [[1200.5, 1.234], [1.234, 0.5]])
+
+
+def test_codes_for_gaps_in_cells_never_asked_leave_them_open(gappy):
+    campaign = Campaign(gappy, "y", "id", schema=Schema(missing=[-999]))
+    assert not campaign.record({"id": ["R00", "R01"], "size": ["NA", "-999"]}).changed
+
+
+def test_a_table_may_have_its_own_status_and_check(gappy):
+    campaign, plan = planned(gappy.rename({"colour": "Status", "age": "check"}), 30)
+    sheet = plan.sheets()[0].cells
+    assert sheet.columns == ["id", "askwise_check", "askwise_status", "size", "Status"]
+    assert campaign.record(sheet.with_columns(askwise_status=pl.lit("busy"))).unreachable == 30
+
+
+def test_ids_may_differ_in_case_or_type():
+    numbered = Campaign({"id": [7, 8], "x": [None, 1], "y": [0, 1]}, "y", "id")
+    assert numbered.record(pd.DataFrame({"id": [7.0], "x": [1]})).answered == 1
+    assert numbered.record({"id": [" 007"], "x": [2]}, overwrite=True).overwritten == 1
+    named = Campaign({"id": ["ab", "c", "C"], "x": [None, None, None], "y": [0, 1, 0]}, "y", "id")
+    named.record({"id": ["AB", "C"], "x": [1, 2]})
+    assert named.table["x"].to_list() == ["1", None, "2"]
+
+
+@pytest.mark.filterwarnings("ignore::askwise.AskwiseWarning")
+@given(st.lists(st.text("019.,-e /:naR", max_size=8) | st.text(max_size=5), min_size=6, max_size=6))
+def test_any_text_is_taken_or_refused_in_plain_words(cells):
+    table = {"id": ["R0", "R1"], "n": [1.5, None], "d": ["2024-01-31", None], "t": ["a", None]}
+    campaign = Campaign(table | {"e": [None, None], "y": [0, 1]}, "y", "id")
+    for name, text in zip(["n", "d", "t", "e", "status", "check"], cells, strict=True):
+        before = campaign.evidence().X
+        try:
+            campaign.record({"id": ["R1"], "n": [None], name: [text]})
+        except AskwiseError:
+            np.testing.assert_array_equal(campaign.evidence().X, before)
+    evidence = campaign.evidence()
+    np.testing.assert_allclose(evidence.encoder.transform(campaign.table), evidence.X)

@@ -1,0 +1,93 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from askwise import AskwiseError, AskwiseWarning, Campaign, write_table
+from askwise.campaign import ProblemsError
+
+
+def test_new_rows_and_cells_filled_elsewhere_come_in(truth, gappy):
+    campaign = Campaign(gappy.slice(5, 30), "y", "id")
+    campaign.plan(rows=30, strategy="random")
+    refresh = campaign.refresh(truth.head(34).reverse())
+    assert (refresh.new_rows, refresh.filled, refresh.absent_rows) == (5, 25 + 12, 1)
+    assert campaign.table.sort("id").equals(truth.head(35))
+    assert (campaign.status().cells["pending"], campaign.status().spent) == (0, 0)
+    assert not campaign.refresh(truth.head(34)).changed
+    campaign.undo()
+    assert campaign.table.equals(gappy.slice(5, 30))
+
+
+def test_a_file_refreshes_a_typed_table(tmp_path, truth):
+    typed = truth.with_columns(
+        id=pl.int_range(40), y=pl.col("y") == "big", colour=pl.col("colour").cast(pl.Categorical)
+    )
+    write_table(typed, tmp_path / "newer.csv")
+    campaign = Campaign(typed.head(30), "y", "id")
+    campaign.refresh(tmp_path / "newer.csv")
+    assert (campaign.table.schema, campaign.table.rows()) == (typed.schema, typed.rows())
+
+
+def test_changed_values_and_labels_need_overwrite():
+    table = {
+        "id": list("abcd"),
+        "x": [1, 2, 3, 4],
+        "phone": list("1234"),
+        "y": ["p", "q", "p", None],
+    }
+    campaign = Campaign(table, "y", "id", show="phone")
+    newer = table | {
+        "x": [9, None, 3, 4],
+        "phone": ["1", None, "5", "4"],
+        "y": [None, "p", " P", "q"],
+    }
+    with pytest.raises(ProblemsError, match=r"(?s)a has 1 .* 9 here.*b has q .* p here"):
+        campaign.refresh(newer)
+    assert campaign.refresh(newer, overwrite=True, dry_run=True).labels == 2
+    assert campaign.refresh(newer, overwrite=True).overwritten == 2
+    assert campaign.table.drop("id").rows() == [
+        (9, "1", "p"),
+        (2, "2", "p"),
+        (3, "5", "p"),
+        (4, "4", "q"),
+    ]
+
+
+def test_an_export_that_lags_behind_a_correction_does_not_revert_it(truth):
+    campaign = Campaign(truth, "y", "id")
+    campaign.record({"id": ["R00"], "size": [99]}, overwrite=True)
+    assert not campaign.refresh(truth, overwrite=True).changed
+
+
+def test_logged_chances_follow_new_rows_and_classes(gappy):
+    campaign = Campaign(gappy, "y", "id")
+    campaign.plan(rows=5)
+    before = campaign.evidence().rounds[0].chances
+    campaign.refresh({"id": ["N1", "N2"], "y": ["average", None]})
+    evidence = campaign.evidence()
+    assert (evidence.classes.tolist(), evidence.memory) == (["average", "big", "small"], {})
+    np.testing.assert_array_equal(evidence.rounds[0].chances[:, 1:], [*before, [0, 0]])
+    assert "N1" in campaign.plan(rows=40, strategy="random").ids
+
+
+def test_altered_repeated_and_blank_ids_are_refused():
+    campaign = Campaign({"id": ["007", "a"], "x": [1, 2], "y": [0, 1]}, "y", "id")
+    with pytest.raises(ProblemsError, match=r"(?s)'7' seems to be '007'.*also in row 2.*blank"):
+        campaign.refresh({"id": ["7", "a", "A", None], "y": [0, 1, 1, 0]})
+
+
+def test_a_refresh_that_leaves_one_class_is_refused(truth):
+    campaign = Campaign(truth, "y", "id")
+    with pytest.raises(AskwiseError, match="only one class"):
+        campaign.refresh(truth.with_columns(y=pl.lit("big")), overwrite=True)
+    assert campaign.table.equals(truth)
+
+
+def test_a_new_column_is_pointed_out(truth):
+    with pytest.warns(AskwiseWarning, match="no such column: 'extra'"):
+        Campaign(truth, "y", "id").refresh(truth.with_columns(extra=1, askwise_weight=1))
+
+
+def test_generated_ids_cannot_be_refreshed(truth):
+    with pytest.raises(AskwiseError, match="--id"):
+        Campaign(truth.drop("id"), "y").refresh(truth)

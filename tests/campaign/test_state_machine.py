@@ -1,0 +1,234 @@
+"""Any sequence of operations must leave a campaign as it leaves a few dicts and loops."""
+
+import copy
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+
+from askwise import AskwiseError, Campaign
+
+PRICES, CONTACT, BUDGET = {"a": 2, "b": 5}, 1, 45
+WORDS = {"refused": "refused", "don't know": "unknown", "n/a": "not applicable"}
+STATUSES = {"no answer": "unreachable", "do not contact": "excluded"}
+REPLIES = st.sampled_from([None, "1", "1", "2", *WORDS])
+
+
+def price(columns):
+    return sum(PRICES[name] for name in columns) + CONTACT * bool(columns)
+
+
+@dataclass
+class Visit:
+    """One record on one sheet."""
+
+    questions: set
+    replies: dict = field(default_factory=dict)
+    status: str | None = None
+    closed: bool = False
+
+
+@dataclass
+class Reference:
+    charge: str
+    labels: dict
+    values: dict  # by (ID, column), as are the next two
+    marks: dict = field(default_factory=dict)
+    corrected: set = field(default_factory=set)
+    records: dict = field(default_factory=dict)
+    rounds: list = field(default_factory=list)  # each a Visit by ID
+
+    def pending(self, record, visit):
+        if visit.closed or visit.status:
+            return set()
+        return {c for c in visit.questions - visit.replies.keys() if (record, c) not in self.values}
+
+    def paid(self, visit):
+        if self.charge == "answer":
+            return {c for c in visit.questions if visit.replies.get(c) == "answered"}
+        return visit.questions if visit.status else visit.questions & visit.replies.keys()
+
+    def visits(self):
+        return [pair for visits in self.rounds for pair in visits.items()]
+
+    def state(self, record, column):
+        mark = self.marks.get((record, column))
+        if (record, column) in self.values:
+            return "answered" if mark == "answered" else "known"
+        if any(r == record and column in self.pending(r, visit) for r, visit in self.visits()):
+            return "pending"
+        return mark or "open"
+
+    def spent(self):
+        return sum(price(self.paid(visit)) for _, visit in self.visits())
+
+    def committed(self):
+        most = sum(price(self.paid(v) | self.pending(r, v)) for r, v in self.visits())
+        return most - self.spent()
+
+    def questions(self, record, retry):
+        states = {column: self.state(record, column) for column in PRICES}
+        free = self.records.get(record, "active") in ("active", *retry)
+        if not free or self.labels[record] is None or "pending" in states.values():
+            return set()
+        return {column for column, state in states.items() if state in ("open", *retry)}
+
+    def conflicts(self, record, cells):
+        given = {c: float(cell) for c, cell in cells.items() if cell and cell not in WORDS}
+        return [c for c, value in given.items() if self.values.get((record, c), value) != value]
+
+    def merge(self, number, record, cells, status):
+        visit = self.rounds[number][record]
+        asked_again = any(record in later for later in self.rounds[number + 1 :])
+        for column, cell in cells.items():
+            key, reply = (record, column), None
+            if cell in WORDS:
+                heard = (
+                    visit.replies.get(column) if column in visit.questions else self.marks.get(key)
+                )
+                if key not in self.values and not asked_again and heard != WORDS[cell]:
+                    reply = WORDS[cell]
+            elif cell and self.values.get(key) != float(cell):
+                if key in self.values:
+                    self.corrected.add((*key, self.values[key]))
+                self.values[key], reply = float(cell), "answered"
+            if reply:
+                self.marks[key] = visit.replies[column] = reply
+                if self.records.get(record) == "unreachable":
+                    del self.records[record]
+        state = STATUSES.get(status)
+        heeded = state == "excluded" or (state and not asked_again)
+        if heeded and state != visit.status and self.records.get(record) != "excluded":
+            self.records[record] = visit.status = state
+
+    def close(self, number):
+        if any(self.pending(*pair) for pair in self.rounds[number].items()):
+            for visit in self.rounds[number].values():
+                visit.closed = True
+
+
+class Campaigns(RuleBasedStateMachine):
+    @initialize(charge=st.sampled_from(["attempt", "answer"]))
+    def start(self, charge):
+        labels = {f"R{n}": "pq"[n % 2] for n in range(7)} | {"R7": None}
+        values = {("R0", "a"): 1.0, ("R1", "b"): 2.0, ("R2", "a"): 2.0, ("R2", "b"): 1.0}
+        self.model, self.past, self.sheets = Reference(charge, labels, values), [], []
+        costs = {"record": CONTACT, **PRICES}
+        self.campaign = Campaign(
+            self.frame(labels, values), "y", "id", costs, budget=BUDGET, charge=charge
+        )
+        self.folder = tempfile.TemporaryDirectory()
+        self.path = Path(self.folder.name, "study.askwise")
+
+    def teardown(self):
+        if hasattr(self, "folder"):
+            self.folder.cleanup()
+
+    @staticmethod
+    def frame(labels, values):
+        columns = {c: pl.Series([values.get((r, c)) for r in labels], dtype=float) for c in PRICES}
+        return pl.DataFrame({"id": list(labels), **columns, "y": list(labels.values())})
+
+    def step(self, before, changed):
+        assert changed == (before != self.model)
+        if changed:
+            self.past.append(before)
+
+    @rule(rows=st.integers(1, 3), retry=st.sampled_from([(), (), ("refused", "unreachable")]))
+    def plan(self, rows, retry):
+        model, before = self.model, copy.deepcopy(self.model)
+        left = max(0, BUDGET - model.spent() - model.committed())
+        wanted = {r: asks for r in model.labels if (asks := model.questions(r, retry))}
+        plan = self.campaign.plan(rows, strategy="random", retry=retry)
+        assert len(set(plan.ids)) == len(plan) <= rows
+        assert plan.cost == sum(price(wanted[record]) for record in plan.ids) <= left
+        if len(plan) < rows:
+            assert all(price(wanted[r]) > left - plan.cost for r in wanted.keys() - set(plan.ids))
+        if plan:
+            self.sheets[len(model.rounds) :] = [plan.sheets()[0].cells]
+            model.rounds.append({record: Visit(wanted[record]) for record in plan.ids})
+        self.step(before, bool(plan))
+
+    @precondition(lambda self: self.model.rounds)
+    @rule(data=st.data(), overwrite=st.booleans(), close=st.sampled_from([False, False, True]))
+    def merge_part_of_a_sheet(self, data, overwrite, close):
+        model, before = self.model, copy.deepcopy(self.model)
+        number = data.draw(st.integers(0, len(model.rounds) - 1))
+        keys = dict(self.sheets[number].select("id", "check").rows())
+        records = data.draw(st.lists(st.sampled_from(list(keys)), min_size=1, unique=True))
+        cells = {record: {column: data.draw(REPLIES) for column in PRICES} for record in records}
+        status = {r: data.draw(st.sampled_from([None, None, None, *STATUSES])) for r in records}
+        rows = [{"id": r, "check": keys[r], "status": status[r], **cells[r]} for r in records]
+        if not overwrite and any(model.conflicts(r, cells[r]) for r in records):
+            with pytest.raises(AskwiseError, match="--overwrite"):
+                self.campaign.record(rows, close=close)
+            return
+        closing = close and any(model.pending(*pair) for pair in model.rounds[number].items())
+        for record in records:
+            model.merge(number, record, cells[record], status[record])
+        for visit in model.rounds[number].values():
+            visit.closed |= closing
+        receipt = self.campaign.record(rows, overwrite=overwrite, close=close)
+        assert receipt.cost == model.spent() - before.spent()
+        self.step(before, receipt.changed)
+        assert not self.campaign.record(rows, close=close).changed
+
+    @precondition(lambda self: self.model.rounds)
+    @rule(data=st.data())
+    def close(self, data):
+        number, before = (
+            data.draw(st.integers(0, len(self.model.rounds) - 1)),
+            copy.deepcopy(self.model),
+        )
+        self.model.close(number)
+        self.step(before, self.campaign.close(number + 1).changed)
+
+    @rule(record=st.integers(0, 9), a=st.sampled_from([None, 1.0, 2.0]), overwrite=st.booleans())
+    def refresh(self, record, a, overwrite):
+        model, before = self.model, copy.deepcopy(self.model)
+        record, label = f"R{record}", "pq"[record % 2]
+        export = self.frame({record: label}, {(record, "a"): a})
+        news = a is not None and (record, "a", a) not in model.corrected
+        if news and model.values.get((record, "a"), a) != a and not overwrite:
+            with pytest.raises(AskwiseError, match="--overwrite"):
+                self.campaign.refresh(export)
+            return
+        model.labels[record] = label
+        if news:
+            model.values[record, "a"] = a
+        self.step(before, self.campaign.refresh(export, overwrite=overwrite).changed)
+
+    @rule()
+    def undo(self):
+        if self.past:
+            self.campaign.undo()
+            self.model = self.past.pop()
+        else:
+            with pytest.raises(AskwiseError, match="nothing to undo"):
+                self.campaign.undo()
+
+    @rule(load=st.booleans())
+    def save(self, load):
+        self.campaign.save(self.path)
+        if load:
+            self.campaign = Campaign.load(self.path)
+
+    @invariant()
+    def agrees_with_the_reference(self):
+        model, status = self.model, self.campaign.status()
+        assert self.campaign.table.equals(self.frame(model.labels, model.values))
+        assert self.campaign.states.rows() == [
+            (r, model.records.get(r, "active"), *(model.state(r, c) for c in PRICES))
+            for r in model.labels
+        ]
+        assert (status.spent, status.committed) == (model.spent(), model.committed())
+        assert status.plannable == sum(bool(model.questions(r, ())) for r in model.labels)
+
+
+Campaigns.TestCase.settings = settings(max_examples=20, stateful_step_count=25)
+TestCampaigns = pytest.mark.filterwarnings("ignore:With these answers")(Campaigns.TestCase)
