@@ -58,7 +58,7 @@ class Trials:
         self.rng = np.random.default_rng(0)
         self.forks = multiprocessing.get_context("forkserver")
         commands = [f"askwise.cli.{name}" for name in COMMANDS]
-        self.forks.set_forkserver_preload([__spec__.name, "clevercsv", *commands])
+        self.forks.set_forkserver_preload(["askwise.campaign", "clevercsv", *commands])
         truth = pl.DataFrame(self.rng.normal(size=(rows, 6)).round(3)).with_columns(
             id=pl.format("r{}", pl.int_range(rows)), label=pl.first() > 0
         )

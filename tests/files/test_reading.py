@@ -109,6 +109,11 @@ def test_a_file_without_names_loses_no_row(saved, rows):
     assert (frame.columns[0], frame.height) == ("column_1", 2)
 
 
+def test_a_record_of_mostly_gaps_is_not_taken_for_a_title(saved):
+    with pytest.warns(AskwiseWarning, match="no column names"):
+        assert read_table(saved("Title\n5,,,,,1\n7,2,9,4,3,0\n8,2,9,5,3,1\n")).height == 3
+
+
 @pytest.mark.parametrize("names", ["0,1,2", "id,2019,2020", "450.5,451.5,grade"])
 def test_names_may_be_numbers(saved, names):
     assert read_table(saved(f"{names}\n0,1,2\n1,0,2\n")).columns == names.split(",")
@@ -135,6 +140,7 @@ def test_a_column_with_values_but_no_name_is_kept(saved):
             "needs 3 cells, but line 3 has 2, line 5 has 4",
         ),
         ("a,b,c\n1,2,3\n4,,5,\n6,7,8\n", "line 3 has 4"),
+        ("a,b\n1,x\n2,y\n3,one,two,three,four\n", "needs 2 cells, but line 4 has 5"),
         ("a,b\n1,2,3\n4,5,6\n", "line 2 has 3"),
         ('a,b\n1,x\n2,"y\n3,z\n', "line 3: a quote"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),

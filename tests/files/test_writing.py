@@ -51,6 +51,16 @@ def test_excel_holds_text_as_text_and_numbers_as_numbers(tmp_path):
     assert [cell.data_type for cell in row] == ["s", "s", "s", "n", "d"]
 
 
+@pytest.mark.parametrize("extension", [".csv", ".xlsx", ".arff"])
+def test_types_that_only_parquet_has_are_spelled_out_or_refused(tmp_path, extension):
+    path = tmp_path / f"out{extension}"
+    wait = pl.Series("wait", [datetime.timedelta(days=2)])
+    write_table(pl.DataFrame([pl.Series("kind", ["'=1+1"], pl.Categorical), wait]), path)
+    assert read_table(path).row(0) == ("'=1+1", "P2D")
+    with pytest.raises(AskwiseError, match=r"'tags'.*\.parquet"):
+        write_table(pl.DataFrame({"tags": [["a"]]}), path)
+
+
 def test_what_excel_would_cut_off_is_refused(tmp_path):
     for column in (["x" * 32_768], pl.repeat("x", 1_048_576, eager=True)):
         with pytest.raises(AskwiseError, match=r"Write a \.csv"):

@@ -86,7 +86,7 @@ def _pair(entry: str) -> tuple[str, str]:
 
 
 def _show(receipt: "Receipt", dry_run: bool) -> None:
-    from askwise.campaign.problems import counted, money
+    from askwise.campaign import counted, money
 
     if not receipt.changed:
         say("Nothing new: the campaign is unchanged.")

@@ -77,7 +77,7 @@ def _earlier(campaign: "Campaign", number: int) -> "Plan":
 
 
 def _show(made: "Plan", study: Path, paths: list[Path]) -> None:
-    from askwise.campaign.problems import counted, money
+    from askwise.campaign import counted, money
 
     if not paths:
         say(made.note)

@@ -104,6 +104,8 @@ def _write_help(book: Workbook, sheet: Sheet) -> None:
         write_cell(tab, row, 1, None, heading)
         for left, right in entries.items():
             row += 1
+            # LibreOffice does not grow a row to fit its wrapped text.
+            tab.set_row(row, 15 * (1 + max(len(left) // 28, len(right) // 85)))
             write_cell(tab, row, 0, left, term)
             write_cell(tab, row, 1, right, meaning)
         row += 2
@@ -115,7 +117,7 @@ def _help_sections(sheet: Sheet) -> dict[str, Mapping[str, str]]:
         "you have no answer yet.",
         "Grey cells": f'Rows marked "{sheet.reserve_status}" are spares. Ask one only in place '
         "of a record that you cannot reach.",
-        "Filled cells": "These are known already. If one is wrong, type over it, and the change "
+        "Filled cells": "These need no answer. If a value is wrong, type over it, and the change "
         "will be reviewed.",
         "Keep as they are": f"The column names, {sheet.id_column} and the key beside it. You may "
         "sort or delete rows.",

@@ -5,6 +5,7 @@ import warnings
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import median_high
 
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import limits
@@ -64,7 +65,8 @@ def find_header(head: dict[int, Row], header_row: int | None, name: str) -> Head
             AskwiseWarning,
             stacklevel=2,
         )
-        return Header([], max((earlier for earlier in head if earlier < line), default=0))
+        first = next((at for at, row in rows.items() if sum(map(bool, row)) > 1), line)
+        return Header([], max((earlier for earlier in head if earlier < first), default=0))
     if len(below) > 1 and _is_units(rows[below[0]], [rows[later] for later in below[1:]]):
         message = f"Line {below[0]} of {name} holds units and was left out."
         warnings.warn(message, AskwiseWarning, stacklevel=2)
@@ -75,13 +77,14 @@ def find_header(head: dict[int, Row], header_row: int | None, name: str) -> Head
 def _first_line_of_table(rows: dict[int, Row]) -> int:
     """Titles and notes fill few cells, and group headings leave out columns that the data uses."""
     filled = {line: {at for at, cell in enumerate(row) if cell} for line, row in rows.items()}
-    fullest = max(map(len, filled.values()))
-    wide = [line for line in rows if 2 * len(filled[line]) > fullest]
+    worded = [len(filled[line]) for line, row in rows.items() if not _has_number(row)]
+    width = max([median_high(map(len, filled.values())), *worded])
+    wide = [line for line in rows if 2 * len(filled[line]) > width]
     uses = Counter(at for cells in filled.values() for at in cells)
     # The first column is exempt, because pandas and R leave it without a name.
     used = {at for at, count in uses.items() if at > 0 and count > max(1, len(rows) / 5)}
     covering = next((line for line in wide if used <= filled[line]), wide[0])
-    return wide[0] if any(map(_NUMBER.fullmatch, rows[covering])) else covering
+    return wide[0] if _has_number(rows[covering]) else covering
 
 
 def _is_data(row: Row, below: list[Row]) -> bool:
@@ -91,26 +94,30 @@ def _is_data(row: Row, below: list[Row]) -> bool:
         return False
     recurs = False
     for at, cell in enumerate(row):
-        column = _column(below, at)
-        if _is_word(cell) and not any(map(_is_word, column)):
+        if _is_word(cell) and not _holds_words(below, at):
             return False
-        recurs |= bool(cell) and cell in column
+        recurs |= bool(cell) and cell in _column(below, at)
     return recurs or not any(map(_is_word, row))
 
 
 def _is_units(row: Row, below: list[Row]) -> bool:
-    """Whether `row` has text above every column of numbers that it touches, and nothing else.
+    """Whether `row` has text above columns of numbers only. A record would have its ID too."""
+    units = [at for at, cell in enumerate(row) if cell]
+    if len(units) < 2 or _has_number(row) or not _holds_words(below, 0):
+        return False
+    return not any(_holds_words(below, at) for at in units)
 
-    A record would have an ID or a label, in one of the columns of words.
-    """
-    has_words = [any(map(_is_word, _column(below, at))) for at in range(len(row))]
-    units = [(cell, words) for cell, words in zip(row, has_words, strict=True) if cell]
-    misplaced = any(words or _NUMBER.fullmatch(cell) for cell, words in units)
-    return has_words[0] and len(units) > 1 and not misplaced
+
+def _holds_words(rows: list[Row], at: int) -> bool:
+    return any(map(_is_word, _column(rows, at)))
 
 
 def _column(rows: list[Row], at: int) -> set[str]:
     return {row[at] for row in rows if at < len(row)}
+
+
+def _has_number(row: Row) -> bool:
+    return any(map(_NUMBER.fullmatch, row))
 
 
 def _is_word(cell: str) -> bool:

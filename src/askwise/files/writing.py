@@ -34,11 +34,11 @@ def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
 def write_batches(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> None:
     """As `write_table`, for one frame or more. CSV and Parquet hold only one at a time."""
     if str(path) == STANDARD_OUTPUT:
-        sys.stdout.writelines(block.decode() for block in _csv_blocks(frames, ","))
+        sys.stdout.writelines(block.decode() for block in _csv_blocks(map(_flat, frames), ","))
         return
-    write = _WRITERS[find_format(path, TABLE_FORMATS)]
+    extension = find_format(path, TABLE_FORMATS)
     with replacing(path) as temporary:
-        write(frames, temporary)
+        _WRITERS[extension](frames if extension == ".parquet" else map(_flat, frames), temporary)
 
 
 def write_sheet(sheet: Sheet, path: str | os.PathLike[str]) -> None:
@@ -95,6 +95,17 @@ def check_output(
         raise AskwiseError(f"{path} is an input of this command. Give -o another name.")
     if not force:
         raise AskwiseError(f"{path} exists already. Give -o another name, or add --force.")
+
+
+def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+    """`frame` in types that a text file or a spreadsheet can hold."""
+    for name, dtype in frame.schema.items():
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
+            raise AskwiseError(f"Column {name!r} holds {dtype} values. Write a .parquet file.")
+    spelled = frame.with_columns(pl.selectors.duration().dt.to_string())
+    return spelled.with_columns(
+        column.cast(pl.String) for column in frame if column.dtype in (pl.Categorical, pl.Enum)
+    )
 
 
 def _csv_blocks(frames: Iterable[pl.DataFrame], separator: str) -> Iterator[bytes]:
