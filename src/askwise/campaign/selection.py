@@ -6,7 +6,7 @@ from askwise.campaign.evidence import Evidence
 from askwise.strategies import at_labels
 
 _LEAST_CHANCE = 1e-6
-_PRIOR_ANSWERS = 5.0  # a class's response rate starts from the overall one, worth this many rows
+_PRIOR_ANSWERS = 2.0  # a class's response rate starts from the overall one, worth this many rows
 _MOST_WEIGHT = 5.0
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from askwise.campaign.evidence import Evidence
 from askwise.campaign.selection import bought, inclusion
-from askwise.models import GapClassifier, LearnPPMFClassifier, Member
+from askwise.models import GapClassifier, LearnPPMFClassifier
 from askwise.models.corrected import CorrectedClassifier
+from askwise.models.folded import CrossFitted
 from askwise.models.stages import Purchases
 from askwise.models.summary import ValueSummary
 
@@ -24,9 +25,9 @@ def fit_model(
     return model
 
 
-def fit_member(evidence: Evidence, effort: float = 1.0, n_jobs: int | None = None) -> Member:
+def fit_member(evidence: Evidence, effort: float = 1.0, n_jobs: int | None = None) -> CrossFitted:
     """The default model's scorer of value matrices alone, for those who fit it many times."""
-    member: Member = _unfitted(evidence, None, effort, n_jobs).learn(_purchases(evidence))
+    member: CrossFitted = _unfitted(evidence, None, effort, n_jobs).learn(_purchases(evidence))
     return member
 
 

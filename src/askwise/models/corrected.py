@@ -59,7 +59,7 @@ class CorrectedClassifier(TableClassifier):
         """The scorer of value matrices that these purchases give."""
         new = partial(self._member, self.encoder_.layout, len(self.classes_))
         first = self._first(new(), purchases)
-        if purchases.filled.any(axis=1).sum() < FEWEST_BOUGHT:
+        if purchases.gained.sum() < FEWEST_BOUGHT:
             return first
         seed = seed_from(self.random_state)
         second, both_views = new(), new()

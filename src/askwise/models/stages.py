@@ -4,21 +4,20 @@ Given that a row was bought, its class follows softmax(scores + log chances), wh
 are those of its being bought under each class. Every fit on bought rows here maximises that.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from askwise.models.blending import blend, calibrated
 from askwise.models.folded import CrossFitted, log_prior
-from askwise.models.member import Member
 from askwise.models.storage import storable
 
-DAMPING = 0.8  # the share of the first model's scores that the second stage builds on
+DAMPING = 0.8  # the share of the first model's lead that the second stage builds on
 MAX_FIRST_VIEWS = 50_000
 MAX_BLEND_ROWS = 20_000
-SHRINKAGE = 10.0
 
 
 @dataclass(frozen=True)
@@ -31,40 +30,84 @@ class Purchases:
     X: np.ndarray  # their values now
     log_chances: np.ndarray  # theirs of being among `rows`, under each class
 
-    @property
+    @cached_property
     def filled(self) -> np.ndarray:
         return np.asarray(np.isnan(self.X_first[self.rows]) & ~np.isnan(self.X))
+
+    @cached_property
+    def gained(self) -> np.ndarray:
+        """Which of `rows` have more values than at first."""
+        return np.asarray(self.filled.any(axis=1))
+
+
+@storable
+class Later:
+    """A model that saw the purchases. It builds on the share `base` of the first model's lead."""
+
+    def __init__(self, member: CrossFitted, base: float) -> None:
+        self.member, self.base = member, base
+
+    def fit(self, X: np.ndarray, records: np.ndarray, offset: np.ndarray, y: np.ndarray) -> Self:
+        """`records` gives each training row's place in the table, whose labels are `y`."""
+        self.member.fit(X, y[records], np.ones(len(X)), log_softmax(offset, axis=1), records)
+        # No fold saw the other records, so any one fold can score them.
+        self._place = np.arange(len(y)) % len(X)
+        self._place[records] = np.arange(len(X))
+        return self
+
+    def scores(self, X: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
+        return _scores(self.member, X, None if rows is None else self._place[rows])
+
+
+@storable
+@dataclass(frozen=True)
+class Coverage:
+    """How much of what was bought a record has."""
+
+    weight: np.ndarray  # each column's share of the bought cells
+    before: float  # the weight of the columns that a bought row had at first, on average
+    gain: float
+
+    @classmethod
+    def of(cls, purchases: Purchases) -> Self:
+        filled, known = purchases.filled[purchases.gained], ~np.isnan(purchases.X[purchases.gained])
+        weight = filled.sum(axis=0) / filled.sum()
+        gain = float(filled.mean(axis=0) @ weight)
+        return cls(weight, float(known.mean(axis=0) @ weight) - gain, gain)
+
+    def trust(self, X: np.ndarray) -> np.ndarray:
+        """0 for a record as bare as the rows were before buying, and 1 from halfway up."""
+        return np.asarray(np.clip(2 * (~np.isnan(X) @ self.weight - self.before) / self.gain, 0, 1))
 
 
 @storable
 @dataclass
 class Stages:
-    """The first model, moved towards what the purchases taught as far as a record allows.
-
-    `later` pairs each later model with the share of the first model's scores that it builds on.
-    """
+    """The first model, moved towards what the purchases taught as far as a record allows."""
 
     prior: np.ndarray
-    first: Member
-    later: list[tuple[Member, float]]
-    shares: np.ndarray
-    column_weight: np.ndarray  # each column's share of the bought cells
-    known_at_first: float  # the weight of the columns that a bought row had before
-    known_now: float
+    first: CrossFitted
+    later: list[Later]
+    coverage: Coverage
+    shares: np.ndarray  # how far to go along each of `moves`
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        first = self.first.scores(X)
-        trust = self._trust(X)
-        if (some := trust > 0).any():
-            later = [(member.scores(X[some]), base) for member, base in self.later]
-            moves = _moves(first[some] - self.prior, later)
-            first[some] += trust[some, None] * (moves @ self.shares)
-        return first
+        return self.held_out_scores(X, None)
 
-    def _trust(self, X: np.ndarray) -> np.ndarray:
-        """0 for a record as bare as the rows were before buying, and 1 from halfway up."""
-        gained = ~np.isnan(X) @ self.column_weight - self.known_at_first
-        return np.asarray(np.clip(2 * gained / (self.known_now - self.known_at_first), 0, 1))
+    def held_out_scores(self, X: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
+        """Scores for the table's `rows` under any gaps, from members that never saw them."""
+        scores = _scores(self.first, X, rows).astype(float)
+        trust = self.coverage.trust(X)
+        if (some := trust > 1e-9).any():
+            moves = self.moves(X[some], None if rows is None else rows[some], scores[some])
+            scores[some] += trust[some, None] * (moves @ self.shares)
+        return scores
+
+    def moves(self, X: np.ndarray, rows: np.ndarray | None, first: np.ndarray) -> np.ndarray:
+        """The ways to move from the `first` scores: sharpen them, or go to a later model's."""
+        lead = first - self.prior
+        later = (model.scores(X, rows) + (model.base - 1) * lead for model in self.later)
+        return np.stack([lead, *later], axis=2)
 
 
 def fit_stages(
@@ -76,58 +119,41 @@ def fit_stages(
 ) -> Stages:
     """Fit the later models, and blend them with the fitted `first` on held-out bought rows."""
     rng = np.random.default_rng(seed)
-    X, y, log_chances = purchases.X, purchases.y[purchases.rows], purchases.log_chances
-    prior = log_prior(purchases.y, log_chances.shape[1])
-    lead = first.held_out_scores(X, purchases.rows) - prior
-    offset = log_softmax(prior + DAMPING * lead + log_chances, axis=1)
-    second.fit(X, y, np.ones(len(y)), offset, np.arange(len(y)))
-    later: list[tuple[CrossFitted, float]] = [(second, DAMPING)]
+    X, y, rows = purchases.X, purchases.y, purchases.rows
+    prior = log_prior(y, purchases.log_chances.shape[1])
+    log_chances = _log_chances(purchases, first, prior)
+    scores = first.held_out_scores(X, rows)
+    offset = prior + DAMPING * (scores - prior) + log_chances
+    later = [Later(second, DAMPING).fit(X, rows, offset, y)]
     if both_views is not None:
-        _fit_both_views(both_views, purchases, prior, rng)
-        later.append((both_views, 0.0))
-
-    rows = rng.permutation(len(y))[:MAX_BLEND_ROWS]
-    held_out = [(member.held_out_scores(X[rows], rows), base) for member, base in later]
-    start = prior + lead[rows] + log_chances[rows]
-    shares = _blend(start, _moves(lead[rows], held_out), y[rows])
-    filled = purchases.filled
-    weight = filled.sum(axis=0) / filled.sum()
-    bought = filled.any(axis=1)
-    known_now = float(np.mean(~np.isnan(X[bought]) @ weight))
-    known_at_first = known_now - float(np.mean(filled[bought] @ weight))
-    return Stages(prior, first, list(later), shares, weight, known_at_first, known_now)
+        later.append(Later(both_views, 0.0).fit(*_views(purchases, log_chances, prior, rng), y))
+    # A learner that takes no offsets is corrected only roughly, so it has more to prove.
+    usual, proof = ([0.0, 0.3], 3.0) if both_views is None else ([0.0, 0.5, 0.5], -1.0)
+    stages = Stages(prior, first, later, Coverage.of(purchases), np.array(usual))
+    some = rng.permutation(len(rows))[:MAX_BLEND_ROWS]
+    moves = stages.moves(X[some], rows[some], scores[some])
+    stages.shares = blend((scores + log_chances)[some], moves, y[rows[some]], stages.shares, proof)
+    return stages
 
 
-def _fit_both_views(
-    member: CrossFitted, purchases: Purchases, prior: np.ndarray, rng: np.random.Generator
-) -> None:
-    """Train on the bought rows as they are now, followed by the others as they first stood."""
-    bought = purchases.rows[purchases.filled.any(axis=1)]
-    others = np.setdiff1d(np.arange(len(purchases.y)), purchases.rows)
-    firsts = rng.permutation(np.append(bought, others))[:MAX_FIRST_VIEWS]
-    records = np.append(purchases.rows, firsts)
-    offset = np.vstack([purchases.log_chances, np.zeros((len(firsts), len(prior)))])
+def _log_chances(purchases: Purchases, first: CrossFitted, prior: np.ndarray) -> np.ndarray:
+    log_chances, gained = purchases.log_chances.copy(), purchases.gained
+    rows = purchases.rows[gained]
+    scores = first.held_out_scores(purchases.X_first[rows], rows)
+    log_chances[gained] = calibrated(log_chances[gained], scores, scores - prior, purchases.y[rows])
+    return log_chances
+
+
+def _views(
+    purchases: Purchases, log_chances: np.ndarray, prior: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values, records and offsets of the bought rows now, and of all rows at first."""
+    firsts = np.setdiff1d(np.arange(len(purchases.y)), purchases.rows[~purchases.gained])
+    firsts = rng.permutation(firsts)[:MAX_FIRST_VIEWS]
+    offset = prior + np.vstack([log_chances, np.zeros((len(firsts), len(prior)))])
     X = np.vstack([purchases.X, purchases.X_first[firsts]])
-    offset = log_softmax(offset + prior, axis=1)
-    member.fit(X, purchases.y[records], np.ones(len(X)), offset, records)
+    return X, np.append(purchases.rows, firsts), offset
 
 
-def _moves(lead: np.ndarray, later: Sequence[tuple[np.ndarray, float]]) -> np.ndarray:
-    """The ways to move from the first model's scores: sharpen them, or go to a later model's."""
-    moves = np.stack([lead, *(scores + (base - 1) * lead for scores, base in later)], axis=2)
-    return np.asarray(moves - moves.mean(axis=1, keepdims=True))
-
-
-def _blend(start: np.ndarray, moves: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """How far to go along each move, shrunk towards an even blend."""
-    n_later = moves.shape[2] - 1
-    usual = np.array([0.0, *[1 / n_later] * n_later])
-    truth = y[:, None] == np.arange(start.shape[1])
-
-    def loss(shares: np.ndarray) -> tuple[float, np.ndarray]:
-        fit, away = log_softmax(start + moves @ shares, axis=1), shares - usual
-        slope = np.einsum("rc,rcm->m", np.exp(fit) - truth, moves)
-        return SHRINKAGE * away @ away - fit[truth].sum(), 2 * SHRINKAGE * away + slope
-
-    bounds = [(-0.5, 1.0), *[(0.0, 2.0)] * n_later]
-    return np.asarray(minimize(loss, usual, jac=True, bounds=bounds).x)
+def _scores(member: CrossFitted, X: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
+    return member.scores(X) if rows is None else member.held_out_scores(X, rows)

@@ -37,7 +37,7 @@ def pick(
     else:
         chances = _chances(utilities, state, pool, rows, budget)
         order = _pareto_order(chances, state, pool)
-    taken = _affordable(state.cost[order], rows, budget)
+    taken = affordable(state.cost[order], rows, budget)
     reserves = order[~taken][: ceil(RESERVE_SHARE * taken.sum())]
     return Pick(order[taken], reserves, chances)
 
@@ -64,7 +64,7 @@ def _within(cost: np.ndarray, budget: float) -> np.ndarray:
     return cost <= budget * (1 + 1e-12)  # three rows at 0.1 do fit into 0.3
 
 
-def _affordable(cost: np.ndarray, rows: int, budget: float) -> np.ndarray:
+def affordable(cost: np.ndarray, rows: int, budget: float) -> np.ndarray:
     """Go down the order, passing over each row that the money left cannot pay for."""
     taken = np.zeros(len(cost), dtype=bool)
     left, spent = np.arange(len(cost)), 0.0

@@ -9,7 +9,7 @@ from askwise.models.quick import quick_probabilities
 from askwise.strategies.base import State
 from askwise.strategies.picking import at_labels
 
-EVEN_SHARE = 0.1  # of the batch, spread evenly so that every row has a chance
+EVEN_SHARE = 0.05  # of the batch, spread evenly so that every row has a chance
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,9 @@ class Surprise:
         candidates = state.candidates
         if not candidates.any():
             return np.full((len(state.y), state.n_classes), np.nan)
-        surprise = 1.0 - _first_probabilities(state)
+        likely = _first_probabilities(state)
+        doubt = 1.0 - np.sum(likely**2, axis=1, keepdims=True)
+        surprise = (1.0 - likely) * np.maximum(doubt, 0) ** 0.3 + 1e-9
         surprise /= at_labels(surprise, state.y)[candidates].mean()
         worth = (1 - EVEN_SHARE) * surprise + EVEN_SHARE
         worth /= np.sqrt(_prices(state))[:, None]
