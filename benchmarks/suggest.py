@@ -13,7 +13,7 @@ from scipy.stats import gmean
 from askwise import Costs, GapClassifier, Schema, suggest
 from askwise.advice import Records
 from askwise.metrics import accuracy, log_loss
-from askwise.strategies.picking import _affordable as affordable
+from askwise.strategies.picking import affordable
 from askwise.table import random_gaps, to_polars
 from benchmarks import data
 from benchmarks.common import options, print_table, run_all

@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,11 +12,9 @@ from askwise.table import (
     Dropped,
     Encoder,
     Schema,
-    fold,
     listed,
     match_names,
     require_names,
-    to_series,
 )
 
 
@@ -124,13 +121,3 @@ def _amended(encoder: Encoder, schema: Schema) -> Encoder:
         for column in encoder.columns
     )
     return replace(encoder, columns=columns)
-
-
-def class_position(classes: np.ndarray, name: Any) -> int:
-    """Where the class that a person calls `name` stands, whatever its case or type."""
-    same = fold(to_series(classes)) == fold(pl.Series([str(name)]))
-    if not same.any():
-        raise AskwiseError(
-            f"There is no class {name!r}. The classes are {listed(classes.tolist())}."
-        )
-    return int(same.arg_true()[0])

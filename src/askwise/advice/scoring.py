@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from askwise.advice.matching import Batch, class_position
+from askwise.advice.matching import Batch
 from askwise.advice.reasons import effects, reasons_table
 from askwise.advice.records import Records
 from askwise.errors import AskwiseError
 from askwise.models.base import TableClassifier
-from askwise.table import to_series
+from askwise.table import class_position, to_series
 
 
 def score(

@@ -16,7 +16,7 @@ from askwise.campaign.ids import id_text
 from askwise.campaign.inputs import several
 from askwise.errors import AskwiseError
 from askwise.models import TableClassifier
-from askwise.strategies.picking import _affordable as affordable
+from askwise.strategies.picking import affordable
 from askwise.table import require_names, to_series
 
 MIN_GAIN = 0.005

@@ -9,13 +9,12 @@ from sklearn.base import clone
 
 from askwise.advice.estimate import Estimate, cross_validate
 from askwise.advice.examples import Examples
-from askwise.advice.matching import class_position
 from askwise.campaign.inputs import located
 from askwise.errors import AskwiseError, AskwiseWarning, CellError
 from askwise.metrics.scores import rarest_class
 from askwise.models import GapClassifier, LearnPPMFClassifier, TableClassifier
 from askwise.models.learnpp import check_redundancy
-from askwise.table import Dropped
+from askwise.table import Dropped, class_position
 
 MOST_ROWS = 50_000  # that the estimate is made from
 
