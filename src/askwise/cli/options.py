@@ -16,6 +16,10 @@ Output = Annotated[Path, Parameter(name=["--output", "-o"], allow_leading_hyphen
 Force = Annotated[bool, Parameter(help="Replace the output if it exists.", show_default=False)]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.", show_default=False)]
 Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
+Positive = Annotated[
+    str | None,
+    Parameter(help="The class of interest; the rarest unless given.", allow_leading_hyphen=True),
+]
 Repeated = Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True, show_default=False)]
 
 
