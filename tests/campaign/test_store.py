@@ -1,5 +1,4 @@
 import pickle
-import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path

@@ -1,6 +1,7 @@
 """Starting from a table of any kind, and getting the same kind back."""
 
 import datetime as dt
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -107,7 +108,8 @@ def test_a_model_keeps_no_records_id(gappy):
         ({"target": "label"}, "no column 'label'"),
         ({"target": "id"}, "both the target and the ID"),
         ({"target": np.zeros(40)}, "as columns of the table"),
-        ({"id_column": "colour"}, r"(?s)blank.*also in row"),
+        ({"id_column": "size", "show": "id"}, "row 1, the ID is blank"),
+        ({"id_column": "age", "show": "id"}, "also in row"),
         ({"show": "y"}, "steer"),
         ({"show": "age", "ask": "age"}, "Only features can be asked"),
         ({"show": ["size", "age", "colour"]}, "no column to learn from"),
@@ -132,3 +134,18 @@ def test_a_campaign_shows_itself(gappy):
     assert repr(campaign) == f"<Campaign for 'y': {facts}>"
     assert facts in campaign._repr_html_()
     assert "<td>random</td>" in campaign._repr_html_()
+
+
+@pytest.mark.parametrize(
+    "ids", [[uuid.UUID(int=1), uuid.UUID(int=2)], [7, "A7"], [2**62, 2**62 + 1]]
+)
+def test_ids_come_back_as_the_callers_own(tmp_path, ids):
+    table = pd.DataFrame({"id": ids, "zip": np.nan, "y": [0, 1]})
+    campaign = Campaign(table, "y", "id", schema={"categorical": "zip"})
+    assert set(campaign.plan(rows=2, strategy="random").ids) == set(ids)
+    with pytest.warns(AskwiseWarning, match="New in column"):
+        campaign.record(table.assign(zip=["01234", "5"]))
+    assert campaign.table.to_dict("list") == {"id": ids, "zip": ["01234", "5"], "y": [0, 1]}
+    campaign.save(tmp_path / "study.askwise")
+    with pytest.raises(AskwiseError, match="too long for a float"):
+        campaign.record({"id": [float(2**62)], "zip": ["5"]})

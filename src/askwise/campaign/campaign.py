@@ -230,7 +230,7 @@ class Campaign:
         weights = np.zeros(len(self.ids))
         weights[self.labelled] = export_weights(self.evidence())
         frame = outputs.weighted(self._standing(), weights)
-        return frame if kind == "polars" else self._start.container.restore(frame)
+        return frame if kind == "polars" else self._restored(frame)
 
     def status(self) -> Status:
         """What is known and spent, the response rates, and the history."""
@@ -251,14 +251,18 @@ class Campaign:
     @property
     def table(self) -> Any:
         """The table as it stands now, of the kind that it was given as."""
-        return self._start.container.restore(outputs.current(self._standing()))
+        return self._restored(outputs.current(self._standing()))
 
     @property
     def states(self) -> Any:
         """A frame of the IDs, each record's state and each feature cell's state, in words."""
         container = replace(self._start.container, dtypes={})
         frame = outputs.states(self._standing())
-        return container.restore(frame) if container.kind == "pandas" else frame
+        return (
+            container.restore(frame, self.settings.id_column)
+            if container.kind == "pandas"
+            else frame
+        )
 
     @property
     def plans(self) -> list[Plan]:
@@ -315,6 +319,9 @@ class Campaign:
     @property
     def _start(self) -> Started:
         return self._ledger[0].event  # type: ignore[return-value]
+
+    def _restored(self, frame: pl.DataFrame) -> Any:
+        return self._start.container.restore(frame, self.settings.id_column)
 
     def _standing(self) -> Standing:
         if self._derived is None:

@@ -25,10 +25,11 @@ def id_text(ids: pl.Series) -> pl.Series:
 
 def find(known: pl.Series, wanted: pl.Series) -> np.ndarray:
     """The first position in `known` of each text in `wanted`, or -1."""
-    rows = known.alias("id").to_frame().with_row_index("row")
-    rows = rows.filter(known.is_in(wanted.implode())).unique("id", keep="first")
-    found = wanted.alias("id").to_frame().join(rows, "id", "left", maintain_order="left")
-    return found["row"].cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
+    rows = pl.LazyFrame({"id": known}).with_row_index("row")
+    rows = rows.filter(pl.col("id").is_in(wanted.implode())).unique("id", keep="first")
+    found = pl.LazyFrame({"id": wanted}).join(rows, "id", "left", maintain_order="left")
+    positions = found.select(pl.col("row").cast(pl.Int64).fill_null(-1)).collect()
+    return positions.to_series().to_numpy(writable=True)
 
 
 def find_records(known: pl.Series, wanted: pl.Series, numbers: bool) -> np.ndarray:

@@ -24,41 +24,49 @@ class Container:
     indexed_by: str | None = None  # the ID column, if it was in the index
     index: Source | None = None  # any other index but the default, a column per level
     levels: tuple[tuple[str | None, Any], ...] = ()  # the name and type of each level
+    # IDs such as UUIDs, by their text. A file holds no objects, so a loaded campaign has the text.
+    own_ids: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, table: Any, id_column: object) -> "Container":
         kind: Any = "file" if is_file(table) else kind_of(table)
         if kind != "pandas":
             return cls(kind)
-        dtypes = {str(name): _describe(dtype) for name, dtype in table.dtypes.items()}
-        numbered = tuple(str(name) for name in table if isinstance(name, int | np.integer))
-        index, indexed_by = table.index, str(id_column) if is_index(table, id_column) else None
-        if indexed_by is not None:
-            dtypes[indexed_by] = _describe(index.get_level_values(id_column).dtype)
-        default = index.name is None and index.equals(_pandas().RangeIndex(len(index)))
-        if default or (indexed_by is not None and index.nlevels == 1):
-            return cls(kind, dtypes, numbered, indexed_by)
-        levels = [index.get_level_values(at) for at in range(index.nlevels)]
-        frame = pl.DataFrame([to_series(v.to_series(), str(at)) for at, v in enumerate(levels)])
-        facts = tuple((None if v.name is None else str(v.name), _describe(v.dtype)) for v in levels)
-        return cls(kind, dtypes, numbered, indexed_by, Source.of(frame), facts)
+        indexed_by = str(id_column) if is_index(table, id_column) else None
+        flat = table if indexed_by is None else table.reset_index(id_column)
+        dtypes = {str(name): _describe(dtype) for name, dtype in flat.dtypes.items()}
+        numbered = tuple(str(name) for name in flat if isinstance(name, int | np.integer))
+        objects = (
+            flat[id_column] if id_column in flat and dtypes[str(id_column)] == "object" else ()
+        )
+        own_ids = {str(own): own for own in objects if not isinstance(own, str)}
+        index, levels = _take_apart(table.index, indexed_by)
+        return cls(kind, dtypes, numbered, indexed_by, index, levels, own_ids)
 
-    def restore(self, frame: pl.DataFrame) -> Any:
+    def restore(self, frame: pl.DataFrame, id_column: str) -> Any:
         if self.kind != "pandas":
             return from_polars(frame, "polars" if self.kind == "file" else self.kind)
-        columns = {
-            int(cells.name) if cells.name in self.numbered else cells.name: _to_pandas(
-                cells, self.dtypes.get(cells.name)
-            )
-            for cells in frame
-        }
-        table = _pandas().DataFrame(columns, copy=False)
+        columns = {cells.name: _to_pandas(cells, self.dtypes.get(cells.name)) for cells in frame}
+        if self.own_ids:
+            columns[id_column] = columns[id_column].map(lambda text: self.own_ids.get(text, text))
+        labelled = {int(n) if n in self.numbered else n: column for n, column in columns.items()}
+        table = _pandas().DataFrame(labelled, copy=False)
         if self.indexed_by is not None:
             table = table.set_index(self.indexed_by)
         if self.index is None or self.index.height != len(table):  # new rows have no label in it
             return table
         levels = [_to_pandas(self.index[str(at)], d) for at, (_, d) in enumerate(self.levels)]
         return table.set_index(levels).rename_axis([name for name, _ in self.levels])
+
+
+def _take_apart(index: Any, indexed_by: str | None) -> tuple[Source | None, tuple[Any, ...]]:
+    default = index.name is None and index.equals(_pandas().RangeIndex(len(index)))
+    if default or (indexed_by is not None and index.nlevels == 1):
+        return None, ()
+    levels = [index.get_level_values(at) for at in range(index.nlevels)]
+    frame = pl.DataFrame([to_series(level.to_series(), str(at)) for at, level in enumerate(levels)])
+    names = (None if level.name is None else str(level.name) for level in levels)
+    return Source.of(frame), tuple(zip(names, (_describe(v.dtype) for v in levels), strict=True))
 
 
 def _describe(dtype: Any) -> Any:
@@ -82,6 +90,8 @@ def _to_pandas(cells: pl.Series, described: Any) -> Any:
         whole = cells.dtype.is_integer() or cells.dtype == pl.Boolean
         if described == "object" or (whole and not isinstance(dtype, np.dtype)):
             return pandas.Series(cells.to_list(), dtype=dtype)
+        if cells.dtype == pl.String and pandas.api.types.is_numeric_dtype(dtype):
+            return column
         if getattr(dtype, "tz", None):
             return column.dt.tz_localize("UTC").astype(dtype)
         # NumPy would round to an integer type without a word.

@@ -42,7 +42,7 @@ def pack(event: Event) -> tuple[str, list[bytes]]:
         if isinstance(value, Costs):
             return {_TYPE: "Costs", **value.to_dict()}
         if _PLAIN.get(type(value).__name__) is type(value):
-            content = {field.name: getattr(value, field.name) for field in fields(value)}
+            content = {f.name: getattr(value, f.name) for f in fields(value) if f.compare}
             return {_TYPE: type(value).__name__, **content}
         raise AskwiseError(f"A campaign file cannot hold the {type(value).__name__} {value!r}.")
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from askwise.errors import AskwiseError
+
 
 @dataclass(frozen=True)
 class Source:
@@ -31,6 +33,8 @@ class Source:
         column = self.columns[name]
         if isinstance(column, bytes):
             return column
+        if column.dtype == pl.Object:
+            raise AskwiseError(f"Column {name!r} holds Python objects, which cannot be saved.")
         buffer = io.BytesIO()
         column.alias("cells").to_frame().write_parquet(
             buffer, compression_level=1, statistics=False

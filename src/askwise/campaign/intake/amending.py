@@ -30,8 +30,8 @@ def amendment(
         total = None if budget == np.inf else amount(budget, "The budget")
         changes["the budget"] = {"budget": total}
     if ask is not None or several(stop_asking):
-        wanted = settings.ask if ask is None else require_names(several(ask), names).values()
-        wanted = set(wanted).difference(require_names(several(stop_asking), names).values())
+        wanted = set(settings.ask if ask is None else require_names(several(ask), names).values())
+        wanted -= set(require_names(several(stop_asking), names).values())
         changes["the columns to ask"] = {"ask": tuple(n for n in names if n in wanted)}
     if costs is not None:
         prices = Costs.of(costs, standing.encoder.inputs, settings.id_column)

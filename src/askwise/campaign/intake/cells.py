@@ -1,6 +1,6 @@
 """Reading the cells that come back: values, words in place of values, and misfits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from askwise.campaign.states import CELL_WORDS, NOT_A_QUESTION
-from askwise.table import GAP_WORDS, Column, Schema, fold
+from askwise.errors import AskwiseError
+from askwise.table import GAP_WORDS, Column, Schema, decimal_mark, fold
 from askwise.table.column import spellings
 from askwise.table.parsing import BOOLEAN_WORDS, parse_numbers
 
@@ -35,12 +36,14 @@ class CellReader:
     plain_numbers: bool = False  # as in a workbook, where 1.234 is never a thousand and more
 
     def read(self, column: Column, cells: pl.Series) -> Reading:
+        if cells.dtype.is_nested() or cells.dtype == pl.Object:
+            raise AskwiseError(f"Column {column.name!r} must hold a number or text in each cell.")
         if column.kind == "empty":
             column = self._first_kind(column, cells)
         values, misfits = self._values(column, cells)
         replies, coded = np.zeros(len(cells), dtype=np.uint8), np.zeros(len(cells), dtype=bool)
-        rest = np.flatnonzero(np.isnan(values) & cells.is_not_null().to_numpy())
-        if len(rest):
+        if np.isnan(values).sum() > cells.null_count():
+            rest = np.flatnonzero(np.isnan(values) & cells.is_not_null().to_numpy())
             keys = fold(cells.gather(rest)).replace(NOT_A_QUESTION, None)
             replies[rest] = _look_up(keys, self.words, 0)
             wordless = keys.is_not_null().to_numpy() & (replies[rest] == 0)
@@ -52,9 +55,15 @@ class CellReader:
         return Reading(column, values, replies, coded, misfits)
 
     def _values(self, column: Column, cells: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+        if column.levels and not self.missing.codes(column.name):
+            codes = {level: code for code, level in enumerate(column.levels)}
+            exact = cells.cast(pl.String).replace_strict(
+                codes, default=None, return_dtype=pl.Float64
+            )
+            if exact.null_count() == cells.null_count():  # the usual case, and ten times quicker
+                return exact.to_numpy(writable=True), np.zeros(len(cells), dtype=bool)
         order, missing = self.date_order or column.date_order, self._codes(column)
-        if (missing, self.decimal, order) != (column.missing, column.decimal, column.date_order):
-            column = replace(column, missing=missing, decimal=self.decimal, date_order=order)
+        column = replace(column, missing=missing, decimal=self.decimal, date_order=order)
         values, misfits = column.read(cells)
         if self.plain_numbers and column.kind == "numeric" and cells.dtype == pl.String:
             plain = cells.cast(pl.Float64, strict=False).to_numpy()
@@ -88,6 +97,13 @@ class CellReader:
                 found = replace(found, kind="numeric", levels=())  # the words are mistakes
         column = replace(column, kind=found.kind, levels=found.levels, date_order=found.date_order)
         return with_spellings(column, cells)
+
+
+def mark_of(frame: pl.DataFrame, columns: Iterable[Column]) -> str | None:
+    """The decimal mark of the columns that may hold numbers as text, if they show one."""
+    numeric = {column.name for column in columns if column.kind in ("numeric", "empty")}
+    text = [cells for cells in frame if cells.name in numeric and cells.dtype == pl.String]
+    return decimal_mark(pl.DataFrame(text)) if text else None
 
 
 def with_spellings(column: Column, cells: pl.Series) -> Column:

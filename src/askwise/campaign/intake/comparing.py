@@ -69,7 +69,7 @@ def compare(
     found = Comparison(
         np.full(known.shape, np.nan), known, replies, coded, outside, list(standing.columns)
     )
-    given = frame.to_dict()
+    given, has_values = frame.to_dict(), ~np.isnan(known).all(axis=0)
     for j, column in enumerate(track(standing.columns, "Checking the cells")):
         if (cells := given.get(column.name)) is None:
             continue
@@ -82,7 +82,7 @@ def compare(
         if reading.column.kind == "numeric" and column.name in reader.schema.ranges:
             low, high = limits(reader.schema.ranges[column.name])
             found.outside[:, j] = (values < low) | (values > high)
-        old = same(reading.column, known[:, j], values)
+        old = has_values[j] and same(reading.column, known[:, j], values)
         found.values[:, j] = np.where(old | found.outside[:, j], np.nan, values)
         found.replies[:, j], found.coded[:, j] = reading.replies, reading.coded
         found.columns[j] = reading.column

@@ -43,6 +43,10 @@ def match_records(standing: Standing, frame: pl.DataFrame, problems: Problems) -
         twins[keyed > 0] = -1
         problems.add(twins >= 0, lambda row: altered(ids[row], known[int(twins[row])]))
         doubtful |= twins >= 0
+    if given.dtype.is_float() and not standing.ids.dtype.is_float():
+        rounded = np.spacing(np.abs(given.to_numpy())) > 1
+        problems.add(rounded, lambda row: f"the ID {ids[row]} is too long for a float. Use text.")
+        doubtful |= rounded
     unknown = (rows < 0) & ~doubtful & ids.is_not_null().to_numpy()
     rows[doubtful] = -1
     # An ID in doubt may well repeat another, and saying so too would only confuse.

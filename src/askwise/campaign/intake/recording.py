@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from askwise.campaign.history.events import Recorded
-from askwise.campaign.intake.cells import CellReader
+from askwise.campaign.intake.cells import CellReader, mark_of
 from askwise.campaign.intake.comparing import compare, limits, warn_of_news
 from askwise.campaign.intake.headers import sheet_headers, take_table
 from askwise.campaign.intake.matching import match_records
@@ -21,7 +21,7 @@ from askwise.campaign.state.standing import Standing
 from askwise.campaign.states import STATUS_HELP, STATUS_WORDS
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import Located
-from askwise.table import Schema, as_text, decimal_mark, fold, listed, match_names
+from askwise.table import Schema, as_text, fold, listed, match_names
 
 
 @dataclass(frozen=True)
@@ -86,10 +86,11 @@ def _reader(standing: Standing, table: Located, merge: Merge) -> CellReader:
     for theirs, given in match_names(merge.mapping, codes).items():
         codes[merge.mapping[theirs] or theirs] = codes.pop(given)
     spelling = replace(merge.spelling, missing=codes).matched(standing.names)
-    features = pl.DataFrame([cells for cells in table.frame if cells.name in standing.names])
     return CellReader(
         standing.settings.schema,
-        decimal=spelling.decimal or decimal_mark(features) or standing.start.decimal,
+        decimal=spelling.decimal
+        or mark_of(table.frame, standing.columns)
+        or standing.start.decimal,
         date_order=spelling.date_order,
         missing=spelling,
         plain_numbers=table.unit == "row" and spelling.decimal is None,

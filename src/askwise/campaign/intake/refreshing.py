@@ -9,7 +9,7 @@ import polars as pl
 from askwise.campaign.history.events import Refreshed
 from askwise.campaign.history.source import Source
 from askwise.campaign.ids import altered, check_distinct, find_lookalikes, find_records, id_text
-from askwise.campaign.intake.cells import CellReader
+from askwise.campaign.intake.cells import CellReader, mark_of
 from askwise.campaign.intake.comparing import Comparison, compare, note_conflicts, warn_of_news
 from askwise.campaign.intake.headers import take_table
 from askwise.campaign.intake.receipt import Refresh
@@ -18,7 +18,7 @@ from askwise.campaign.state.rendering import appended
 from askwise.campaign.state.standing import Standing
 from askwise.errors import AskwiseError
 from askwise.files.limits import check_shape
-from askwise.table import WEIGHT_COLUMN, Dropped, as_text, decimal_mark, read_labels
+from askwise.table import WEIGHT_COLUMN, Dropped, as_text, read_labels
 
 
 def read_export(standing: Standing, export: Any, overwrite: bool) -> tuple[Refreshed, Refresh]:
@@ -35,7 +35,7 @@ def read_export(standing: Standing, export: Any, overwrite: bool) -> tuple[Refre
     rows = _match(standing, ids, problems)
     new = rows < 0
     check_shape(len(standing.X) + int(new.sum()), len(source.columns), "The refreshed table")
-    decimal = settings.schema.decimal or decimal_mark(frame) or standing.start.decimal
+    decimal = settings.schema.decimal or mark_of(frame, standing.columns) or standing.start.decimal
     found = compare(standing, frame, rows, CellReader(settings.schema, decimal, words={}), problems)
     _keep_corrections(standing, rows, found)
     others, relabelled = _other_changes(standing, frame, rows)

@@ -14,7 +14,7 @@ from askwise.campaign.history.events import Started
 from askwise.campaign.history.source import Source
 from askwise.campaign.ids import GENERATED_ID, check_distinct, id_text
 from askwise.campaign.inputs import located, several
-from askwise.campaign.intake.cells import with_spellings
+from askwise.campaign.intake.cells import mark_of, with_spellings
 from askwise.campaign.problems import Problems
 from askwise.campaign.state.standing import Standing, read_values
 from askwise.campaign.terms.costs import Costs, amount
@@ -29,7 +29,6 @@ from askwise.table import (
     Encoder,
     Schema,
     check_classes,
-    decimal_mark,
     listed,
     match_names,
     require_names,
@@ -87,7 +86,7 @@ def begin(
         reading=dict(reading),
     )
     columns = tuple(with_spellings(column, frame[column.name]) for column in encoder.columns)
-    decimal = schema.decimal or decimal_mark(pl.DataFrame([frame[name] for name in encoder.names]))
+    decimal = schema.decimal or mark_of(frame, columns)
     start = Started(settings, Source.of(frame), container, columns, encoder.left_out, decimal, 0)
     return _opened(start, table)
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from askwise.campaign.history.events import Planned
 from askwise.campaign.rounds.sheets import build_sheets
 from askwise.campaign.state.standing import Standing
@@ -29,14 +31,15 @@ class Plan:
 
     @classmethod
     def of(cls, plan: Planned, standing: Callable[[], Standing], note: str = "") -> "Plan":
-        ids = standing().ids.gather(plan.rows).to_list()
-        asked = plan.questions[: plan.n_chosen].any(axis=0)
+        own = standing().start.container.own_ids
+        ids = [own.get(given, given) for given in standing().ids.gather(plan.rows).to_list()]
+        asked = np.flatnonzero(plan.questions[: plan.n_chosen].any(axis=0))
         return cls(
             plan.number,
             plan.strategy,
             ids[: plan.n_chosen],
             ids[plan.n_chosen :],
-            [name for name, wanted in zip(standing().names, asked, strict=True) if wanted],
+            [standing().names[j] for j in asked],
             plan.cost,
             None if plan.budget is None else max(0.0, round(plan.budget - plan.cost, 10)),
             note,

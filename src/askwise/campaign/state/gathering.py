@@ -11,7 +11,6 @@ from askwise.campaign.state.tally import Tally
 from askwise.campaign.states import Cell, Record
 from askwise.campaign.terms.rules import inapplicable
 from askwise.errors import AskwiseError
-from askwise.table import fold, to_series
 
 
 def open_cells(standing: Standing, retry: Collection[Cell | Record] = ()) -> np.ndarray:
@@ -84,7 +83,7 @@ def gather(standing: Standing, rounds: int | None, open_now: np.ndarray) -> Evid
 
 def class_keys(classes: np.ndarray) -> tuple[str, ...]:
     """Names by which a class is known again after a refresh has brought others."""
-    return tuple(fold(to_series(classes)))
+    return tuple(str(name).casefold().removesuffix(".0") for name in classes)
 
 
 def _take_back(

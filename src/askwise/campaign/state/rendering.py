@@ -40,12 +40,9 @@ def appended(old: pl.Series, new: pl.Series) -> pl.Series:
     if (converted := _converted(new, old.dtype)) is not None:
         return pl.concat([old, converted])
     wide: pl.DataType = pl.String()
-    if old.dtype == pl.Enum:
-        wide = pl.Enum(
-            pl.concat([old.dtype.categories, new.cast(pl.String)])
-            .drop_nulls()
-            .unique(maintain_order=True)
-        )  # type: ignore[attr-defined]
+    if isinstance(old.dtype, pl.Enum):
+        words = pl.concat([old.dtype.categories, new.cast(pl.String).drop_nulls()])
+        wide = pl.Enum(words.unique(maintain_order=True))
     elif old.null_count() == len(old):
         old, wide = old.cast(pl.Null), new.dtype
     elif old.dtype.is_numeric() and new.dtype.is_numeric():
@@ -79,6 +76,7 @@ def _converted(cells: pl.Series, dtype: pl.DataType) -> pl.Series | None:
         if dtype == pl.Boolean and cells.dtype == pl.String:
             return fold(cells).replace_strict(BOOLEAN_WORDS | {"1": 1.0, "0": 0.0}).cast(dtype)
         converted = cells.cast(dtype)
-        if dtype.is_float() or converted.cast(cells.dtype).equals(cells):
+        padded = cells.dtype == pl.String and cells.str.contains(r"^0\d").any()
+        if (dtype.is_float() and not padded) or converted.cast(cells.dtype).equals(cells):
             return converted
     return None

@@ -67,7 +67,7 @@ class Standing:
             states[(states == Cell.OPEN) & ~self.askable] = Cell.NOT_ASKED
         if rules := self.settings.not_applicable:
             states[inapplicable(rules, self.columns, self.X)] = Cell.NOT_APPLICABLE
-        filled = np.where(self.replies == Cell.ANSWERED, *np.uint8([Cell.ANSWERED, Cell.KNOWN]))
+        filled = np.where(self.replies == Cell.ANSWERED, self.replies, np.uint8(Cell.KNOWN))
         return np.where(np.isnan(self.X), states, filled)
 
     @cached_property
