@@ -12,6 +12,10 @@ NAMES, IDS = ["a", "b", "Na+", "d"], ["r0", "r1", "r2"]
 MONEY = st.integers(0, 400).map(lambda cents: cents / 100)
 
 
+def text(pieces):
+    return st.lists(st.sampled_from(pieces), max_size=4).map("".join)
+
+
 @given(
     st.builds(
         Costs,
@@ -81,7 +85,7 @@ def test_bad_prices_are_refused(costs):
         Costs.of(costs, NAMES)
 
 
-@given(st.text("ab+ *Nd", max_size=8), st.text("19.,-e$", max_size=4))
+@given(text([*NAMES, *"+ *", "record"]), text("19.,-e$"))
 def test_any_line_of_costs_is_read_or_refused_in_plain_words(what, price):
     try:
         costs = Costs.of(pl.DataFrame({"column": [what], "cost": [price]}), NAMES)

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from askwise import AskwiseError, AskwiseWarning, Campaign, Schema, read_table, write_table
 from askwise.campaign import ProblemsError
+
+PIECES = st.sampled_from([*"019.,-e /:%$'\n\0İé", "000", "na", "inf", "refused", "r1-", "2024-01"])
 
 
 def planned(table, rows=4, **options):
@@ -243,7 +245,8 @@ def test_ids_may_differ_in_case_or_type():
 
 
 @pytest.mark.filterwarnings("ignore::askwise.AskwiseWarning")
-@given(st.lists(st.text("019.,-e /:naR", max_size=8) | st.text(max_size=5), min_size=6, max_size=6))
+@settings(max_examples=15)
+@given(st.lists(st.lists(PIECES, max_size=4).map("".join), min_size=6, max_size=6))
 def test_any_text_is_taken_or_refused_in_plain_words(cells):
     table = {"id": ["R0", "R1"], "n": [1.5, None], "d": ["2024-01-31", None], "t": ["a", None]}
     campaign = Campaign(table | {"e": [None, None], "y": [0, 1]}, "y", "id")

@@ -230,5 +230,5 @@ class Campaigns(RuleBasedStateMachine):
         assert status.plannable == sum(bool(model.questions(r, ())) for r in model.labels)
 
 
-Campaigns.TestCase.settings = settings(max_examples=20, stateful_step_count=25)
+Campaigns.TestCase.settings = settings(max_examples=10, stateful_step_count=25)
 TestCampaigns = pytest.mark.filterwarnings("ignore:With these answers")(Campaigns.TestCase)

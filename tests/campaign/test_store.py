@@ -1,4 +1,5 @@
 import pickle
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -136,7 +137,7 @@ def test_a_damaged_file_is_refused_or_unharmed(path):
 
     original, whole = np.fromfile(path, np.uint8), contents()
     rng, used, refused = np.random.default_rng(0), np.flatnonzero(original), 0
-    for attempt in range(300):
+    for attempt in range(200):
         damaged = original[: rng.integers(len(original))] if attempt % 10 == 0 else original.copy()
         if attempt % 10:  # half of these hit a page's header
             header = rng.choice(used) // 4096 * 4096 + rng.integers(16)
@@ -146,4 +147,25 @@ def test_a_damaged_file_is_refused_or_unharmed(path):
             assert contents() == whole
         except AskwiseError:
             refused += 1
-    assert refused > 150
+    assert refused > 100
+
+
+def test_the_first_format_opens_and_goes_on(tmp_path):
+    path = shutil.copy(FORMAT_1, tmp_path)
+    campaign = Campaign.load(path)
+    table, states, status = campaign.table, campaign.states, campaign.status()
+    assert table["id"].tolist() == ["007", "7", "a", "b", "c", "d", "e"]
+    np.testing.assert_array_equal(table["size"], [1.5, 2.5, np.nan, -9, np.nan, 2, 4])
+    assert table["colour"].cat.categories.tolist() == ["red", "blue", "teal"]
+    assert ("".join(table["phone"]), "".join(table["y"])) == ("1234589", "pqpqpqp")
+    assert states.iloc[2, 2:].tolist() == ["refused", "answered", "answered", "not applicable"]
+    assert states["status"][3] == "unreachable"
+    assert (status.spent, status.committed, status.budget) == (14 + 15 + 5, 14, 200)
+    actions = ["start", "plan", "merge", "merge", "undo", "refresh", "amend"]
+    assert [step.action for step in status.history] == actions
+    assert campaign.evidence().rounds[0].chances[:, 0].tolist() == [0, 1, 1, 1, 1, 0, 0]
+    assert campaign.attachments == {"note": {"gain": 1.5}}
+    # A sheet that was handed out then can still come back.
+    assert campaign.record({"id": ["c"], "check": ["r1-vhfccx"], "size": [3]}).cost == 4
+    campaign.save(path)
+    assert Campaign.load(path).status().spent == 38

@@ -26,7 +26,6 @@ def take_table(
     standing: Standing,
     given: Any,
     name: str,
-    *,
     ids: Any = None,
     mapping: Mapping[str, str | None] | None = None,
     reading: Mapping[str, Any] | None = None,

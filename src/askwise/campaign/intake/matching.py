@@ -70,11 +70,11 @@ def _check_keys(
     for number in np.unique(keyed[wrong])[:_MOST_ROUNDS_TRACED]:
         owners = find(check_keys(fingerprint, number, np.arange(len(standing.X))), keys)
         suspects = np.where(wrong & (owners >= 0), owners, suspects)
+    # Sheets of this campaign have keys that are right, or that belong to other rows.
     if wrong.any() and wrong.sum() == (keyed > 0).sum() and (suspects[wrong] < 0).mean() >= 0.5:
         raise AskwiseError(
             f"{problems.table.name} is a sheet of another campaign: its check keys are not this "
-            "one's. Merge it there or, to take its answers in here, delete its column "
-            f"{check!r}."
+            f"one's. Merge it there or, to take its answers in here, delete its column {check!r}."
         )
 
     def describe(row: int) -> str:
@@ -98,9 +98,9 @@ def _lost_zeros(standing: Standing, ids: pl.Series, rows: np.ndarray, numbers: b
     if (rows < 0).any():
         everyone = np.ones(len(known), dtype=bool)
         suspects = np.where(rows < 0, find_lookalikes(known, ids, everyone), -1)
-    # The ID exists, but the answers that are due are those of its lookalike.
+    # The ID exists, but it is its lookalike whose answers are due.
     pending = (standing.states == Cell.PENDING).any(axis=1)
-    absent = pending & known.str.starts_with("0").to_numpy()
+    absent = (pending | numbers) & known.str.starts_with("0").to_numpy()
     absent[rows[rows >= 0]] = False
     doubtful = (rows >= 0) & (numbers | ~pending[rows] | ids.is_duplicated().to_numpy())
     return np.where(doubtful, find_lookalikes(known, ids, absent), suspects)

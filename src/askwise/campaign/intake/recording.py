@@ -11,9 +11,9 @@ import polars as pl
 
 from askwise.campaign.history.events import Recorded
 from askwise.campaign.intake.cells import CellReader, mark_of
-from askwise.campaign.intake.comparing import compare, limits, warn_of_news
+from askwise.campaign.intake.comparing import Comparison, compare, limits, warn_of_news
 from askwise.campaign.intake.headers import sheet_headers, take_table
-from askwise.campaign.intake.matching import match_records
+from askwise.campaign.intake.matching import Matches, match_records
 from askwise.campaign.intake.news import Delivery
 from askwise.campaign.intake.receipt import Receipt
 from askwise.campaign.problems import Problems, counted
@@ -39,28 +39,10 @@ class Merge:
 
 def read_answers(standing: Standing, answers: Any, merge: Merge) -> tuple[Recorded, Receipt]:
     """What is new in `answers`, and a receipt for all but what is pending afterwards."""
-    table, ignored = take_table(
-        standing, answers, "the answers", ids=merge.ids, mapping=merge.mapping
-    )
+    table, ignored = take_table(standing, answers, "the answers", merge.ids, merge.mapping)
     table = _without_empty_and_repeated_rows(table, standing.settings.id_column)
     _require_answers(standing, table, ignored, merge.close)
-    problems = Problems(table)
-    matches = match_records(standing, table.frame, problems)
-    frame = table.frame
-    if merge.skip_unknown:  # what such rows hold is none of our business
-        frame = frame.select(
-            pl.when(pl.lit(pl.Series(~matches.unknown))).then(pl.all()).name.keep()
-        )
-    else:
-        problems.add(matches.unknown, lambda row: _unknown_id(matches.ids[row]))
-    found = compare(standing, frame, matches.rows, _reader(standing, table, merge), problems)
-    statuses = _read_statuses(standing, frame, problems)
-    for j in np.flatnonzero(found.outside.any(axis=0)):
-        cells = frame[standing.names[j]]
-        _note_out_of_range(cells, found.outside[:, j], standing.settings.schema, problems)
-    if not merge.overwrite:
-        found.note_conflicts(frame, matches.ids, problems)
-    problems.raise_any()
+    matches, found, statuses = _checked(standing, table, merge)
     name = PurePath(table.name).name
     news = Delivery(standing, matches).news(found, statuses, merge.close, name, merge.by)
     receipt = replace(
@@ -81,16 +63,37 @@ def read_answers(standing: Standing, answers: Any, merge: Merge) -> tuple[Record
     return news, receipt
 
 
+def _checked(
+    standing: Standing, table: Located, merge: Merge
+) -> tuple[Matches, Comparison, np.ndarray]:
+    """Each row's record, cells and status, unless anything at all is wrong."""
+    problems, frame = Problems(table), table.frame
+    matches = match_records(standing, frame, problems)
+    if merge.skip_unknown:  # what such rows hold is none of our business
+        ours = pl.lit(pl.Series(~matches.unknown))
+        frame = frame.select(pl.when(ours).then(pl.all()).name.keep())
+    else:
+        problems.add(matches.unknown, lambda row: _unknown_id(matches.ids[row]))
+    found = compare(standing, frame, matches.rows, _reader(standing, table, merge), problems)
+    statuses = _read_statuses(standing, frame, problems)
+    for j in np.flatnonzero(found.outside.any(axis=0)):
+        cells = frame[standing.names[j]]
+        _note_out_of_range(cells, found.outside[:, j], standing.settings.schema, problems)
+    if not merge.overwrite:
+        found.note_conflicts(frame, matches.ids, problems)
+    problems.raise_any()
+    return matches, found, statuses
+
+
 def _reader(standing: Standing, table: Located, merge: Merge) -> CellReader:
     codes = dict(merge.spelling.missing)  # type: ignore[arg-type]  # a Schema makes it a mapping
     for theirs, given in match_names(merge.mapping, codes).items():
         codes[merge.mapping[theirs] or theirs] = codes.pop(given)
     spelling = replace(merge.spelling, missing=codes).matched(standing.names)
+    decimal = spelling.decimal or mark_of(table.frame, standing.columns)
     return CellReader(
         standing.settings.schema,
-        decimal=spelling.decimal
-        or mark_of(table.frame, standing.columns)
-        or standing.start.decimal,
+        decimal=decimal or standing.start.decimal,
         date_order=spelling.date_order,
         missing=spelling,
         plain_numbers=table.unit == "row" and spelling.decimal is None,

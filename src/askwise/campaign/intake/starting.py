@@ -53,10 +53,8 @@ def begin(
     reading: Mapping[str, Any],
 ) -> Standing:
     """A new campaign, from `Campaign`'s arguments."""
-    container, table = (
-        Container.of(given, id_column),
-        located(given, "the table", id_column, reading),
-    )
+    table = located(given, "the table", id_column, reading)
+    container = Container.of(given, id_column)
     if table.frame.is_empty():
         raise AskwiseError(f"There are no records in {table.name}.")
     check_shape(*table.frame.shape, table.name)

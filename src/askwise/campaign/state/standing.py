@@ -112,9 +112,8 @@ class Standing:
             if len(slots := np.flatnonzero(pending.any(axis=1))):
                 rows = tally.plan.rows[slots]
                 paid = tally.billable(self.settings.costs.charge, slots)
-                total += (
-                    self.prices.of(paid | pending[slots], rows) - self.prices.of(paid, rows)
-                ).sum()
+                most = self.prices.of(paid | pending[slots], rows)
+                total += (most - self.prices.of(paid, rows)).sum()
         return round(float(total), 10)
 
     @property
@@ -141,11 +140,10 @@ class Standing:
             return cells
         j = self.names.index(name)
         rows = np.flatnonzero(self.written[:, j])
+        column, values = self.columns[j], self.X[rows, j]
         if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
-            return spliced(
-                cells, rows, as_words(self.columns[j], self.X[rows, j], self.start.decimal)
-            )
-        return spliced(cells, rows, as_cells(self.columns[j], self.X[rows, j]))
+            return spliced(cells, rows, as_words(column, values, self.start.decimal))
+        return spliced(cells, rows, as_cells(column, values))
 
     def _record(self, news: Recorded) -> None:
         self._redefine(news.columns)
