@@ -1,25 +1,35 @@
-"""Members trained on copies of the table with cells hidden, blended on held-out rows."""
+"""Members that practise on copies of the table with cells hidden, blended on held-out rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.optimize import minimize
-from scipy.special import log_softmax
 
-from askwise.models.features import Features
-from askwise.models.masking import practice_gaps
-from askwise.models.network import Network
+from askwise.models.blend import Blend, base_scores
+from askwise.models.features import Features, Views
+from askwise.models.member import Member
+from askwise.models.practice import Copies, Practice
+from askwise.models.recipe import Part, Recipe
 from askwise.models.storage import storable
-from askwise.models.trees import Trees
+from askwise.models.threads import one_thread
+from askwise.progress import track
 from askwise.table import Layout, folds
+
+N_FOLDS = 3
+SHARPENING = 1.08  # the blend is calibrated on single fits, and their average is less noisy
+_SAMPLE_ROWS = 10_000  # from which the features are fitted
+_BLOCK_CELLS = 1_000_000
 
 
 @storable
 @dataclass
 class GapEnsemble:
-    """`hiding` scales how much is hidden on purpose; 0 hides nothing."""
+    """Each member is fitted once for each fold, without that fold's rows; the fits are averaged.
+
+    `hiding` scales how much is hidden on purpose; 0 hides nothing.
+    """
 
     layout: Layout
     n_classes: int
@@ -37,68 +47,97 @@ class GapEnsemble:
         groups: np.ndarray,
     ) -> Self:
         rng = np.random.default_rng(self.seed)
-        n, k = len(y), self.n_classes
-        weight = (weight / weight.mean()).astype(np.float32)
-        self.features = Features.fit(X[rng.permutation(n)[:20_000]], self.layout)
-        self.empty = np.isnan(X).all(axis=0)
-        self.base = np.zeros(k)
-        for _ in range(20):
-            expected = weight @ np.exp(log_softmax(offset + self.base, axis=1))
-            self.base += np.log((np.bincount(y, weight, k) + 0.5) / (expected + 0.5))
-        offset = (offset + self.base).astype(np.float32)
-        rows = np.tile(np.arange(n), int(np.clip(20_000 * self.effort / n, 2, 30)))
-        mask = practice_gaps(len(rows), self.layout, rng)
-        mask &= rng.random(mask.shape) < self.hiding
-        mask[:n] = False
-        views = self._views(np.where(mask, np.nan, X[rows]))
-        fold = folds(y, 3, rng, groups if len(np.unique(groups)) >= 3 else None)[rows]
-        steps = int(np.clip(n / 3, 100, 500) * self.effort**0.7) + 10
-        rounds = int(80 * (self.effort / (k if k > 2 else 1)) ** 0.5) + 5
-        tasks = []
-        for f in range(3):
-            kept = np.flatnonzero(fold != f)
-            members = (
-                Network(k, steps, 96, self.seed + f),
-                Trees(self.layout, k, rounds, self.seed + f),
-            )
-            for member, view, some in zip(members, views, (kept, kept[: 3 * n]), strict=True):
-                r = rows[some]
-                tasks.append(delayed(member.fit)(view[some], y[r], weight[r], offset[r], r))
-        fitted = Parallel(self.n_jobs, prefer="threads")(tasks)
-        self.members = [fitted[0::2], fitted[1::2]]
-        held = np.zeros((min(len(rows), 3 * n), k, 2))
-        for f in range(3):
-            some = np.flatnonzero(fold[: len(held)] == f)
-            for m, view in enumerate(views):
-                if len(some):
-                    held[some, :, m] = self.members[m][f].scores(view[some])
-        r = rows[: len(held)]
-
-        def loss(shares: np.ndarray) -> float:
-            fit = log_softmax(held @ shares + offset[r], axis=1)[np.arange(len(r)), y[r]]
-            return float(-fit @ weight[r] * n / len(r) + 10 * np.sum((shares - 0.5) ** 2))
-
-        self.shares = minimize(loss, [0.5, 0.5], bounds=[(0, 2)] * 2).x
-        self._fold = fold[:n]
+        weight = weight / weight.mean()
+        self.columns = np.flatnonzero(~np.isnan(X).all(axis=0))  # an empty one teaches nothing
+        self._fold = folds(y, N_FOLDS, rng, groups if np.ptp(groups) else None)
+        self.members: list[list[Member]] = []  # by fold
+        with one_thread():
+            self.base = base_scores(y, weight, offset)
+            if len(self.columns) and len(y) > 1:
+                layout = _narrowed(self.layout, self.columns.tolist())
+                X = X if len(self.columns) == X.shape[1] else X[:, self.columns]
+                self._learn(Practice(X, y, weight, offset + self.base, layout, self.hiding), rng)
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        total = np.zeros((len(X), self.n_classes))
-        for share, members, view in zip(self.shares, self.members, self._views(X), strict=True):
-            total += share * np.mean([member.scores(view) for member in members], axis=0)
-        return np.asarray(total * ~np.isnan(X).all(axis=1, keepdims=True) + self.base)
+        if not (self.members and len(X)):
+            return np.tile(self.base, (len(X), 1))
+        views = Views(self.features, X[:, self.columns])
+        scores = sum(self._member_scores(views, fold) for fold in range(N_FOLDS)) / N_FOLDS
+        return np.asarray(self.base + SHARPENING * self.blend(scores, views.share_missing))
 
     def held_out_scores(self, X: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
-        """Scores for the training rows, with any gaps, each from members that never saw it."""
-        total = np.zeros((len(X), self.n_classes))
-        for share, members, view in zip(self.shares, self.members, self._views(X), strict=True):
-            fold_of = self._fold if rows is None else self._fold[rows]
-            for fold in np.unique(fold_of):
-                total[fold_of == fold] += share * members[fold].scores(view[fold_of == fold])
-        return np.asarray(total + self.base)
+        """Scores for training rows under any gaps, each from the fits that never saw it.
 
-    def _views(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        X = np.where(self.empty, np.nan, X)
-        gaps = np.isnan(X)
-        filled = self.features.filled(self.features.standard(X))
-        return np.hstack([filled, gaps * np.float32(0.5)]), np.c_[X, gaps.mean(axis=1)]
+        `X` holds the training rows at positions `rows`, or all of them. A saved model cannot do
+        this, since it keeps nothing about single rows.
+        """
+        fold = self._fold if rows is None else self._fold[rows]
+        scores = np.tile(self.base, (len(X), 1))
+        step = max(_BLOCK_CELLS // X.shape[1], 1)
+        for start in range(0, len(X) if self.members else 0, step):
+            block = slice(start, start + step)
+            scores[block] += self.blend(*self._held_out(X[block, self.columns], fold[block]))
+        return scores
+
+    def _learn(self, practice: Practice, rng: np.random.Generator) -> None:
+        everyone = np.arange(len(practice.y))
+        n_rows = len(everyone)
+        sample = practice.draw(everyone, _SAMPLE_ROWS, rng, hide=False)
+        self.features = Features.fit(sample.X, practice.layout)
+
+        per_fit = n_rows - n_rows // N_FOLDS
+        n_inputs = len(self.features.mean)
+        recipe = Recipe(practice.layout, self.n_classes, per_fit, n_inputs, self.effort)
+        parts = [recipe.parts(seed) for seed in rng.integers(2**31, size=N_FOLDS).tolist()]
+        self.views = [part.view for part in parts[0]]
+        self.members = self._fit_members(parts, practice, rng)
+
+        trial = practice.draw(everyone, recipe.n_trial_copies, rng)
+        scores, share_missing = self._held_out(trial.X, self._fold[trial.rows])
+        default = np.array([part.default_weight for part in parts[0]])
+        self.blend = Blend.fit(scores, share_missing, trial, default / default.sum())
+
+    def _fit_members(
+        self, parts: list[list[Part]], practice: Practice, rng: np.random.Generator
+    ) -> list[list[Member]]:
+        def tasks() -> Iterator[Any]:
+            for fold, own in enumerate(parts):
+                rows = np.flatnonzero(self._fold != fold)
+                for part in own:
+                    copies = practice.draw(rows, part.n_copies, rng, part.hide)
+                    yield delayed(_fit_member)(part, self.features, copies)
+
+        fitted = Parallel(self.n_jobs, prefer="threads", return_as="generator")(tasks())
+        each = len(parts[0])
+        members = list(track(fitted, "Fitting members", N_FOLDS * each))
+        return [members[start : start + each] for start in range(0, len(members), each)]
+
+    def _held_out(self, X: np.ndarray, fold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The members' scores for each row from the fits without its fold; its share of gaps."""
+        scores, share_missing = (
+            np.empty((len(self.views), len(X), self.n_classes)),
+            np.empty(len(X)),
+        )
+        for number in np.unique(fold):
+            own = fold == number
+            views = Views(self.features, X[own])
+            scores[:, own] = self._member_scores(views, number)
+            share_missing[own] = views.share_missing
+        return scores, share_missing
+
+    def _member_scores(self, views: Views, fold: int) -> np.ndarray:
+        members = zip(self.members[fold], self.views, strict=True)
+        return np.array([member.scores(getattr(views, view)) for member, view in members])
+
+
+def _fit_member(part: Part, features: Features, copies: Copies) -> Member:
+    with one_thread():
+        X = getattr(Views(features, copies.X, np.float32), part.view)
+        return part.member.fit(X, copies.y, copies.weight, copies.offset, copies.rows)
+
+
+def _narrowed(layout: Layout, columns: list[int]) -> Layout:
+    position = {column: j for j, column in enumerate(columns)}
+    groups = (tuple(position[c] for c in group if c in position) for group in layout.groups)
+    return Layout(tuple(layout.levels[c] for c in columns), tuple(filter(None, groups)))

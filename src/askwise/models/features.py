@@ -1,22 +1,24 @@
-"""The value matrix as the smooth members want it: unskewed, standardised, and its gaps filled."""
+"""The value matrix as the members want it: unskewed, standardised, and with its gaps filled."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
+from askwise.models.filling import fill_gaps, pairwise_covariance
 from askwise.models.storage import storable
 from askwise.table import Layout, Standardizer
 
 LIMIT = 4.0  # in standard deviations
-_WIDTHS = (100.0, 3.0, 1.0, 0.3, 0.1)  # of the warp's linear stretch, in typical deviations
-_WARP_ROWS = 1000
-_SOLVER_STEPS = 5
+MAX_FILLED_INPUTS = 1000  # the covariance of a wider table costs more than it gives
+_WIDTHS = (100.0, 3.0, 1.0, 0.3, 0.1)  # of the warp's straight stretch, in typical deviations
+_WARP_ROWS = 500
+_FLAG = 0.5
 
 
 @storable
-@dataclass(frozen=True)
+@dataclass
 class Features:
     """Fitted without the labels, so every fold can share it."""
 
@@ -24,44 +26,69 @@ class Features:
     centre: np.ndarray
     width: np.ndarray
     standardizer: Standardizer
+    gain: np.ndarray
     mean: np.ndarray
-    covariance: np.ndarray
+    covariance: np.ndarray | None
+    flagged: np.ndarray  # the columns with gaps of their own, which may say something
 
     @classmethod
     def fit(cls, X: np.ndarray, layout: Layout) -> "Features":
         numeric = np.flatnonzero(~layout.categorical)
-        warps = np.array([_best_warp(X[:_WARP_ROWS, j]) for j in numeric]).reshape(-1, 2)
-        centre, width = warps.T
+        centre, width = np.reshape([_best_warp(X[:, j]) for j in numeric], (-1, 2)).T
         warped = _warped(X, numeric, centre, width)
         standardizer = Standardizer.fit(warped, layout)
-        Z = np.clip(standardizer.transform(warped), -LIMIT, LIMIT).astype(np.float32)
-        known = (~np.isnan(Z)).astype(np.float32)
-        mean = np.nansum(Z, axis=0) / np.maximum(known.sum(axis=0), 1)
-        Z = np.nan_to_num(Z - mean)
-        values, vectors = np.linalg.eigh(Z.T @ Z / (known.T @ known + 5))
-        covariance = (vectors * (np.maximum(values, 0) + 0.1)) @ vectors.T
-        return cls(numeric, centre, width, standardizer, mean, covariance)
+        Z = standardizer.transform(warped)
+        gain = _gains(Z, standardizer.level >= 0)
+        Z = np.clip(Z * gain, -LIMIT, LIMIT)
+        mean = np.nansum(Z, axis=0) / np.maximum((~np.isnan(Z)).sum(axis=0), 1)
+        covariance = pairwise_covariance(Z - mean) if len(mean) <= MAX_FILLED_INPUTS else None
+        flagged = np.flatnonzero(np.isnan(X).any(axis=0))
+        return cls(numeric, centre, width, standardizer, gain, mean, covariance, flagged)
 
-    def standard(self, X: np.ndarray) -> np.ndarray:
-        """Centred inputs, with NaN for the gaps."""
+    def standardise(self, X: np.ndarray) -> np.ndarray:
         Z = self.standardizer.transform(_warped(X, self.numeric, self.centre, self.width))
-        return np.clip(Z, -LIMIT, LIMIT).astype(np.float32) - self.mean
+        Z *= self.gain
+        Z.clip(-LIMIT, LIMIT, out=Z)
+        Z -= self.mean
+        return Z
 
-    def filled(self, Z: np.ndarray) -> np.ndarray:
-        """Each gap gets its mean given the row's known values, by conjugate gradients."""
-        known = ~np.isnan(Z)
-        values = np.where(known, Z, 0)
-        residual, direction, estimate = values.copy(), values.copy(), np.zeros_like(values)
-        size = np.vecdot(residual, residual)[:, None]
-        for _ in range(_SOLVER_STEPS):
-            image = direction @ self.covariance
-            image *= size / (np.vecdot(direction, image)[:, None] + 1e-12)
-            estimate += image
-            residual -= image * known
-            size, before = np.vecdot(residual, residual)[:, None], size
-            direction *= size / (before + 1e-12)
-            direction += residual
-        return np.where(known, values, estimate)
+
+@dataclass
+class Views:
+    """Some rows in each form that a member may ask for, worked out once and only if asked.
+
+    Training is in single precision. Prediction is in double, so that a row's answer does not
+    depend on the rows that come with it.
+    """
+
+    features: Features
+    X: np.ndarray
+    dtype: type = np.float64
+
+    @cached_property
+    def share_missing(self) -> np.ndarray:
+        return np.asarray(np.isnan(self.X).sum(axis=1) / self.X.shape[1])
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """The values as they are, and the row's share of gaps, which tells how to read one."""
+        return np.column_stack([self.X, self.share_missing])
+
+    @cached_property
+    def standard(self) -> np.ndarray:
+        """Centred numbers and category indicators, with NaN for the gaps."""
+        return self.features.standardise(self.X).astype(self.dtype, copy=False)
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """`standard` with each gap at its expected value, then gap flags and the share of gaps."""
+        if self.features.covariance is None:
+            Z = np.nan_to_num(self.standard)
+        else:
+            covariance = self.features.covariance.astype(self.dtype)
+            Z = fill_gaps(self.standard, lambda rows: rows @ covariance)
+        flags = _FLAG * np.isnan(self.X[:, self.features.flagged])
+        return np.concatenate([Z, flags, self.share_missing[:, None]], axis=1, dtype=self.dtype)
 
 
 def _warped(
@@ -73,16 +100,31 @@ def _warped(
 
 
 def _best_warp(values: np.ndarray) -> tuple[float, float]:
-    """The centre and width under which asinh makes a column look most like a normal one."""
-    known = values[~np.isnan(values)]
-    if len(np.unique(known)) < 2:
+    """The centre and width under which asinh makes a column look most like a normal one.
+
+    Two numbers do nearly as well as a table of quantiles, which would give the values away.
+    """
+    known = np.sort(values[~np.isnan(values)])
+    if not len(known) or known[0] == known[-1]:
         return 0.0, 1.0
-    low, middle, high = np.quantile(known, [0.05, 0.5, 0.95])
-    deviations = np.abs(known - middle)
+    deviations = np.abs(known - known[len(known) // 2])
     typical = np.median(deviations[deviations > 0])
-    warps = np.array([(c, w * typical) for w in _WIDTHS for c in (middle, low, high)])
+    known = known[np.linspace(0, len(known) - 1, min(len(known), _WARP_ROWS)).astype(int)]
+    centres = known[(len(known) * np.array([0.5, 0.05, 0.95])).astype(int)]
+    warps = np.array([(centre, width * typical) for width in _WIDTHS for centre in centres])
     warped = np.arcsinh((known - warps[:, :1]) / warps[:, 1:])
     warped -= warped.mean(axis=1, keepdims=True)
-    normal = ndtri(rankdata(known) / (len(known) + 1))
-    fit = warped @ normal / np.linalg.norm(warped, axis=1) / np.linalg.norm(normal - normal.mean())
-    return tuple(warps[np.argmax(fit > fit.max() - 0.01)])
+    ranks = known.searchsorted(known) + known.searchsorted(known, "right")
+    normal = ndtri(ranks / (2 * len(known)))
+    likeness = warped @ normal / np.sqrt(np.vecdot(warped, warped))
+    mildest_good = np.argmax(likeness >= 0.99 * likeness.max())
+    return tuple(warps[mildest_good])
+
+
+def _gains(Z: np.ndarray, indicator: np.ndarray) -> np.ndarray:
+    """A column of two values counts as much as a category, and a constant one not at all."""
+    low, high = np.fmin.reduce(Z), np.fmax.reduce(Z)
+    varies = high > low
+    two_valued = ~((low < Z) & (high > Z)).any(axis=0)
+    step = np.where(varies, high - low, 1)
+    return np.asarray(varies * np.where(two_valued & ~indicator, 2**0.5 / step, 1))

@@ -1,7 +1,7 @@
-"""The network member."""
+"""The network member, which finds interactions and gains most from many rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,17 +9,22 @@ import numpy as np
 from askwise.models import perceptron
 from askwise.models.storage import storable
 
+BATCH_ROWS = 128
+RATE = 0.008
+DECAY = 0.3
+NOISE = 0.2
+_NOISE_ROWS = 1024  # drawn once and reused at shifting offsets: fresh noise costs a third of a step
+
 
 @storable
 @dataclass
 class Network:
-    """Two hidden layers on the filled values and the gap flags."""
+    """Two hidden layers, on inputs without gaps."""
 
     n_classes: int
-    n_steps: int
     width: int
+    n_steps: int
     seed: int
-    layers: perceptron.Layers = field(default_factory=list)
 
     def fit(
         self,
@@ -30,14 +35,20 @@ class Network:
         groups: np.ndarray,
     ) -> Self:
         rng = np.random.default_rng(self.seed)
+        noise = NOISE * rng.standard_normal((_NOISE_ROWS + BATCH_ROWS, X.shape[1]), np.float32)
+        weight, offset = (weight / weight.mean()).astype(np.float32), offset.astype(np.float32)
 
         def batches() -> Iterator[perceptron.Batch]:
-            for rows in rng.integers(len(X), size=(self.n_steps, 128)):
-                noise = rng.random((128, X.shape[1]), dtype=np.float32) - 0.5
-                yield X[rows] + 0.7 * noise, y[rows], weight[rows], offset[rows]
+            while True:
+                order = np.resize(rng.permutation(len(X)), (-(-len(X) // BATCH_ROWS), BATCH_ROWS))
+                for rows, start in zip(
+                    order, rng.integers(_NOISE_ROWS, size=len(order)), strict=True
+                ):
+                    inputs = X[rows] + noise[start : start + BATCH_ROWS]
+                    yield inputs, y[rows], weight[rows], offset[rows]
 
         self.layers = perceptron.init(rng, [X.shape[1], self.width, self.width, self.n_classes])
-        perceptron.train(self.layers, batches(), self.n_steps, rate=0.008, decay=0.3)
+        perceptron.train(self.layers, batches(), self.n_steps, RATE, DECAY)
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:

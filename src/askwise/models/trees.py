@@ -1,7 +1,7 @@
-"""The boosted-trees member."""
+"""The boosted-trees member, which finds thresholds, rare categories and gaps that carry signal."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import lightgbm
 import numpy as np
@@ -9,15 +9,20 @@ import numpy as np
 from askwise.models.storage import storable
 from askwise.table import Layout
 
+TOTAL_RATE = 10.0  # the learning rate times the number of rounds
+SPLIT_SHARE = 0.25  # of the columns, that one split chooses from
+
 
 @storable
 @dataclass
 class Trees:
-    """LightGBM on the values as they are."""
+    """LightGBM on the values as they are. Further columns after the layout's hold numbers."""
 
     layout: Layout
     n_classes: int
     n_rounds: int
+    n_leaves: int
+    column_share: float  # that one tree may use
     seed: int
 
     def fit(
@@ -28,33 +33,40 @@ class Trees:
         offset: np.ndarray,
         groups: np.ndarray,
     ) -> Self:
-        copies = len(y) / len(np.unique(groups))
-        binary = self.n_classes == 2
-        settings = {
-            "objective": "binary" if binary else "multiclass",
-            "num_class": 1 if binary else self.n_classes,
-            "learning_rate": min(0.3, 8 / self.n_rounds),
-            "num_leaves": 12,
-            "min_data_in_leaf": round(4 * copies),
-            "lambda_l2": 3 * copies,
-            "feature_fraction": 0.4,
-            "max_bin": 63,
-            "seed": self.seed,
-            "num_threads": 1,
-            "force_col_wise": True,
-            "feature_pre_filter": False,
-            "verbose": -1,
-        }
         data = lightgbm.Dataset(
             X,
             y,
             weight=weight,
-            init_score=offset[:, 1] - offset[:, 0] if binary else offset,
+            init_score=offset[:, 1] - offset[:, 0] if self.n_classes == 2 else offset,
             categorical_feature=np.flatnonzero(self.layout.categorical).tolist(),
         )
+        settings = self._settings(copies=len(y) // len(np.unique(groups)))
         self.booster = lightgbm.train(settings, data, self.n_rounds)
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         raw = np.asarray(self.booster.predict(X, raw_score=True, num_threads=1))
         return raw[:, None] * [-0.5, 0.5] if self.n_classes == 2 else raw
+
+    def _settings(self, copies: int) -> dict[str, Any]:
+        """Sizes that count rows are multiplied by how many `copies` each row has."""
+        binary = self.n_classes == 2
+        return {
+            "objective": "binary" if binary else "multiclass",
+            "num_class": 1 if binary else self.n_classes,
+            "learning_rate": min(TOTAL_RATE / self.n_rounds, 0.4),
+            "num_leaves": self.n_leaves,
+            "min_data_in_leaf": 3 * copies,
+            "lambda_l2": 2,
+            "feature_fraction": self.column_share,
+            "feature_fraction_bynode": min(SPLIT_SHARE / self.column_share, 1),
+            "max_bin": 63,
+            "max_cat_to_onehot": 16,
+            "min_data_per_group": 10 * copies,
+            "cat_smooth": 5 * copies,
+            "seed": self.seed,
+            "num_threads": 1,
+            "force_col_wise": True,
+            "feature_pre_filter": False,
+            "verbose": -1,
+        }

@@ -1,0 +1,100 @@
+"""Fitting the mixture's clusters: k-means, then a few factors of each cluster's covariance."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from askwise.models.filling import fill_gaps
+from askwise.models.practice import effective_rows
+
+MIN_ROWS = 5  # the description of fewer rows would give them away
+ROWS_PER_CLUSTER = 20
+LEAST_NOISE = 0.04
+PRIOR_ROWS = 10  # how many rows the wider group's shape counts for, plus PRIOR_PER_INPUT
+PRIOR_PER_INPUT = 0.3
+_K_MEANS_STEPS = 4
+_REFILLS = 2
+
+
+class Cluster(NamedTuple):
+    """A distribution with the covariance `factors.T @ factors + diag(noise)`."""
+
+    mean: np.ndarray
+    factors: np.ndarray
+    noise: np.ndarray
+
+    def fill(self, X: np.ndarray) -> np.ndarray:
+        def times_covariance(rows: np.ndarray) -> np.ndarray:
+            return np.asarray(rows @ self.factors.T @ self.factors + rows * self.noise)
+
+        return np.asarray(self.mean + fill_gaps(X - self.mean, times_covariance))
+
+
+def pooled(X: np.ndarray, y: np.ndarray, weight: np.ndarray, rank: int) -> tuple[Cluster, Cluster]:
+    """The distribution of all rows, and of their differences from their class's mean."""
+    known = ~np.isnan(X)
+    values = np.where(known, X, 0)
+    members = ((y == np.arange(y.max() + 1)[:, None]) * weight / weight.mean()).astype(X.dtype)
+    class_means = members @ values / (members @ known + 1)
+    differences = X - class_means[y]
+    variance = (values**2).sum(axis=0) / (known.sum(axis=0) + 1)
+    blank = Cluster(0 * variance, np.zeros((rank, X.shape[1]), X.dtype), variance + LEAST_NOISE)
+    within = _fit(differences, weight, _fit(differences, weight, blank, blank), blank)
+    return within._replace(mean=blank.mean, noise=within.noise + class_means.var(axis=0)), within
+
+
+def describe_class(
+    X: np.ndarray, weight: np.ndarray, within: Cluster, most: int, rng: np.random.Generator
+) -> list[tuple[float, Cluster]]:
+    """A class's clusters with their shares, or none if it has too few rows."""
+    if round(effective_rows(weight)) < MIN_ROWS:
+        return []
+    mean = np.nansum(X, axis=0) / ((~np.isnan(X)).sum(axis=0, dtype=X.dtype) + 1)
+    whole = _fit(X, weight, within._replace(mean=mean), within)
+    n_clusters = min(round(effective_rows(weight)) // ROWS_PER_CLUSTER, most)
+    if n_clusters < 2:
+        return [(1.0, whole)]
+    tighter = Cluster(whole.mean, whole.factors * 0.5**0.5, (whole.noise + LEAST_NOISE) / 2)
+    found = []
+    for rows in _k_means(whole.fill(X), n_clusters, rng):
+        cluster = whole
+        for _ in range(_REFILLS if np.isnan(X[rows]).any() else 1):
+            cluster = _fit(X[rows], weight[rows], cluster, tighter)
+        found.append((weight[rows].sum() / weight.sum(), cluster))
+    return found
+
+
+def _fit(X: np.ndarray, weight: np.ndarray, guess: Cluster, prior: Cluster) -> Cluster:
+    """One step of EM from `guess`, which fills the gaps. The shape is shrunk to `prior`'s."""
+    share = (weight / weight.sum()).astype(X.dtype)
+    trust = float(1 / (1 + (PRIOR_ROWS + PRIOR_PER_INPUT * X.shape[1]) / effective_rows(weight)))
+    filled = guess.fill(X)
+    mean = share @ filled
+    spread = np.vstack(
+        [(filled - mean) * np.sqrt(trust * share)[:, None], prior.factors * (1 - trust) ** 0.5]
+    )
+    factors = _main_axes(spread, len(prior.factors))
+    left_over = np.maximum((spread**2).sum(axis=0) - (factors**2).sum(axis=0), 0)
+    lost = trust * (share @ np.isnan(X)) * guess.noise
+    noise = left_over + lost + (1 - trust) * prior.noise + trust * LEAST_NOISE
+    return Cluster(mean, factors, noise)
+
+
+def _main_axes(rows: np.ndarray, rank: int) -> np.ndarray:
+    """The principal axes, each as long as the spread along it that is more than noise."""
+    wide = len(rows) < rows.shape[1]
+    variances, axes = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
+    main, axes = np.maximum(variances[::-1][:rank], 1e-9), axes.T[::-1][:rank]
+    noise = max(variances.sum() - main.sum(), 0) / max(rows.shape[1] - rank, 1)
+    axes = axes @ rows / np.sqrt(main)[:, None] if wide else axes
+    return np.asarray(axes * np.sqrt(np.maximum(main - noise, 0))[:, None])
+
+
+def _k_means(X: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+    """Which rows each cluster holds. Those of a cluster that is too small join the others."""
+    centres = X[rng.permutation(len(X))[:n_clusters]]
+    for _ in range(_K_MEANS_STEPS):
+        nearest = (X @ centres.T - np.vecdot(centres, centres) / 2).argmax(axis=1)
+        members = nearest == np.flatnonzero(np.bincount(nearest) >= MIN_ROWS)[:, None]
+        centres = members @ X / members.sum(axis=1, keepdims=True, dtype=X.dtype)
+    return np.asarray(members)

@@ -1,0 +1,112 @@
+"""The mixture member, which describes each class and so can leave any set of gaps out exactly."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+
+from askwise.models.clusters import Cluster, describe_class, pooled
+from askwise.models.storage import storable
+
+TAIL = 20  # degrees of freedom: a stray value should not rule a class out
+SOFTENING = 10.0  # score differences beyond this grow only as their logarithm
+_BLOCK = 2048  # pairs of a row and a cluster, whose matrices should stay in the cache
+
+
+@storable
+@dataclass
+class Mixture:
+    """A few clusters for each class, each a heavy-tailed factor model, on inputs with gaps."""
+
+    n_classes: int
+    max_clusters: int  # of one class
+    rank: int
+    seed: int
+
+    def fit(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        weight: np.ndarray,
+        offset: np.ndarray,
+        groups: np.ndarray,
+    ) -> Self:
+        rng = np.random.default_rng(self.seed)
+        weight = weight * _without_offsets(y, offset)
+        everyone, within = pooled(X, y, weight, self.rank)
+        classes = [
+            describe_class(X[y == c], weight[y == c], within, self.max_clusters, rng)
+            or [(1.0, everyone)]
+            for c in range(self.n_classes)
+        ]
+        totals = np.bincount(y, weight, self.n_classes) + weight.mean() / 2
+        shares = np.array(
+            [total * s for total, own in zip(totals, classes, strict=True) for s, _ in own]
+        )
+        clusters: list[Cluster] = [cluster for own in classes for _, cluster in own]
+        self.starts = np.cumsum([0, *map(len, classes[:-1])])
+        self.log_shares = np.log(shares)
+        self.means, self.factors, self.noise = (
+            np.array(part, np.float32) for part in zip(*clusters, strict=True)
+        )
+        return self
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        step = max(_BLOCK // len(self.means), 16)
+        blocks = [self.log_densities(X[start : start + step]) for start in range(0, len(X), step)]
+        fits = np.concatenate(blocks, axis=1) + self.log_shares[:, None]
+        fits -= fits.max(axis=0)
+        by_class = np.add.reduceat(np.exp(np.maximum(fits, -600)), self.starts)
+        behind = np.log(by_class.max(axis=0) / by_class)
+        return np.asarray(-SOFTENING * np.log1p(behind.T / SOFTENING))
+
+    def log_densities(self, X: np.ndarray) -> np.ndarray:
+        """Clusters by rows, of each row's known inputs, up to a constant for the row.
+
+        By Woodbury's identity this needs one small matrix for each row and cluster. Its last row
+        holds the values, so Cholesky's method gives the determinant and the distance together.
+        """
+        known = ~np.isnan(X.T)
+        values, known = np.where(known, X.T, 0), known.astype(float)
+        by_known, by_value, precision, log_noise = self._tables
+        rank = self.factors.shape[1]
+        entries = by_known @ known
+        log_determinant = log_noise @ known
+        # The lower triangle, column by column: each is rows of the matrix by clusters by rows.
+        columns = np.split(entries.reshape(-1, *log_determinant.shape), self._splits)
+        crossed = (by_value @ values).reshape(rank + 1, *log_determinant.shape)
+        factor = np.empty((rank, *crossed.shape))
+        for j, column in enumerate(columns[:-1]):
+            column[0] += 1
+            column[-1] += crossed[j]
+            column -= np.einsum("kicn,kcn->icn", factor[:j, j:], factor[:j, j])
+            np.divide(column, np.sqrt(column[0]), out=factor[j, j:])
+        diagonal, last = factor[np.arange(rank), np.arange(rank)], factor[:, rank]
+        log_determinant += 2 * np.log(diagonal.prod(axis=0))
+        distance = columns[-1][0] + 2 * crossed[-1] + precision @ values**2 - (last**2).sum(axis=0)
+        power = TAIL + known.sum(axis=0)
+        return np.asarray(-(log_determinant + power * np.log1p(distance / TAIL)) / 2)
+
+    @cached_property
+    def _splits(self) -> list[int]:
+        return list(np.cumsum(np.arange(self.factors.shape[1] + 1, 1, -1)))
+
+    @cached_property
+    def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        noise = self.noise.astype(float)
+        axes = np.concatenate([self.factors.swapaxes(0, 1), -self.means[None]])
+        by_value = axes / noise
+        by_known = np.concatenate([axes[j:] * by_value[j] for j in range(len(axes))])
+        flat = (-1, noise.shape[1])
+        return by_known.reshape(flat), by_value.reshape(flat), 1 / noise, np.log(noise)
+
+
+def _without_offsets(y: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """Row weights under which the labels follow the scores alone, as if there were no offset.
+
+    Any weight in inverse proportion to the offset's chance of the row's label does that. Of
+    those, these vary least.
+    """
+    return np.asarray(softmax(-offset, axis=1)[np.arange(len(y)), y] + 1e-12)
