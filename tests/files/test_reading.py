@@ -42,6 +42,7 @@ SAVED_AS = {
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "windows": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "old mac": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 1).replace("NA\n", "NA\r"),
     "unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "gzip": gzip.compress(CLEAN.encode()),
     "no last newline": CLEAN.rstrip(),

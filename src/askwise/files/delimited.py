@@ -24,7 +24,7 @@ from askwise.files.located import Located, text_frame
 from askwise.files.ragged import refuse_ragged
 from askwise.files.text import TextFile, each_line, read_lines
 
-BLOCK_CHARACTERS = 8_000_000
+BLOCK_CHARACTERS = 4_000_000
 _SAMPLE_CHARACTERS = 10_000
 _END_MARK = "\x01"
 

@@ -1,6 +1,7 @@
 """Writing Excel workbooks in which text stays text."""
 
 import datetime
+import io
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,12 +21,13 @@ from askwise.progress import track
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 1_048_575, 16_384, 32_767
 
 # Numbers that come back from Excel digit for digit, unlike 007, 1.50 or an ID of 16 digits.
-PLAIN_NUMBER = r"^(0|-?[1-9][0-9]{0,14}|-?(0\.0{0,3}|[1-9][0-9]*\.0*)[1-9]([0-9]*[1-9])?)$"
+_PLAIN_NUMBER = r"^(0|-?[1-9][0-9]{0,14}|-?(0\.0{0,3}|[1-9][0-9]*\.0*)[1-9]([0-9]*[1-9])?)$"
 
 
 @contextmanager
 def new_workbook(path: Path) -> Iterator[Workbook]:
     """A workbook that keeps one row in memory, so each tab must be written from top to bottom."""
+    packed = io.BytesIO()  # a zip file left open on a full disk prints a traceback at exit
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         options = {
             "constant_memory": True,
@@ -33,12 +35,13 @@ def new_workbook(path: Path) -> Iterator[Workbook]:
             "default_date_format": "yyyy-mm-dd",
             "use_zip64": True,
         }
-        book = Workbook(path, options)
+        book = Workbook(packed, options)
         yield book
         try:
             book.close()
         except FileCreateError as error:
             raise error.args[0] from None
+    path.write_bytes(packed.getbuffer())
 
 
 def write_excel(frame: pl.DataFrame, path: Path) -> None:
@@ -84,7 +87,7 @@ def write_cell(tab: Worksheet, row: int, at: int, value: Any, style: Format | No
 
 
 def is_plain_number(text: pl.Series) -> pl.Series:
-    return text.str.contains(PLAIN_NUMBER) & (text.str.count_matches("[0-9]") <= 15)
+    return text.str.contains(_PLAIN_NUMBER) & (text.str.count_matches("[0-9]") <= 15)
 
 
 def _typed(column: pl.Series) -> pl.Series:

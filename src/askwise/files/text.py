@@ -32,12 +32,14 @@ class TextFile:
     encoding: str
     size: int
     line_count: int
+    lone_returns: bool  # some line ends in a carriage return alone, as on an old Mac
 
     @contextmanager
     def open(self) -> Iterator[TextIO]:
-        """The text with no byte-order mark, and with every kind of line end as a newline."""
+        """The text with no byte-order mark, for `read_lines`."""
+        newline = None if self.lone_returns else "\n"  # Python's own translation is slow
         try:
-            with io.TextIOWrapper(_open_bytes(self.path), self.encoding) as stream:
+            with io.TextIOWrapper(_open_bytes(self.path), self.encoding, newline=newline) as stream:
                 if stream.read(1) != "\ufeff":
                     stream.seek(0)
                 yield stream
@@ -53,7 +55,7 @@ class TextFile:
 
 def survey(path: Path, encoding: str | None) -> TextFile:
     """Measure a text file, and find its encoding unless one is given."""
-    size = newlines = returns = 0
+    size = newlines = lone_returns = 0
     sample = b""
     try:
         with _open_bytes(path) as stream:
@@ -61,18 +63,21 @@ def survey(path: Path, encoding: str | None) -> TextFile:
                 size += len(block)
                 consumed = os.lseek(stream.fileno(), 0, os.SEEK_CUR)
                 limits.check_packing(size, consumed, path)
-                newlines += _count(block, b"\n")
-                returns += 0 if newlines else _count(block, b"\r")
+                codes = np.frombuffer(block, np.uint8)
+                ends = codes == ord("\n")
+                newlines += int(np.count_nonzero(ends))
+                if b"\r" in block:
+                    lone_returns += int(np.count_nonzero((codes[:-1] == ord("\r")) > ends[1:]))
                 if not sample and not block.isascii():
                     sample = block
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise AskwiseError(f"{path} is a damaged gzip file ({error}). Get a new copy.") from error
     encoding = _known_encoding(encoding) if encoding else _find_encoding(sample, path)
-    return TextFile(path, encoding, size, newlines or returns)
+    return TextFile(path, encoding, size, max(newlines, lone_returns), lone_returns > 0)
 
 
 def read_lines(stream: TextIO, path: Path, size: int = 0) -> str:
-    """The next `size` characters and the rest of their last line."""
+    """The next `size` characters and the rest of their last line, each line ending in a newline."""
     text = stream.read(size)
     rest = stream.readline(limits.LINE_LENGTH + 1)
     limits.refuse_above(limits.LINE_LENGTH, len(rest), "characters in one line", path)
@@ -82,7 +87,7 @@ def read_lines(stream: TextIO, path: Path, size: int = 0) -> str:
             f"{path} holds NUL characters, so it is damaged or is not a table of text. "
             "If it is UTF-16 with no byte-order mark, give --encoding utf-16-le."
         )
-    return text
+    return text.replace("\r", "") if "\r" in text else text
 
 
 def each_line(stream: TextIO, path: Path) -> Iterator[str]:
@@ -93,10 +98,6 @@ def _open_bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
     with path.open("rb") as stream:
         gzipped = stream.read(2) == b"\x1f\x8b"
     return gzip.open(path) if gzipped else path.open("rb")
-
-
-def _count(block: bytes, byte: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(byte)))
 
 
 def _known_encoding(name: str) -> str:

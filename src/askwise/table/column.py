@@ -1,7 +1,7 @@
 """One column: what kind of values it holds, and how its cells become floats."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -71,7 +71,10 @@ class Column:
     def _codes(self) -> dict[str, float]:
         if self.kind == "boolean":
             return BOOLEAN_WORDS | {"1": 1.0, "0": 0.0}
-        return {key: float(code) for code, key in enumerate(_keys(self.levels))}
+        return {
+            key: float(code)
+            for code, key in enumerate(fold(pl.Series(self.levels, dtype=pl.String)))
+        }
 
     def _read_text(self, series: pl.Series, decimal: str | None) -> np.ndarray:
         # Each distinct spelling is worked out once.
@@ -173,6 +176,7 @@ def _is_date(series: pl.Series) -> bool:
     return series.dtype in (pl.Date, pl.Datetime)
 
 
+@lru_cache(maxsize=64)
 def _keys(words: tuple[str, ...]) -> pl.Series:
     return fold(pl.Series(words, dtype=pl.String))
 

@@ -15,22 +15,27 @@ BOOLEAN_WORDS = {
 }
 
 _TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_TWO_WAYS_WITH_COMMA = _TWO_WAYS.replace("[.,]", ",")
 _WITH_POINT = r"^[-+]?(\d{1,3}(,\d{3})+(\.\d*)?|\d*\.\d*(e[-+]?\d+)?)$"
 _WITH_COMMA = r"^[-+]?(\d{1,3}(\.\d{3})+(,\d*)?|\d*,\d+(e[-+]?\d+)?)$"
 
 
 def as_text(series: pl.Series) -> pl.Series:
     """The cells as trimmed text, null where blank."""
-    text = series.cast(pl.String).str.strip_chars()
-    return text.set(text == "", None)
+    return _apply(series, _trimmed(pl.first()))
 
 
 def fold(series: pl.Series) -> pl.Series:
     """A key per cell under which spellings of one value meet: ' Red' and 'red', 7.0 and '7'."""
-    text = as_text(series).str.to_lowercase().str.normalize("NFC").str.replace_all(r"\s+", " ")
-    text = text.str.replace_all("\N{RIGHT SINGLE QUOTATION MARK}", "'", literal=True)
-    # Three zeros stay, because 48,000 may well be thousands.
-    return text.str.replace(r"^(-?\d+)[.,](00?|0{4,})$", "${1}")
+    key = (
+        _trimmed(pl.first())
+        .str.to_lowercase()
+        .str.normalize("NFC")
+        .str.replace_all(r"\s+", " ")
+        .str.replace_all("\N{RIGHT SINGLE QUOTATION MARK}", "'", literal=True)
+        .str.replace(r"^(-?\d+)[.,](00?|0{4,})$", "${1}")  # not 48,000, which may be thousands
+    )
+    return _apply(series, key)
 
 
 def parse_numbers(keys: pl.Series, decimal: str | None = None) -> pl.Series:
@@ -39,17 +44,15 @@ def parse_numbers(keys: pl.Series, decimal: str | None = None) -> pl.Series:
     Each cell shows its own decimal mark, except one like "1,234". That follows the other cells of
     its column, then `decimal`.
     """
-    text = _bare(keys)
-    two_ways = text.str.contains(_TWO_WAYS)
+    text, cell = _apply(keys, _bare(pl.first())), pl.first()
     mark = _mark_shown(text) or decimal
-    if mark is None and (unsure := keys.filter(two_ways & text.str.contains(","))).len():
+    if mark is None and (unsure := keys.filter(text.str.contains(_TWO_WAYS_WITH_COMMA))).len():
         raise AskwiseError(
             f"Column {keys.name!r} holds {unsure[0]!r}, where the comma could mark decimals or "
             "thousands. Name the decimal mark with --decimal ',' or --decimal '.' "
             "(in Python, Schema(decimal=...))."
         )
-    cell = pl.first()
-    comma = cell.str.contains(_WITH_COMMA) & (~two_ways | (mark == ","))
+    comma = cell.str.contains(_WITH_COMMA) & (~cell.str.contains(_TWO_WAYS) | (mark == ","))
     plain = (
         pl.when(comma)
         .then(cell.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True))
@@ -57,17 +60,28 @@ def parse_numbers(keys: pl.Series, decimal: str | None = None) -> pl.Series:
         .then(cell.str.replace_all(",", "", literal=True))
         .otherwise(cell)
     )
-    numbers = text.to_frame().select(plain.cast(pl.Float64, strict=False)).to_series()
-    return (numbers / 100).zip_with(keys.str.ends_with("%"), numbers).fill_nan(None)
+    scale = pl.when(pl.lit(keys).str.ends_with("%")).then(100).otherwise(1)
+    return _apply(text, (plain.cast(pl.Float64, strict=False) / scale).fill_nan(None))
 
 
 def decimal_mark(frame: pl.DataFrame) -> str | None:
     """The decimal mark that the top of a table uses, if it uses just one."""
     top = frame.head(200).select(pl.col(pl.String))
-    return _mark_shown(_bare(as_text(pl.concat(top.get_columns())))) if top.width else None
+    if not top.width:
+        return None
+    return _mark_shown(_apply(pl.concat(top.get_columns()), _bare(_trimmed(pl.first()))))
 
 
-def _bare(text: pl.Series) -> pl.Series:
+def _apply(series: pl.Series, steps: pl.Expr) -> pl.Series:
+    """One query for all the steps: on a short column, starting a query is most of the work."""
+    return series.to_frame().select(steps).to_series()
+
+
+def _trimmed(cell: pl.Expr) -> pl.Expr:
+    return cell.cast(pl.String).str.strip_chars().replace("", None)
+
+
+def _bare(text: pl.Expr) -> pl.Expr:
     """Numbers without currency and per cent signs or spaces between thousands."""
     return (
         text.str.replace("\N{MINUS SIGN}", "-", literal=True)
@@ -79,6 +93,10 @@ def _bare(text: pl.Series) -> pl.Series:
 
 
 def _mark_shown(text: pl.Series) -> str | None:
-    sure = text.filter(~text.str.contains(_TWO_WAYS) & text.str.contains(r"\d"))
-    point, comma = (sure.str.contains(form).any() for form in (_WITH_POINT, _WITH_COMMA))
+    cell = pl.first()
+    sure = cell.filter(~cell.str.contains(_TWO_WAYS) & cell.str.contains(r"\d"))
+    shown = text.to_frame().select(
+        point=sure.str.contains(_WITH_POINT).any(), comma=sure.str.contains(_WITH_COMMA).any()
+    )
+    point, comma = shown.row(0)
     return None if point == comma else "." if point else ","
