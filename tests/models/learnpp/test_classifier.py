@@ -18,12 +18,14 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from askwise import (
     AskwiseError,
     AskwiseWarning,
+    Campaign,
     LearnPPMFClassifier,
     Schema,
     load_model,
     save_model,
 )
 from askwise.models.learnpp import batches, ensemble
+from askwise.strategies import MDIS
 from askwise.table import hide_cells
 
 BUILT_IN = ["logistic", "gaussian", "network"]
@@ -232,3 +234,14 @@ def test_saving_other_members_is_refused_with_an_alternative(tmp_path):
     with pytest.raises(AskwiseError, match=r"built-in members.*GaussianNB.*joblib"):
         save_model(LearnPPMFClassifier(GaussianNB(), 3).fit(X, y), tmp_path / "wine.model")
     assert not list(tmp_path.iterdir())
+
+
+def test_it_serves_a_campaign_as_mdis_classifier_and_as_final_model():
+    truth = pd.DataFrame(X).add_prefix("x").assign(id=[f"r{i}" for i in range(len(X))])
+    table = truth.assign(label=y, **{f"x{j}": np.nan for j in range(3, 13)})
+    campaign = Campaign(table, target="label", id_column="id")
+    before = campaign.fit(LearnPPMFClassifier(n_estimators=20)).score(truth.drop(columns="id"), y)
+    for _ in range(2):
+        plan = campaign.plan(rows=35, strategy=MDIS(LearnPPMFClassifier(n_estimators=20)))
+        campaign.record(truth[truth["id"].isin(plan.ids)])
+    assert campaign.fit("learnpp").score(truth.drop(columns="id"), y) > before + 0.1

@@ -13,7 +13,7 @@ from sklearn.preprocessing import scale
 from askwise import LearnPPMFClassifier
 from askwise.models.learnpp import batches
 from askwise.models.learnpp.batches import TrainingSet
-from askwise.models.learnpp.network import fit_network
+from askwise.models.learnpp.network import Network
 from askwise.table import hide_cells
 
 
@@ -40,8 +40,9 @@ def member_chances(model, X):
     ],
 )
 def test_a_member_equals_its_twin_on_the_rows_that_have_its_columns(
-    wine, estimator, twin, tolerance, missing
+    wine, estimator, twin, tolerance, missing, monkeypatch
 ):
+    monkeypatch.setattr(batches, "_BATCH_CELLS", 9000)  # so that later batches get a head start
     X, y = wine
     gappy = hide_cells(X, missing, np.random.default_rng(0))
     Z = (X - np.nanmean(gappy, axis=0)) / np.nanstd(gappy, axis=0)
@@ -86,8 +87,8 @@ def test_a_stacked_network_equals_the_same_network_alone():
     y, gaps = (inputs[2] * inputs[3] > 0).astype(int), rng.random((5, 150)) < 0.1
     table = TrainingSet(inputs, gaps, y, np.ones(150), np.zeros((2, 150), np.float32))
     subsets, positions = np.array([[0, 1], [2, 3]]), [np.r_[0, 2, 3], np.r_[0, 4, 5, 6]]
-    stacked = fit_network(table.batch(subsets, positions, [7, 8]))
-    alone = fit_network(table.batch(subsets[:1], positions[:1], [7]))
+    stacked = Network().train(table.batch(subsets, positions, [7, 8]))
+    alone = Network().train(table.batch(subsets[:1], positions[:1], [7]))
     np.testing.assert_allclose(stacked[0][0, :, :3], alone[0][0], atol=0.01)
     np.testing.assert_allclose(stacked[1][0], alone[1][0], atol=0.01)
 

@@ -1,6 +1,6 @@
 """Fitted built-in members. Each is a linear map, or a network that starts with one."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,18 +10,19 @@ from scipy.sparse import csr_array
 from askwise.models.learnpp.batches import Batch
 from askwise.models.storage import storable
 
-Trainer = Callable[[Batch], list[np.ndarray]]
 Layers = list[np.ndarray]  # each is outputs by inputs, with the intercept as the first input
 
 _BLOCK_CELLS = 250_000  # of the first layer's outputs, which should stay in the cache
 
 
-@dataclass(frozen=True)
-class BuiltIn:
-    """A kind of member whose `train` fits a whole batch as stacked layers."""
+class BuiltIn(ABC):
+    """A kind of member that is fitted a whole batch at a time."""
 
-    train: Trainer
     standardise = True
+
+    @abstractmethod
+    def train(self, batch: Batch) -> Layers:
+        """The members' layers, stacked."""
 
     def fit(self, batch: Batch) -> tuple[list[Layers], np.ndarray]:
         """The members and their training accuracies."""

@@ -2,50 +2,75 @@
 
 from collections import deque
 from collections.abc import Callable
+from typing import Protocol, Self
 
 import numpy as np
 
-Objective = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 LinearMap = Callable[[np.ndarray], np.ndarray]
 History = deque[tuple[np.ndarray, np.ndarray, np.ndarray]]
 
-TOLERANCE = 1e-4  # on the gradient, as in scikit-learn's LogisticRegression
-_MAX_STEPS = 200
+_TOLERANCE = 1e-4  # on the gradient, as in scikit-learn's LogisticRegression
 _MEMORY = 6
-_ROUNDING = 1e-5  # a mean loss in single precision may seem to rise by this much
-# A Hessian costs several gradients, and one taken at the start says little about the minimum.
-_HESSIAN_STEPS = (5, 9, 20, 40, 80, 120, 160)
+_LARGEST_RISE = 0.01  # of the loss in one step
+# A Hessian costs several gradients, and one taken at the start says little about the minimum. So
+# the first round has none, and each later one begins with a new one.
+_STEPS_PER_ROUND = (3, 5, 12, 20, 40, 40, 40, 40)
 
 
-def minimize(
-    objective: Objective, inverse_hessian: Callable[[np.ndarray], LinearMap], point: np.ndarray
-) -> np.ndarray:
-    """The minima, one per row, of an `objective` that gives losses and gradients.
+class Problems(Protocol):
+    """Points and gradients have one row per problem."""
 
-    A problem whose loss would rise stays where it is and tries a shorter step next, so no problem
-    waits for another's line search, or depends on the others at all.
+    def gradient(self, point: np.ndarray) -> np.ndarray: ...
+
+    def inverse_hessian(self, point: np.ndarray) -> LinearMap: ...
+
+    def select(self, chosen: np.ndarray) -> Self: ...
+
+
+def minimize(problems: Problems, start: np.ndarray) -> np.ndarray:
+    """The minima. A problem that is solved drops out at the end of a round."""
+    point, active = start.copy(), np.arange(len(start))
+    gradient = problems.gradient(point)
+    for number, n_steps in enumerate(_STEPS_PER_ROUND):
+        precondition = problems.inverse_hessian(point[active]) if number else np.copy
+        point[active], gradient = _descend(problems, point[active], gradient, precondition, n_steps)
+        left = _unfinished(gradient)[:, 0]
+        if not left.any():
+            break
+        if not left.all():
+            problems, active, gradient = problems.select(left), active[left], gradient[left]
+    return point
+
+
+def _descend(
+    problems: Problems,
+    point: np.ndarray,
+    gradient: np.ndarray,
+    precondition: LinearMap,
+    n_steps: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A problem that oversteps stays put and tries a shorter step next, so none waits for another.
+
+    Oversteps are told from the slopes at a step's two ends (as by Hager and Zhang), which saves
+    working out the loss. By convexity, the loss rises by no more than the final slope.
     """
-    loss, gradient = objective(point)
-    precondition: LinearMap = np.copy
     history: History = deque(maxlen=_MEMORY)
     length = np.ones_like(point[:, :1])
-    for number in range(_MAX_STEPS):
-        unfinished = np.abs(gradient).max(axis=1, keepdims=True) > TOLERANCE
-        if not unfinished.any():
+    for _ in range(n_steps):
+        if not (unfinished := _unfinished(gradient)).any():
             break
-        if number in _HESSIAN_STEPS:
-            precondition = inverse_hessian(point)
-            history.clear()
         step = -length * unfinished * _direction(gradient, history, precondition)
-        new_loss, new_gradient = objective(point + step)
-        better = (new_loss <= loss + _ROUNDING)[:, None]
-        change = new_gradient - gradient
+        reached = problems.gradient(point + step)
+        taken = _dot(reached, step) <= np.minimum(-0.8 * _dot(gradient, step), _LARGEST_RISE)
+        change = reached - gradient
         history.append((step, change, _inverse(_dot(step, change))))
-        point = np.where(better, point + step, point)
-        gradient = np.where(better, new_gradient, gradient)
-        loss = np.where(better[:, 0], new_loss, loss)
-        length = np.where(better, 1, length / 2)
-    return point
+        point, gradient = np.where(taken, point + step, point), np.where(taken, reached, gradient)
+        length = np.where(taken, 1, length / 2)
+    return point, gradient
+
+
+def _unfinished(gradient: np.ndarray) -> np.ndarray:
+    return np.asarray(np.abs(gradient).max(axis=1, keepdims=True) > _TOLERANCE)
 
 
 def _direction(gradient: np.ndarray, history: History, precondition: LinearMap) -> np.ndarray:

@@ -1,52 +1,74 @@
 """Logistic members: scikit-learn's default model (multinomial, C = 1), fitted as a stack."""
 
+from dataclasses import dataclass, fields
+
 import numpy as np
 
 from askwise.models.learnpp.batches import Batch
+from askwise.models.learnpp.layered import BuiltIn, Layers
 from askwise.models.learnpp.lbfgs import LinearMap, minimize
 from askwise.models.learnpp.scores import exponentiate, reduced
 
 _INTERCEPT_PENALTY = 1e-3  # keeps the intercept of an absent class finite
 
 
-def fit_logistic(batch: Batch) -> list[np.ndarray]:
-    """One layer of weights: members, outputs, inputs."""
-    loss = _LogLoss(batch)
-    weights = minimize(loss, loss.inverse_hessian, np.zeros_like(loss.own_class))
-    return [weights.reshape(loss.shape)]
+@dataclass(frozen=True)
+class Logistic(BuiltIn):
+    """An input's weight is much the same in every member, so earlier ones give a head start."""
+
+    typical: np.ndarray | None = None  # inputs by outputs
+
+    def train(self, batch: Batch) -> Layers:
+        loss = _LogLoss.of(batch)
+        start = np.zeros(loss.shape, np.float32)
+        if self.typical is not None:
+            for weights, positions in zip(start, batch.positions, strict=True):
+                weights[:, : len(positions)] = self.typical[positions].T
+        return [minimize(loss, start.reshape(len(start), -1)).reshape(loss.shape)]
+
+    @classmethod
+    def after(cls, members: list[Layers], batch: Batch, n_inputs: int) -> "Logistic":
+        """Starts each weight at its mean among the members of a first batch."""
+        positions = np.concatenate(batch.positions)
+        weights = np.concatenate([layer.T for (layer,) in members])
+        totals = np.zeros((n_inputs, weights.shape[1]))
+        np.add.at(totals, positions, weights)
+        return cls(totals / np.bincount(positions, minlength=n_inputs).clip(1)[:, None])
 
 
+@dataclass(frozen=True)
 class _LogLoss:
     """Each member's penalised mean log loss, as a function of its flattened weights."""
 
-    def __init__(self, batch: Batch) -> None:
-        self.inputs, self.offset = batch.inputs, reduced(batch.offset)
-        self.has_offset = self.offset.any()
-        self.shape = n_members, n_outputs, n_inputs = (
-            len(self.inputs),
-            self.offset.shape[1],
-            self.inputs.shape[1],
-        )
-        self.row_shares = batch.row_shares[:, None]
-        # The own class's mean score is linear in the weights, with these slopes.
-        targets = batch.indicators[:, -n_outputs:] * self.row_shares
-        self.own_class = (targets @ self.inputs.mT).reshape(n_members, -1)
-        penalty = np.tile(np.r_[_INTERCEPT_PENALTY, np.ones(n_inputs - 1)], n_outputs)
-        self.penalty = (penalty / batch.weight.sum(axis=1, keepdims=True)).astype(np.float32)
+    inputs: np.ndarray
+    offset: np.ndarray
+    row_shares: np.ndarray
+    own_class: np.ndarray  # the own class's mean score is linear in the weights, with these slopes
+    penalty: np.ndarray
 
-    def __call__(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scores = self._scores(weights)
-        top = scores.max(axis=1, keepdims=True)
-        odds, total = exponentiate(scores)
+    @classmethod
+    def of(cls, batch: Batch) -> "_LogLoss":
+        offset, row_shares = reduced(batch.offset), batch.row_shares[:, None]
+        n_outputs, n_inputs = offset.shape[1], batch.inputs.shape[1]
+        own_class = (batch.indicators[:, -n_outputs:] * row_shares) @ batch.inputs.mT
+        penalty = np.tile(np.r_[_INTERCEPT_PENALTY, np.ones(n_inputs - 1)], n_outputs)
+        penalty = (penalty / batch.weight.sum(axis=1, keepdims=True)).astype(np.float32)
+        return cls(batch.inputs, offset, row_shares, own_class.reshape(len(own_class), -1), penalty)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.inputs), self.offset.shape[1], self.inputs.shape[1]
+
+    def select(self, chosen: np.ndarray) -> "_LogLoss":
+        arrays = (getattr(self, field.name) for field in fields(self))
+        return _LogLoss(*(array if len(array) == 1 else array[chosen] for array in arrays))
+
+    def gradient(self, weights: np.ndarray) -> np.ndarray:
+        odds, total = exponentiate(self._scores(weights))
         odds *= self.row_shares
         odds /= total
-        log_total = np.log(total, out=total)
-        # Two classes' scores are clipped, and those of more classes are shifted.
-        (np.maximum if self.shape[1] == 1 else np.add)(log_total, top, out=log_total)
-        shrinkage = self.penalty * weights
-        loss = np.vecdot(log_total, self.row_shares)[:, 0]
-        loss += np.vecdot(shrinkage / 2 - self.own_class, weights)
-        return loss, (odds @ self.inputs.mT).reshape(weights.shape) + shrinkage - self.own_class
+        expected = (odds @ self.inputs.mT).reshape(weights.shape)
+        return np.asarray(expected - self.own_class + self.penalty * weights)
 
     def inverse_hessian(self, weights: np.ndarray) -> LinearMap:
         """Exact for two classes. For more, it leaves out the terms that link two classes."""
@@ -68,6 +90,6 @@ class _LogLoss:
 
     def _scores(self, weights: np.ndarray) -> np.ndarray:
         scores = weights.reshape(self.shape) @ self.inputs
-        if self.has_offset:
+        if self.offset.any():
             scores += self.offset
         return np.asarray(scores)

@@ -6,6 +6,7 @@ import numpy as np
 
 from askwise.models import perceptron
 from askwise.models.learnpp.batches import Batch
+from askwise.models.learnpp.layered import BuiltIn, Layers
 from askwise.models.learnpp.scores import reduced
 
 HIDDEN_UNITS = 16
@@ -14,13 +15,15 @@ ROWS_PER_STEP = 32
 LEARNING_RATE = 0.1
 
 
-def fit_network(batch: Batch) -> list[np.ndarray]:
-    """The hidden and the output layer: members, outputs, inputs."""
-    rngs = [np.random.default_rng(seed) for seed in batch.seeds]
-    layers = _start(batch, rngs)
-    perceptron.train(layers, _samples(batch, rngs), STEPS, LEARNING_RATE)
-    hidden, output = (np.concatenate([biases, weights], axis=1).mT for weights, biases in layers)
-    return [hidden, reduced(output)]
+class Network(BuiltIn):
+    def train(self, batch: Batch) -> Layers:
+        rngs = [np.random.default_rng(seed) for seed in batch.seeds]
+        layers = _start(batch, rngs)
+        perceptron.train(layers, _samples(batch, rngs), STEPS, LEARNING_RATE)
+        hidden, output = (
+            np.concatenate([biases, weights], axis=1).mT for weights, biases in layers
+        )
+        return [hidden, reduced(output)]
 
 
 def _start(batch: Batch, rngs: list[np.random.Generator]) -> perceptron.Layers:

@@ -2,19 +2,19 @@
 
 import warnings
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.models.learnpp.batches import Batch, TrainingSet
 from askwise.models.learnpp.estimators import Clones
 from askwise.models.learnpp.inputs import MemberInputs
 from askwise.models.learnpp.layered import BuiltIn
+from askwise.models.learnpp.logistic import Logistic
 from askwise.models.learnpp.subsets import draw_subsets
+from askwise.models.threads import one_thread
 from askwise.progress import track
 
 DRAWS_PER_MEMBER = 5
@@ -59,23 +59,23 @@ class Recruiter:
             for group in groups
         )
         parallel = Parallel(self.n_jobs, prefer="threads", return_as="generator")
-        with _blas().limit(limits=1):  # or threads would restore each other's limits
-            fitted = parallel(delayed(_fit_batch)(self.kind, batch) for batch in batches)
-            members, accuracies = zip(*track(fitted, "Fitting members", len(groups)), strict=True)
+        with one_thread():  # or threads would restore each other's limits
+            kind, fitted = self.kind, []
+            if isinstance(kind, Logistic):
+                fitted.append(kind.fit(pilot := next(batches)))
+                kind = Logistic.after(fitted[0][0], pilot, len(self.training.inputs))
+            rest = parallel(delayed(_fit_batch)(kind, batch) for batch in batches)
+            fitted += track(rest, "Fitting members", len(groups) - len(fitted))
+        members, accuracies = zip(*fitted, strict=True)
         flat = [member for batch in members for member in batch]
         order = np.argsort(np.concatenate(groups))
         return [flat[member] for member in order], np.concatenate(accuracies)[order]
 
 
 def _fit_batch(kind: BuiltIn | Clones, batch: Batch) -> tuple[list[Any], np.ndarray]:
-    """On one thread, wherever it runs: threads gain nothing here, and would change the rounding."""
-    with _blas().limit(limits=1):
+    """The limit is set again here because a cluster's worker does not inherit it."""
+    with one_thread():
         return kind.fit(batch)
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 def _report_shortage(n_passed: int, n_drawn: int, min_accuracy: float) -> None:

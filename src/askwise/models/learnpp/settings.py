@@ -7,21 +7,16 @@ from typing import Any, Literal
 from sklearn.base import BaseEstimator, is_classifier
 
 from askwise.errors import AskwiseError
-from askwise.models.learnpp.gaussian import fit_gaussian
-from askwise.models.learnpp.layered import BuiltIn
-from askwise.models.learnpp.logistic import fit_logistic
-from askwise.models.learnpp.network import fit_network
+from askwise.models.learnpp.gaussian import Gaussian
+from askwise.models.learnpp.logistic import Logistic
+from askwise.models.learnpp.network import Network
 from askwise.models.learnpp.voting import PRIOR_VOTES
 from askwise.models.storage import storable
 
 Auto = Literal["auto"]
 
 MAX_ESTIMATORS = 100_000
-BUILT_IN = {
-    "logistic": BuiltIn(fit_logistic),
-    "gaussian": BuiltIn(fit_gaussian),
-    "network": BuiltIn(fit_network),
-}
+BUILT_IN = {"logistic": Logistic(), "gaussian": Gaussian(), "network": Network()}
 
 
 @storable
