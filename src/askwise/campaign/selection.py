@@ -8,6 +8,8 @@ from askwise.strategies import at_labels
 _LEAST_CHANCE = 1e-6
 _PRIOR_ANSWERS = 2.0  # a class's response rate starts from the overall one, worth this many rows
 _MOST_WEIGHT = 5.0
+_LEAST_KEPT = 0.8  # a smaller weight is rounded at random, to this or to 0
+_SCARCE_WEIGHT = 0.3
 
 
 def bought(evidence: Evidence) -> np.ndarray:
@@ -36,14 +38,18 @@ def inclusion(evidence: Evidence) -> np.ndarray:
 def export_weights(evidence: Evidence) -> np.ndarray:
     """Row weights under which being filled in says nothing about the label.
 
-    Each row is weighed by the inverse of its chance of standing as it does, filled or not, times a
-    factor that is the same for every class and keeps the weights near 1.
+    Each row counts for the inverse of its chance of standing as it does, filled or not, times a
+    factor that is the same under every class.
     """
     chances = inclusion(evidence)
     own, least = at_labels(chances, evidence.y), chances.min(axis=1)
-    left = np.maximum(1 - own, _LEAST_CHANCE)
-    weights = np.where(bought(evidence), least / own, (1 - least) / left)
-    return np.asarray(np.minimum(weights, _MOST_WEIGHT))
+    unfilled = np.minimum((1 - least) / np.maximum(1 - own, _LEAST_CHANCE), _MOST_WEIGHT)
+    # Boosted trees end up fitting a row however small its weight, but never one of no weight.
+    luck = np.random.default_rng(evidence.seed).random(len(own))
+    filled = np.where(_LEAST_KEPT * luck < least / own, np.maximum(least / own, _LEAST_KEPT), 0)
+    # While filled rows are scarce, splits on them are mostly noise.
+    filled *= _SCARCE_WEIGHT + (1 - _SCARCE_WEIGHT) * least
+    return np.where(bought(evidence), filled, np.where(least < 1, unfilled, 1.0))
 
 
 def _logged_chances(evidence: Evidence) -> np.ndarray:

@@ -26,8 +26,8 @@ _SETTINGS = {
     "feature_pre_filter": False,
     "verbose": -1,
 }
-# Only a clear pattern may move a chance away from the overall rate.
-_CAUTIOUS = {"min_gain_to_split": 5.0, "feature_fraction": 1.0, "max_delta_step": 3.0}
+# A selection may turn on the class and a value together, so every tree sees both.
+_FOR_CHANCES = {"feature_fraction": 1.0, "min_data_in_leaf": 20, "num_threads": 1}
 
 
 def quick_probabilities(
@@ -67,8 +67,7 @@ def chances_by_class(
     chances = np.empty((len(y), n_classes))
     picked = picked.astype(int)
     for train, test in _splits(picked, pool, rng):
-        settings = {"num_threads": 1, **_CAUTIOUS}
-        score = _boost(described(train, y[train]), picked[train], categorical, 2, settings)
+        score = _boost(described(train, y[train]), picked[train], categorical, 2, _FOR_CHANCES)
         for label in range(n_classes):
             chances[test, label] = expit(score(described(test, label)) @ [-1, 1])
     return chances

@@ -128,7 +128,7 @@ def fit_stages(
     if both_views is not None:
         later.append(Later(both_views, 0.0).fit(*_views(purchases, log_chances, prior, rng), y))
     # A learner that takes no offsets is corrected only roughly, so it has more to prove.
-    usual, proof = ([0.0, 0.3], 3.0) if both_views is None else ([0.0, 0.5, 0.5], -1.0)
+    usual, proof = ([0.0, 0.3], 4.0) if both_views is None else ([0.0, 0.5, 0.5], -1.0)
     stages = Stages(prior, first, later, Coverage.of(purchases), np.array(usual))
     some = rng.permutation(len(rows))[:MAX_BLEND_ROWS]
     moves = stages.moves(X[some], rows[some], scores[some])

@@ -1,0 +1,101 @@
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import pytest
+
+from askwise import Campaign
+from askwise.campaign.selection import bought, export_weights, inclusion
+from askwise.strategies import at_labels
+
+ROWS = 3000
+Y = (np.arange(ROWS) % 4 == 0).astype(int)
+KNOWN = np.random.default_rng(0).normal(size=ROWS)
+
+
+@dataclass
+class Fixed:
+    values: np.ndarray
+    name = "fixed"
+
+    def utilities(self, state):
+        return self.values
+
+
+BY_LABEL = Fixed(np.tile([1.0, 4.0], (ROWS, 1)))
+
+
+def table(filled=False):
+    lab = np.where(filled, np.ones(ROWS), np.nan)
+    return pl.DataFrame({"id": np.arange(ROWS), "known": KNOWN, "lab": lab, "y": Y})
+
+
+def answer(campaign, ids):
+    campaign.record(pl.DataFrame({"id": ids, "lab": 1.0}))
+
+
+@pytest.fixture
+def campaign():
+    return Campaign(table(), "y", "id")
+
+
+def test_rounds_compound_and_rows_complete_at_first_are_certain():
+    campaign = Campaign(table(np.arange(ROWS) < 1000), "y", "id")
+    for _ in range(2):
+        answer(campaign, campaign.plan(400, strategy="random").ids)
+    chances = inclusion(campaign.evidence())
+    assert (chances[:1000] == 1).all()
+    assert at_labels(chances, Y)[1000:].mean() == pytest.approx(1 - (1 - 0.2) * (1 - 0.25), 1e-3)
+
+
+def test_a_plan_that_is_still_out_adds_nothing(campaign):
+    answer(campaign, campaign.plan(300, strategy="random").ids)
+    before = inclusion(campaign.evidence())
+    campaign.plan(300, strategy=BY_LABEL)
+    assert inclusion(campaign.evidence()) == pytest.approx(before)
+
+
+@pytest.mark.parametrize("tried", [100, 500])
+def test_stopping_early_or_calling_reserves_rescales_the_round(campaign, tried):
+    plan = campaign.plan(400, strategy=BY_LABEL, reserves=True)
+    answer(campaign, (plan.ids + plan.reserves)[:tried])
+    chances = inclusion(campaign.evidence())
+    assert at_labels(chances, Y).sum() == pytest.approx(tried, rel=0.01)
+    assert chances[0, 1] / chances[0, 0] == pytest.approx(4, rel=0.25)
+
+
+@pytest.mark.parametrize("reported", [True, False])
+def test_a_class_that_seldom_answers_has_lower_chances(campaign, reported):
+    ids = np.array(campaign.plan(1500, strategy="random").ids)
+    silent = (Y[ids] == 1) & (np.arange(1500) % 5 > 0)
+    answer(campaign, ids[~silent])
+    if reported:
+        campaign.record(pl.DataFrame({"id": ids[silent], "status": "no answer"}))
+    assert inclusion(campaign.evidence())[0] == pytest.approx([0.5, 0.1], abs=0.03)
+
+
+def test_chances_of_rows_filled_elsewhere_are_estimated(campaign):
+    truth = np.where(KNOWN[:, None] > 0, [0.1, 0.6], [0.3, 0.1])
+    campaign.refresh(table(np.random.default_rng(1).random(ROWS) < at_labels(truth, Y)))
+    assert np.abs(inclusion(campaign.evidence()) - truth).mean() < 0.05
+
+
+def test_chances_of_top_k_picks_are_estimated(campaign):
+    answer(campaign, campaign.plan(300, strategy=Fixed(Y * 10 + KNOWN)).ids)
+    chances = inclusion(campaign.evidence())
+    assert chances[KNOWN > 1].mean(axis=0) == pytest.approx([0, 1], abs=0.1)
+    assert chances[KNOWN < 0].mean() < 0.02
+
+
+def test_under_the_export_weights_being_filled_says_nothing_about_the_label(campaign):
+    answer(campaign, campaign.plan(600, strategy=BY_LABEL).ids)
+    filled, weights = bought(campaign.evidence()), export_weights(campaign.evidence())
+    assert Y[filled].mean() > 0.5
+    for rows in (filled, ~filled):
+        assert np.average(Y[rows], weights=weights[rows]) == pytest.approx(0.25, abs=0.04)
+
+
+def test_weights_are_one_before_any_purchase_and_after_the_last(campaign):
+    assert export_weights(campaign.evidence()) == pytest.approx(1, abs=1e-3)
+    answer(campaign, campaign.plan(ROWS, strategy=BY_LABEL).ids)
+    assert export_weights(campaign.evidence()) == pytest.approx(1, abs=1e-2)

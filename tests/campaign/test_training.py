@@ -1,0 +1,178 @@
+import numpy as np
+import polars as pl
+import pytest
+from lightgbm import LGBMClassifier
+from scipy.special import expit, softmax
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OutputCodeClassifier
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+from askwise import AskwiseError, AskwiseWarning, Campaign, load_model, save_model
+from askwise.campaign.training import fit_member
+from askwise.metrics import log_loss
+
+EFFORT = 0.2
+
+
+def population(rows, seed):
+    """A table, and each row's true risk."""
+    rng = np.random.default_rng(seed)
+    age, lab, noise = rng.normal(size=(3, rows))
+    site = rng.choice(["north", "south", "west"], rows)
+    risk = expit(-2 + 1.5 * age + 1.5 * lab + 0.5 * (site == "west"))
+    outcome = np.where(rng.random(rows) < risk, "yes", "no")
+    columns = {"id": np.arange(rows), "age": age, "noise": noise, "lab": lab, "site": site}
+    return pl.DataFrame({**columns, "outcome": outcome}), risk
+
+
+def unbought(table):
+    return table.with_columns(lab=pl.lit(None, pl.Float64), site=pl.lit(None, pl.String))
+
+
+def campaign_after(truth, rows):
+    campaign = Campaign(unbought(truth), "outcome", "id")
+    if rows:
+        campaign.record(truth[campaign.plan(rows).ids].select("id", "lab", "site"))
+    return campaign
+
+
+TRUTH, _ = population(2000, seed=0)
+NEW, RISK = population(4000, seed=1)
+NEW_Y = (NEW["outcome"] == "yes").to_numpy().astype(int)
+
+
+@pytest.fixture(scope="module")
+def before():
+    return campaign_after(TRUTH, 0)
+
+
+@pytest.fixture(scope="module")
+def after():
+    return campaign_after(TRUTH, 400)
+
+
+@pytest.fixture(scope="module")
+def model(after):
+    return after.fit(effort=EFFORT)
+
+
+def test_the_correction_removes_the_bias_of_label_aware_picks(after, model):
+    completed = after.table.drop_nulls()
+    naive = LogisticRegression().fit(completed["age", "lab"], completed["outcome"])
+    naive_risk, risk = naive.predict_proba(NEW["age", "lab"])[:, 1], model.predict_proba(NEW)[:, 1]
+    assert naive_risk.mean() - RISK.mean() > 0.1
+    assert risk.mean() == pytest.approx(RISK.mean(), abs=0.025)
+    assert np.abs(risk - RISK).mean() < 0.06 < 0.12 < np.abs(naive_risk - RISK).mean()
+
+
+def test_the_bias_goes_too_when_one_class_seldom_answers():
+    campaign = campaign_after(TRUTH, 0)
+    asked = TRUTH[campaign.plan(600).ids]
+    answers = asked.filter((pl.col("outcome") == "no") | (pl.col("id") % 4 == 0))
+    campaign.record(answers.select("id", "lab", "site"))
+    risk = campaign.fit(effort=EFFORT).predict_proba(NEW)[:, 1]
+    assert risk.mean() == pytest.approx(RISK.mean(), abs=0.03)
+
+
+def test_a_record_without_the_bought_columns_gets_the_answer_it_got_before(before, model):
+    earlier = before.fit(effort=EFFORT).predict_proba(unbought(NEW))
+    assert model.predict_proba(unbought(NEW)) == pytest.approx(earlier, abs=1e-6)
+
+
+def test_a_record_without_the_column_that_matters_stays_calibrated(before, model):
+    probabilities = model.predict_proba(NEW.with_columns(lab=None))
+    earlier = before.fit(effort=EFFORT).predict_proba(NEW)
+    assert probabilities[:, 1].mean() == pytest.approx(RISK.mean(), abs=0.03)
+    assert log_loss(NEW_Y, probabilities) < log_loss(NEW_Y, earlier) + 0.02
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        "learnpp",
+        LogisticRegression(class_weight={"no": 1, "yes": 1}),
+        KNeighborsClassifier(),
+        DecisionTreeClassifier(),
+        LinearSVC(),
+        OutputCodeClassifier(LogisticRegression(), code_size=4),
+        HistGradientBoostingClassifier(max_iter=8),
+        make_pipeline(
+            make_column_transformer((OneHotEncoder(), ["site"]), remainder="passthrough"),
+            LogisticRegression(),
+        ),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_any_classifier_gains_from_the_purchases(before, after, estimator):
+    earlier, later = (campaign.fit(estimator) for campaign in (before, after))
+    assert later.score(NEW, NEW["outcome"]) > earlier.score(NEW, NEW["outcome"]) - 0.01
+    assert log_loss(NEW_Y, later.predict_proba(NEW)) < log_loss(NEW_Y, earlier.predict_proba(NEW))
+    assert not hasattr(estimator, "classes_")
+
+
+def test_lightgbm_on_the_export_gains_with_the_weights(before, after):
+    def accuracy(campaign):
+        export = campaign.export()
+        trees = LGBMClassifier(n_jobs=1, verbose=-1)
+        trees.fit(export["age", "lab"], export["outcome"], export["askwise_weight"].to_numpy())
+        return trees.score(NEW["age", "lab"], NEW["outcome"])
+
+    assert accuracy(after) > accuracy(before)
+
+
+def test_an_estimator_that_needs_more_rows_falls_back_with_a_warning(before):
+    with pytest.warns(AskwiseWarning, match="12 completed rows"):
+        model = campaign_after(TRUTH, 12).fit(KNeighborsClassifier(25))
+    assert (model.predict(NEW) == before.fit(KNeighborsClassifier(25)).predict(NEW)).all()
+
+
+@pytest.mark.parametrize("mistake", ["forest", LogisticRegression, OneHotEncoder(), 3])
+def test_what_is_no_classifier_is_refused(after, mistake):
+    with pytest.raises(AskwiseError, match="scikit-learn classifier"):
+        after.fit(mistake)
+
+
+def test_columns_are_matched_by_name(model):
+    expected = model.predict_proba(NEW[:5])
+    shuffled = NEW[:5].select("site", "lab", "noise", "age")
+    for records in (shuffled, shuffled.to_dicts(), shuffled.to_dict(as_series=False)):
+        assert model.predict_proba(records) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_saved_model_predicts_the_same(model, tmp_path):
+    save_model(model, tmp_path / "a.model")
+    assert (load_model(tmp_path / "a.model").predict_proba(NEW) == model.predict_proba(NEW)).all()
+
+
+def test_a_clone_is_an_ordinary_classifier(after):
+    features = TRUTH.drop("id", "outcome")
+    fresh = clone(after.fit(LogisticRegression())).fit(features, TRUTH["outcome"])
+    assert np.abs(fresh.predict_proba(NEW)[:, 1] - RISK).mean() < 0.03
+
+
+def test_held_out_scores_show_no_skill_where_there_is_none():
+    truth = TRUTH[:300].with_columns(pl.col("outcome").shuffle(0))
+    evidence = campaign_after(truth, 150).evidence()
+    scores = fit_member(evidence, EFFORT).held_out_scores(evidence.X, np.arange(300))
+    guessing = np.tile(np.bincount(evidence.y) / 300, (300, 1))
+    assert log_loss(evidence.y, softmax(scores, axis=1)) > log_loss(evidence.y, guessing) - 0.02
+
+
+@pytest.mark.parametrize("estimator", [None, "learnpp", LogisticRegression()], ids=str)
+@pytest.mark.parametrize("rows", [0, 3, 20])
+def test_a_class_of_one_row_unlabelled_rows_and_partial_answers(estimator, rows):
+    labels = ["a"] * 15 + ["b"] * 14 + ["c"] + [None] * 3
+    truth = TRUTH[:33].with_columns(outcome=pl.Series(labels))
+    campaign = campaign_after(truth, 0)
+    if rows:
+        campaign.record(truth[campaign.plan(rows).ids].select("id", "lab"))
+    model = campaign.fit(estimator, effort=0.1)
+    assert model.classes_.tolist() == ["a", "b", "c"]
+    assert model.predict_proba(truth).sum(axis=1) == pytest.approx(1)
