@@ -33,4 +33,4 @@ def blanked(table, *names):
 def weather_model():
     """Shared between tests, so copy it before changing it."""
     model = GapClassifier(effort=0.3)
-    return train(weather(), "day", id_column="station", model=model, estimate=False).model
+    return train(weather(), "day", id_column="station", model=model).model

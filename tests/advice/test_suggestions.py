@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import numpy as np
 import polars as pl
 import pytest
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import mutual_info_score
 
 from askwise import AskwiseError, AskwiseWarning, Campaign, Costs, GapClassifier, suggest
-from askwise.advice.information import expected_gains
+from askwise.advice.information import information, reliance
 from tests.weather import blanked, weather, weather_model
 
 NEW = weather(50, seed=1)
@@ -22,8 +24,17 @@ def test_the_gain_with_nothing_known_is_the_mutual_information():
     y = rng.integers(2, size=3000)
     X = (rng.random((3000, 3)) < np.where(y[:, None], [0.9, 0.7, 0.5], [0.1, 0.4, 0.5])) * 1.0
     model, blank = GapClassifier(effort=0.1).fit(X, y), np.full((1, 3), np.nan)
-    gains = expected_gains(model, blank, model.probabilities(blank))[0]
+    gains = information(model.summary_, blank, model.probabilities(blank))[0]
     assert gains == pytest.approx([mutual_info_score(y, column) for column in X.T], abs=0.01)
+
+
+def test_a_column_that_the_model_pays_no_heed_to_is_marked_down(monkeypatch):
+    model = deepcopy(weather_model())
+    heeding = model.probabilities
+    monkeypatch.setattr(model, "probabilities", lambda X: heeding(X * [np.nan, 1, 1, 1]))
+    ignored, used = reliance(model)[:2]
+    assert ignored < 0.05
+    assert used == pytest.approx(1, abs=0.3)
 
 
 def test_the_column_that_matters_depends_on_what_is_known():

@@ -41,7 +41,17 @@ def test_a_known_column_tells_about_its_twin():
     X = np.repeat(rng.normal(size=(1000, 1)), 3, axis=1)
     summary = fit(X, rng.integers(2, size=1000))
     chances = summary.chances(np.array([[2.0, 2.0, np.nan]]))[:, 0, bins_of(summary, 2)]
-    assert (chances[:, -1] > 0.5).all()
+    assert (chances[:, -2:].sum(axis=1) > 0.6).all()  # 0.15 of all values are that high
+
+
+def test_invented_records_keep_what_goes_together():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=1000)
+    X = np.c_[np.repeat(rng.normal(size=(1000, 1)), 3, axis=1), y]
+    invented = fit(X, y).invent(y, rng)
+    assert np.corrcoef(invented[:, :2].T)[0, 1] > 0.7
+    assert np.mean(invented[:, 3] == y) > 0.98
+    assert not np.isin(invented[:, 0], X).any()
 
 
 def test_a_rare_value_beside_a_common_one_gets_a_bin_of_its_own():
@@ -61,5 +71,5 @@ def test_a_column_that_few_rows_of_a_large_table_hold_is_summarised():
 
 def test_a_class_of_one_record_gives_nothing_of_it_away():
     X = np.random.default_rng(0).normal(size=(60, 4))
-    shares = fit(X, np.r_[1, np.zeros(59, int)]).shares[1]
-    assert np.ptp(shares) < 0.05
+    first, second = (fit(X, (np.arange(60) == row).astype(int)) for row in (0, 1))
+    np.testing.assert_array_equal(first.shares[1], second.shares[1])

@@ -1,22 +1,17 @@
 """How well a model will do on new records, also when they lack more than its own rows did."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import Parallel, delayed
-from scipy.special import softmax
 
+from askwise.advice.panel import Panel
 from askwise.metrics import METRICS, Interval, measure, resolve_metric
-from askwise.models import Member, TableClassifier
-from askwise.progress import track
-from askwise.table import folds, hide_cells
+from askwise.models.folded import CrossFitted
+from askwise.table import random_gaps
 
-HIDDEN = (0.0, 0.1, 0.3, 0.5)  # shares of the known cells
+HIDDEN = (0.1, 0.3, 0.5)  # shares of the known cells
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5)
-FOLDS = 5
-# No further fold is fitted once this many rows, and this many of each class, were held out.
-ENOUGH_ROWS, ENOUGH_OF_A_CLASS = 3_000, 50
+MOST_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -42,67 +37,45 @@ class Estimate:
     @classmethod
     def of(
         cls,
-        y: np.ndarray,
-        predictions: Sequence[np.ndarray],
-        weight: np.ndarray,
+        model: CrossFitted,
+        panel: Panel,
         groups: np.ndarray | None,
         positive: int | None,
+        seed: int,
     ) -> "Estimate":
-        """Judge held-out probabilities, one array for each of `views`."""
         names = [name for name in METRICS if positive is not None or name != "top_tenth"]
         metrics = [resolve_metric(name, positive) for name in names]
-        shares = np.bincount(y, weight, predictions[0].shape[1]) / weight.sum()
-        guesses = np.broadcast_to(shares, predictions[0].shape)
+        y, weight, chances = panel.y, panel.weight, panel.predict(model)
+
+        def figures(probabilities: np.ndarray) -> dict[str, float]:
+            return {metric.name: float(metric(y, probabilities, weight)) for metric in metrics}
+
+        def hiding(share: float) -> np.ndarray:
+            # With one seed, a larger share hides the same cells and more.
+            hidden = random_gaps(panel.X.shape, share, np.random.default_rng(seed))
+            return panel.predict(model, hidden)
+
+        shares = np.bincount(y, weight, chances.shape[1]) / weight.sum()
         return cls(
             held_out=len(y),
-            model={m.name: measure(m, y, predictions[0], weight, groups) for m in metrics},
-            guessing={m.name: float(m(y, guesses, weight)) for m in metrics},
-            with_more_gaps={
-                share: {m.name: float(m(y, chances, weight)) for m in metrics}
-                for share, chances in zip(HIDDEN[1:], predictions[1:], strict=True)
-            },
+            model={metric.name: measure(metric, y, chances, weight, groups) for metric in metrics},
+            guessing=figures(np.broadcast_to(shares, chances.shape)),
+            with_more_gaps={share: figures(hiding(share)) for share in HIDDEN},
             cutoffs=[]
             if positive is None
-            else _cutoffs(y == positive, predictions[0][:, positive], weight),
+            else _cutoffs(y == positive, chances[:, positive], weight),
         )
 
 
-def views(X: np.ndarray, seed: int) -> list[np.ndarray]:
-    """The rows with each share in `HIDDEN` hidden. One seed makes each view part of the last."""
-    return [hide_cells(X, share, np.random.default_rng(seed)) for share in HIDDEN]
-
-
-def cross_validate(
-    model: TableClassifier,
-    X: np.ndarray,
-    y: np.ndarray,
-    weight: np.ndarray,
-    groups: np.ndarray,
-    seed: int,
-) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The rows that were held out, and for each view their probabilities from a refitted model."""
-    fold = folds(y, FOLDS, np.random.default_rng(seed), groups)
-    held = _needed_folds(fold, y)
-    arrays = X, y, weight, np.zeros((len(y), len(model.classes_))), groups
-    tasks = (delayed(_judge)(model.new_member(), arrays, fold == k, seed + int(k)) for k in held)
-    done = Parallel(model.get_params()["n_jobs"], prefer="threads", return_as="generator")(tasks)
-    chances = np.concatenate(list(track(done, "Cross-validating", len(held))), axis=1)
-    return np.concatenate([np.flatnonzero(fold == k) for k in held]), list(chances)
-
-
-def _needed_folds(fold: np.ndarray, y: np.ndarray) -> np.ndarray:
-    present = np.unique(fold)
-    for count, last in enumerate(present, start=1):
-        held = np.bincount(y[fold <= last], minlength=y.max() + 1)
-        if held.sum() >= ENOUGH_ROWS and held.min() >= ENOUGH_OF_A_CLASS:
-            return present[:count]
-    return present
-
-
-def _judge(member: Member, arrays: Sequence[np.ndarray], held: np.ndarray, seed: int) -> np.ndarray:
-    member = member.fit(*(array[~held] for array in arrays))
-    scores = [member.scores(view) for view in views(arrays[0][held], seed)]
-    return np.asarray(softmax(np.array(scores, dtype=float), axis=2))
+def thinned(y: np.ndarray, weight: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """At most `MOST_ROWS` rows, and weights that stand for all. A rare class keeps every row."""
+    if len(y) <= MOST_ROWS:
+        return np.arange(len(y)), weight
+    rng, counts = np.random.default_rng(seed), np.bincount(y)
+    quota = MOST_ROWS // len(counts)
+    drawn = [rng.permutation(np.flatnonzero(y == label))[:quota] for label in range(len(counts))]
+    rows = np.sort(np.concatenate(drawn))
+    return rows, weight[rows] * np.maximum(counts / quota, 1)[y[rows]]
 
 
 def _cutoffs(is_positive: np.ndarray, chance: np.ndarray, weight: np.ndarray) -> list[Cutoff]:

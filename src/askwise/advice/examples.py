@@ -35,6 +35,7 @@ class Examples:
     grouped_by: str | None
     roles: dict[str, str]  # "target", "id_column", "group" and "weight" -> the table's column
     unlabelled: int
+    weightless: int
 
     @classmethod
     def of(
@@ -46,7 +47,8 @@ class Examples:
         classes, y = read_labels(frame[roles["target"]], schema.codes(roles["target"]))
         weight = _weights(table, roles.get("weight"), y >= 0, schema)
         used = (y >= 0) & (weight > 0)
-        check_classes(roles["target"], classes, y[used])
+        present, y_used = np.unique(y[used], return_inverse=True)
+        check_classes(roles["target"], classes[present], y_used)
         grouped_by, groups = _groups(frame, roles, used)
         features = frame.drop(set(roles.values()))
         if not features.width:
@@ -54,14 +56,25 @@ class Examples:
         return cls(
             features=replace(table, frame=features).keep(used),
             schema=schema.without(roles.values()),
-            classes=classes,
-            y=y[used],
+            classes=classes[present],
+            y=y_used,
             weight=weight[used],
             groups=groups,
             grouped_by=grouped_by,
             roles=roles,
             unlabelled=int((y < 0).sum()),
+            weightless=int(((y >= 0) & ~used).sum()),
         )
+
+    def notes(self) -> list[str]:
+        notes = []
+        if weight := self.roles.get("weight"):
+            notes.append(f"The column {weight} gave the rows' weights, and is not a feature.")
+        if self.weightless:
+            notes.append(f"Skipped {self.weightless:,} rows whose weight is 0.")
+        if name := self.grouped_by:
+            notes.append(f"Rows with the same {name} stayed in one fold; it is not a feature.")
+        return notes
 
 
 def _roles(columns: list[str], **named: str | None) -> dict[str, str]:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.special import entr
 
-from askwise.advice.information import expected_gains, joint_gain
+from askwise.advice.information import information, joint_gain, reliance
 from askwise.advice.matching import Batch
 from askwise.advice.records import Records
 from askwise.campaign import Costs, Prices, amount, inapplicable, review_costs
@@ -49,7 +49,8 @@ def suggest(
     limit = np.inf if budget is None else amount(budget, "The budget")
     askable = _askable(model, ask)
     costs = _costs(model, costs, askable, records.id_column)
-    chooser = _Chooser(model, costs, askable, amount(min_gain, "The least gain"), limit)
+    least = amount(min_gain, "The least gain")
+    chooser = _Chooser(model, reliance(model), costs, askable, least, limit)
     result = pl.concat(records.apply(model, chooser))
     return records.dressed(result if budget is None else _within(result, limit))
 
@@ -72,6 +73,7 @@ def _costs(model: TableClassifier, given: Any, askable: list[str], id_column: st
 @dataclass(frozen=True)
 class _Chooser:
     model: TableClassifier
+    reliance: np.ndarray
     costs: Costs
     askable: list[str]
     min_gain: float
@@ -80,7 +82,7 @@ class _Chooser:
     def __call__(self, batch: Batch) -> pl.DataFrame:
         chances = self.model.probabilities(batch.values)
         wanted, prices = self._open_cells(batch), self._prices(batch)
-        gains = expected_gains(self.model, batch.values, chances) * wanted
+        gains = information(self.model.summary_, batch.values, chances) * self.reliance * wanted
         doubt = entr(chances).sum(axis=1)
         offers = self._offers()
         choice = np.full(len(chances), len(offers))

@@ -1,22 +1,27 @@
 """Training a model on a table or on a campaign, with an estimate of how well it will do."""
 
 import warnings
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 from sklearn.base import clone
 
-from askwise.advice.estimate import Estimate, cross_validate
+from askwise.advice.estimate import Estimate, thinned
 from askwise.advice.examples import Examples
+from askwise.advice.panel import Panel, has_two_classes, quality_panel
+from askwise.campaign import Campaign, Evidence
 from askwise.campaign.inputs import located
 from askwise.errors import AskwiseError, AskwiseWarning, CellError
+from askwise.metrics import log_loss
 from askwise.metrics.scores import rarest_class
-from askwise.models import GapClassifier, LearnPPMFClassifier, TableClassifier
+from askwise.models import GapClassifier, GapEnsemble, LearnPPMFClassifier, TableClassifier
+from askwise.models.folded import CrossFitted, Folded
 from askwise.models.learnpp import check_redundancy
-from askwise.table import Dropped, class_position
+from askwise.table import Dropped, class_position, to_polars
 
-MOST_ROWS = 50_000  # that the estimate is made from
+_TOO_FEW = "There are too few rows of two classes to estimate how well the model does."
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,6 @@ def train(
     group: str | None = None,
     positive: Any = None,
     model: TableClassifier | None = None,
-    estimate: bool = True,
     seed: int = 0,
 ) -> Trained:
     """Fit a model on a table's labelled rows, and cross-validate it.
@@ -63,29 +67,47 @@ def train(
         group: Rows that share this column's value stay in one fold. It is never a feature.
         positive: The class of interest; of two classes, the rarer one unless given.
         model: An unfitted askwise model, with its schema; `GapClassifier()` unless given.
-        estimate: Whether to cross-validate.
-        seed: Seeds the estimate's folds and hidden cells.
+        seed: Seeds the cells that the estimate hides.
     """
     model = GapClassifier() if model is None else clone(model)
     source = located(table, "The table", id_column)
     examples = Examples.of(source, target, id_column, group, model.schema)
     position = _positive(examples.classes, examples.y, positive)
-    model.set_params(schema=examples.schema)
-    try:
-        model.fit(examples.features.frame, examples.y, examples.weight, groups=examples.groups)
-    except CellError as error:
-        raise AskwiseError(f"{examples.features.place(error.row)}, {error.problem}") from None
-    model.classes_ = examples.classes
+    _fit(model, examples)
     model.origin_ = {
         "target": examples.roles["target"],
         "id_column": examples.roles.get("id_column"),
-        "positive": None if position is None else examples.classes[position],
+        "positive": None if position is None else examples.classes.item(position),
     }
-    notes = _notes(examples)
+    notes = examples.notes()
     if isinstance(model, LearnPPMFClassifier):
-        notes += _check_assumption(examples, seed)
-    figures = _estimate(model, examples, position, seed, notes) if estimate else None
-    return Trained(model, len(examples.y), examples.unlabelled, figures, notes)
+        notes += _check_assumption(model, examples.features.frame, examples.y, seed)
+    if not has_two_classes(examples.y):
+        return Trained(model, len(examples.y), examples.unlabelled, None, [*notes, _TOO_FEW])
+    estimate = _cross_validate(model, examples, position, seed)
+    return Trained(model, len(examples.y), examples.unlabelled, estimate, notes)
+
+
+def train_campaign(
+    campaign: Campaign, *, positive: Any = None, model: TableClassifier | None = None
+) -> Trained:
+    """As `train`, with the model and its estimate corrected for how the records were picked."""
+    evidence = campaign.evidence()
+    y, seed = evidence.y, evidence.seed
+    position = _positive(evidence.classes, y, positive)
+    fitted = campaign.fit(model)
+    fitted.origin_["positive"] = None if position is None else evidence.classes.item(position)
+    notes, unlabelled = [], len(campaign.ids) - len(y)
+    if isinstance(model, LearnPPMFClassifier):
+        notes += _check_assumption(fitted, to_polars(campaign.table)[campaign.labelled], y, seed)
+    if not has_two_classes(y):
+        return Trained(fitted, len(y), unlabelled, None, [*notes, _TOO_FEW])
+    panel = quality_panel(evidence)
+    kept, weight = thinned(panel.y, panel.weight, seed)
+    panel = replace(panel.take(kept), weight=weight)
+    estimate = Estimate.of(fitted.member_, panel, None, position, seed)
+    notes += _panel_notes(fitted.member_, panel, evidence)
+    return Trained(fitted, len(y), unlabelled, estimate, notes)
 
 
 def _positive(classes: np.ndarray, y: np.ndarray, name: Any) -> int | None:
@@ -94,36 +116,54 @@ def _positive(classes: np.ndarray, y: np.ndarray, name: Any) -> int | None:
     return rarest_class(y) if len(classes) == 2 else None
 
 
-def _notes(examples: Examples) -> list[str]:
-    notes = []
-    if weight := examples.roles.get("weight"):
-        notes.append(f"The column {weight} gave the rows' weights, and is not a feature.")
-    if examples.grouped_by:
-        notes.append(
-            f"Rows with the same {examples.grouped_by} stayed in one fold; it is not a feature."
-        )
-    return notes
+def _fit(model: TableClassifier, examples: Examples) -> None:
+    model.set_params(schema=examples.schema)
+    try:
+        model.fit(examples.features.frame, examples.y, examples.weight, groups=examples.groups)
+    except CellError as error:
+        raise AskwiseError(f"{examples.features.place(error.row)}, {error.problem}") from None
+    model.classes_ = examples.classes
 
 
-def _check_assumption(examples: Examples, seed: int) -> list[str]:
-    """A note on whether the table suits Learn++.MF, or a warning if it does not."""
-    found = check_redundancy(examples.features.frame, examples.y, examples.schema, seed)
+def _check_assumption(
+    model: TableClassifier, table: pl.DataFrame, y: np.ndarray, seed: int
+) -> list[str]:
+    """A note on how the table suits Learn++.MF, or a warning if it does not."""
+    encoder = model.encoder_
+    schema = encoder.schema.without(encoder.left_out)
+    found = check_redundancy(table.select(encoder.names), y, schema, seed)
     if not found.poor_fit:
         return [found.message]
     warnings.warn(found.message, AskwiseWarning, stacklevel=3)
     return []
 
 
-def _estimate(
-    model: TableClassifier, examples: Examples, positive: int | None, seed: int, notes: list[str]
+def _cross_validate(
+    model: TableClassifier, examples: Examples, positive: int | None, seed: int
 ) -> Estimate:
-    rows = np.sort(np.random.default_rng(seed).permutation(len(examples.y))[:MOST_ROWS])
-    if len(rows) < len(examples.y):
-        notes.append(
-            f"To save time the estimate is made from {MOST_ROWS:,} of the rows. The model learned "
-            "from more, and may do a little better."
-        )
+    rows, weight = thinned(examples.y, examples.weight, seed)
     X = model.encoder_.encode(examples.features.frame[rows], Dropped())
-    y, weight, groups = examples.y[rows], examples.weight[rows], examples.groups[rows]
-    held, predictions = cross_validate(model, X, y, weight, groups, seed)
-    return Estimate.of(y[held], predictions, weight[held], groups[held], positive)
+    y, groups, n_classes = examples.y[rows], examples.groups[rows], len(examples.classes)
+    judge: CrossFitted
+    if isinstance(model.member_, GapEnsemble):  # it is fitted by folds already
+        judge = model.member_
+    else:
+        judge, rows = Folded(model.new_member, n_classes, seed), np.arange(len(y))
+        judge.fit(X, y, weight / weight.mean(), np.zeros((len(y), n_classes)), groups)
+        judge.sharpness = 1.0  # the model itself is not recalibrated
+    return Estimate.of(judge, Panel(rows, X, y, weight, complete=False), groups, positive, seed)
+
+
+def _panel_notes(member: CrossFitted, panel: Panel, evidence: Evidence) -> list[str]:
+    if not evidence.open_first.any():
+        return []
+    if not panel.complete:
+        return [
+            "The complete records cannot yet stand for the table, so the estimate is for records "
+            "with the gaps that they had before any purchase."
+        ]
+    notes = ["The estimate is for complete records, weighted for how they were picked."]
+    if (bought := evidence.filled[panel.rows]).any():
+        loss = log_loss(panel.y, panel.predict(member, bought), panel.weight)
+        notes.append(f"Without the values that were bought, their log loss is {loss:.3f}.")
+    return notes

@@ -1,17 +1,27 @@
 """askwise train"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
-
-from cyclopts import Parameter
+from typing import TYPE_CHECKING, Literal
 
 from askwise.cli.cluster import Scheduler, on_cluster
-from askwise.cli.options import DESCRIBING, READING, Describing, Force, Json, Output, Reading, Seed
+from askwise.cli.options import (
+    DESCRIBING,
+    READING,
+    Describing,
+    Force,
+    Json,
+    Output,
+    Positive,
+    Reading,
+)
 from askwise.cli.output import say, say_json, say_next, say_table
-from askwise.errors import AskwiseError, CellError
+from askwise.errors import AskwiseError
 
 if TYPE_CHECKING:
     from askwise.advice import Estimate, Trained
+    from askwise.models import TableClassifier
+
+_SQLITE = b"SQLite format 3"
 
 
 def train(
@@ -22,14 +32,13 @@ def train(
     target: str | None = None,
     id: str | None = None,
     group: str | None = None,
-    positive: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    positive: Positive = None,
     model: Literal["gap", "learnpp"] = "gap",
     effort: float | None = None,
-    no_estimate: Annotated[bool, Parameter(show_default=False)] = False,
     reading: Reading = READING,
     describing: Describing = DESCRIBING,
     scheduler: Scheduler = None,
-    seed: Seed = 0,
+    seed: int | None = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -44,42 +53,66 @@ def train(
         positive: The class of interest. Of two classes, the rarer one unless given.
         model: GapClassifier, or Learn++.MF.
         effort: GapClassifier's trade of time for accuracy, from 0.1 to 10; 1 unless given.
-        no_estimate: Skip the cross-validation, which takes up to five more fits.
+        seed: The same seed gives the same model. It is 0 for a table, or the campaign's own.
     """
     from askwise.files import check_output
 
     check_output(output, force=force, inputs=[source])
-    from askwise import advice
-    from askwise.files import read_located
-    from askwise.models import GapClassifier, LearnPPMFClassifier, save_model
-
     if effort is not None and model != "gap":
         raise AskwiseError("--effort is a setting of --model gap. Leave one of them out.")
-    settings: dict[str, Any] = {"random_state": seed, "n_jobs": -1}
-    unfitted = (
-        GapClassifier(1.0 if effort is None else effort, **settings)
-        if model == "gap"
-        else LearnPPMFClassifier(**settings)
-    )
-    asked: dict[str, Any] = {"positive": positive, "estimate": not no_estimate, "seed": seed}
+    of_campaign = _is_campaign(source)
+    if of_campaign and (target or id or group or reading != READING or describing != DESCRIBING):
+        raise AskwiseError(
+            f"{source} is a campaign, which knows its target, ID and table options; leave those "
+            "out. To use others, or --group, export it and train on that table."
+        )
+    from askwise import advice
+    from askwise.campaign import Campaign
+    from askwise.files import read_located
+    from askwise.models import save_model
+
     with on_cluster(scheduler):
-        if target is None:
+        if of_campaign:
+            campaign = Campaign.load(source)
+            unfitted = _unfitted(model, effort, campaign.settings.seed if seed is None else seed)
+            trained = advice.train_campaign(campaign, positive=positive, model=unfitted)
+        elif target is None:
             raise AskwiseError(f"Name the column of {source} to be predicted with --target.")
-        table = read_located(source, **reading.given())
-        unfitted.set_params(schema=describing.schema(table.frame.columns))
-        try:
-            trained = advice.train(
-                table.frame, target, id_column=id, group=group, model=unfitted, **asked
+        else:
+            table, unfitted = (
+                read_located(source, **reading.given()),
+                _unfitted(model, effort, seed or 0),
             )
-        except CellError as error:
-            raise AskwiseError(f"{table.place(error.row)}, {error.problem}") from None
-        trained.model.origin_["reading"] = reading.given()
+            unfitted.set_params(schema=describing.schema(table.frame.columns))
+            trained = advice.train(
+                table,
+                target,
+                id_column=id,
+                group=group,
+                positive=positive,
+                model=unfitted,
+                seed=seed or 0,
+            )
+            trained.model.origin_["reading"] = reading.given()
     save_model(trained.model, output)
     if json:
         say_json({"output": output, **trained.to_dict()})
         return
     _show(trained, output)
     say_next("predict", output, "TABLE", "-o", "scored.csv")
+
+
+def _is_campaign(source: Path) -> bool:
+    with source.open("rb") as stream:
+        return source.suffix == ".askwise" or stream.read(len(_SQLITE)) == _SQLITE
+
+
+def _unfitted(name: str, effort: float | None, seed: int) -> "TableClassifier":
+    from askwise.models import GapClassifier, LearnPPMFClassifier
+
+    if name == "learnpp":
+        return LearnPPMFClassifier(random_state=seed, n_jobs=-1)
+    return GapClassifier(1.0 if effort is None else effort, random_state=seed, n_jobs=-1)
 
 
 def _show(trained: "Trained", output: Path) -> None:
@@ -101,7 +134,7 @@ def _show_estimate(estimate: "Estimate") -> None:
     from askwise.metrics import METRICS
 
     metrics = [METRICS[name] for name in estimate.model]
-    say(f"\nOn {estimate.held_out:,} held-out rows, with 90% intervals:")
+    say(f"\nCross-validated on {estimate.held_out:,} rows, with 90% intervals:")
     say_table(
         ["", "the model", "always guessing the commonest class"],
         (

@@ -10,20 +10,19 @@ from scipy.special import softmax
 
 from askwise.table import Layout
 
-BINS = 6
-LEVELS = 12
-MAX_CELLS = 200_000
-LEAST_SAMPLE = 200
-ROWS_PER_CLUSTER = 25
-CLUSTERS = 8
-MAX_RUNS = 4
-MAX_CLUSTERS = 128  # over all classes, while each has one run
+QUANTILES = np.array([0.04, 0.15, 0.38, 0.62, 0.85, 0.96])  # narrow at the ends, where risk lies
+COMMON_SHARE = 1 / 6
+MAX_LEVELS = 12
+MAX_CELLS, LEAST_SAMPLE = 200_000, 200  # in all, and rows of a class
+MIN_ROWS = 5  # a smaller class, or a smaller bin at either end, would give its records away
+CLUSTERS, ROWS_PER_CLUSTER = 8, 25  # in one run of EM on one class
+MAX_RUNS, MAX_CLUSTERS = 4, 128  # with many classes there are fewer runs
 STEPS = 8
-SMOOTHING = 3.0
-MIN_ROWS = 5  # the summary of a smaller class would give its records away
+START_WIDTH = 0.3  # as a share of the rows
+SMOOTHING = 3.0  # rows' worth of the class's own shares in each cluster
 
 
-@dataclass
+@dataclass(eq=False)
 class ValueSummary:
     """A mixture of clusters for each class, with independent binned columns in each cluster.
 
@@ -73,6 +72,13 @@ class ValueSummary:
         with np.errstate(divide="ignore"):
             return softmax(fits + np.log(self.sizes)[:, None], axis=2) @ self.shares
 
+    def invent(self, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Complete records that might belong to these classes, with typical values."""
+        clusters = _draw(self.sizes[classes], rng)
+        shares = np.split(self.shares[classes, clusters], self.starts[1:-1], axis=1)
+        bins = np.column_stack([_draw(column, rng) for column in shares])
+        return np.asarray(self.typical[self.starts[:-1] + bins])
+
     def _cluster(
         self, seen: np.ndarray, weight: np.ndarray, overall: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -81,13 +87,20 @@ class ValueSummary:
         runs = self.sizes.shape[1] // CLUSTERS
         shape = (runs, n_clusters, len(seen))
         prior = SMOOTHING * self._within_columns(weight @ seen + SMOOTHING * overall)
-        counts = seen[rng.integers(len(seen), size=runs * n_clusters)]
+        counts = self._around(seen[rng.integers(len(seen), size=runs * n_clusters)], overall)
         sizes = np.ones(runs * n_clusters, np.float32)
         for _ in range(STEPS):
             fits = np.log(self._within_columns(counts + prior)) @ seen.T + np.log(sizes)[:, None]
             belonging = softmax(fits.reshape(shape), axis=1).reshape(fits.shape) * weight
             counts, sizes = belonging @ seen, belonging.sum(axis=1) + 1e-3
         return sizes / sizes.sum(), self._within_columns(counts + prior)
+
+    def _around(self, seen: np.ndarray, overall: np.ndarray) -> np.ndarray:
+        """Counts to start from, which favour the bins near these rows' own: bins have an order."""
+        rank = (np.cumsum(overall) - overall / 2) % 1
+        own, known = self._column_totals(seen * rank), self._column_totals(seen)
+        nearness = np.exp(-known * ((rank - own) / START_WIDTH) ** 2)
+        return ROWS_PER_CLUSTER * self._within_columns(overall * nearness)
 
     def _one_hot(self, X: np.ndarray) -> np.ndarray:
         values = np.repeat(X, np.diff(self.starts), axis=1)
@@ -96,8 +109,16 @@ class ValueSummary:
         return ((values >= self.floors) & (values < ceilings)).astype(np.float32)
 
     def _within_columns(self, counts: np.ndarray) -> np.ndarray:
+        return np.asarray(counts / self._column_totals(counts))
+
+    def _column_totals(self, counts: np.ndarray) -> np.ndarray:
         totals = np.add.reduceat(counts, self.starts[:-1], axis=-1)
-        return counts / np.repeat(totals, np.diff(self.starts), axis=-1)
+        return np.repeat(totals, np.diff(self.starts), axis=-1)
+
+
+def _draw(shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """One position from each row of shares."""
+    return np.asarray((shares / rng.standard_exponential(shares.shape)).argmax(axis=1))
 
 
 def _sample(rows: np.ndarray, gaps: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
@@ -109,17 +130,16 @@ def _sample(rows: np.ndarray, gaps: np.ndarray, size: int, rng: np.random.Genera
 def _bins(values: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray]:
     """The floors and typical values of one column's bins. Rare categories share the last."""
     if levels:
-        codes = np.arange(min(levels, LEVELS), dtype=float)
+        codes = np.arange(min(levels, MAX_LEVELS), dtype=float)
         return codes, codes
     known = np.sort(values[~np.isnan(values)])
     if not len(known):
         return np.array([-np.inf]), np.array([np.nan])
-    cuts = np.quantile(known, np.arange(1, BINS) / BINS, method="lower")
+    cuts = known[(QUANTILES * (len(known) - 1)).astype(int)]
+    before, after = np.searchsorted(known, cuts), np.searchsorted(known, cuts, "right")
     # Cut on both sides of a common value, so that it shares its bin with no other.
-    common = cuts[
-        np.searchsorted(known, cuts, "right") - np.searchsorted(known, cuts) > len(known) / BINS
-    ]
-    firsts = np.union1d(np.searchsorted(known, cuts, "right"), np.searchsorted(known, common))
-    firsts = firsts[(firsts > 0) & (firsts < len(known))]
+    firsts = np.union1d(after, before[after - before > COMMON_SHARE * len(known)])
+    firsts = firsts[(firsts >= MIN_ROWS) & (firsts <= len(known) - MIN_ROWS)]
     floors = np.append(-np.inf, known[firsts - 1] / 2 + known[firsts] / 2)
-    return floors, np.array([np.median(part) for part in np.split(known, firsts)])
+    edges = np.r_[0, firsts, len(known)]
+    return floors, np.add.reduceat(known, edges[:-1]) / np.diff(edges)

@@ -1,0 +1,132 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import precision_score, recall_score
+
+from askwise import AskwiseError, AskwiseWarning, GapClassifier, LearnPPMFClassifier, Schema
+from askwise.advice import Estimate, estimate, train
+from askwise.advice.panel import Panel
+from tests.weather import weather
+
+QUICK = GapClassifier(effort=0.1)
+
+
+def noisy(rows, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 4))
+    y = X[:, :3].sum(axis=1) + rng.logistic(size=rows) > 1
+    return pl.DataFrame(X, list("abcd")).with_columns(y=y)
+
+
+@pytest.mark.parametrize(
+    "model", [QUICK, LearnPPMFClassifier(n_estimators=20)], ids=["gap", "learnpp"]
+)
+@pytest.mark.filterwarnings("ignore::askwise.AskwiseWarning")
+def test_the_estimate_agrees_with_fresh_records(model):
+    table, fresh = noisy(800, 0), noisy(5000, 1)
+    trained = train(table, "y", model=model)
+    figures = trained.estimate
+    truth = trained.model.score(fresh.drop("y"), fresh["y"])
+    assert figures.model["accuracy"].value == pytest.approx(truth, abs=0.04)
+    assert figures.guessing["accuracy"] == pytest.approx(1 - table["y"].mean())
+    losses = [figures.with_more_gaps[share]["log_loss"] for share in (0.1, 0.3, 0.5)]
+    assert figures.model["log_loss"].value < losses[0] < losses[1] < losses[2]
+    assert not hasattr(model, "member_")
+
+
+@pytest.mark.parametrize("role", ["group", "id_column"])
+def test_copies_of_a_record_cannot_vouch_for_each_other(role):
+    rng = np.random.default_rng(0)
+    patients = pl.DataFrame(rng.normal(size=(60, 8))).with_columns(y=rng.integers(2, size=60))
+    visits = pl.concat([patients.with_row_index("patient")] * 8)
+    leaky = train(visits.drop("patient"), "y", model=QUICK).estimate.model["accuracy"]
+    sound = train(visits, "y", model=QUICK, **{role: "patient"})
+    assert leaky.low > 0.75 > sound.estimate.model["accuracy"].value
+    assert "patient" not in sound.model.encoder_.names
+
+
+def test_weights_count_and_are_no_feature():
+    table = noisy(600, 0).with_columns(askwise_weight=pl.when("y").then(9.0).otherwise(1.0))
+    trained = train(table, "y", model=QUICK)
+    share = np.average(table["y"], weights=table["askwise_weight"])
+    assert trained.model.encoder_.inputs == tuple("abcd")
+    assert trained.model.probabilities(np.full((1, 4), np.nan))[0, 1] == pytest.approx(
+        share, abs=0.04
+    )
+    assert trained.estimate.guessing["accuracy"] == pytest.approx(share)
+
+
+def test_an_id_that_gives_the_label_away_is_not_learned():
+    table = noisy(200, 0).sort("y").with_row_index("number")
+    trained = train(table, "y", id_column="Number", model=QUICK)
+    plain = train(table.drop("number"), "y", model=QUICK)
+    assert trained.estimate == plain.estimate
+    assert trained.model.origin_ == {"target": "y", "id_column": "number", "positive": True}
+
+
+def test_a_missing_code_in_the_target_means_no_label():
+    table = weather(60).with_columns(weather(60)["day"].scatter([3, 4], "?"))
+    model = GapClassifier(effort=0.1, schema=Schema(missing={"day": "?"}))
+    trained = train(table, "day", id_column="station", model=model)
+    assert (trained.rows, trained.unlabelled) == (58, 2)
+    assert trained.model.classes_.tolist() == ["hot", "mild"]
+
+
+def test_a_handful_of_rows_gives_a_model_and_no_estimate():
+    trained = train({"a": [1, 2, 3, 4], "y": [0, 0, 1, 1]}, "y", model=QUICK)
+    assert trained.estimate is None
+    assert "too few" in trained.notes[0]
+
+
+def test_learnpp_warns_when_one_column_carries_the_signal():
+    table = weather().drop("feels", "station")
+    with pytest.warns(AskwiseWarning, match="temp"):
+        train(table, "day", model=LearnPPMFClassifier(n_estimators=10))
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"y": pl.lit("pass")}, {}, "only one class"),
+        ({"y": pl.col("a")}, {}, "looks like a measurement"),
+        ({"askwise_weight": -1}, {}, "row 1, column 'askwise_weight'"),
+        ({"askwise_weight": pl.col("y")}, {}, "only one class"),
+        ({"site": 1}, {"group": "site"}, "same 'site'"),
+        ({}, {"group": "y"}, "is the target"),
+        ({}, {"positive": "maybe"}, "no class 'maybe'"),
+    ],
+)
+def test_a_table_that_cannot_be_learned_is_refused(change, options, message):
+    with pytest.raises(AskwiseError, match=message):
+        train(noisy(50, 0).with_columns(**change), "y", **options)
+
+
+class FirstColumn:
+    def held_out_scores(self, X, rows):
+        return np.c_[np.zeros(len(X)), np.nan_to_num(X[:, 0])]
+
+
+def test_cutoffs_are_recall_and_precision():
+    rng = np.random.default_rng(0)
+    X, weight = rng.normal(-2, 2, (300, 1)), rng.random(300)
+    chance = 1 / (1 + np.exp(-X[:, 0]))
+    y = (rng.random(300) < chance).astype(int)
+    cutoffs = Estimate.of(
+        FirstColumn(), Panel(np.arange(300), X, y, weight, False), None, 1, 0
+    ).cutoffs
+    assert len(cutoffs) == 5
+    for cutoff in cutoffs:
+        flags = chance >= cutoff.threshold
+        assert cutoff.caught == pytest.approx(recall_score(y, flags, sample_weight=weight))
+        assert cutoff.right == pytest.approx(precision_score(y, flags, sample_weight=weight))
+
+
+@given(st.lists(st.integers(1, 30_000), min_size=2, max_size=4))
+def test_thinning_is_bounded_and_keeps_each_class_its_weight(counts):
+    y = np.repeat(np.arange(len(counts)), counts)
+    rows, weight = estimate.thinned(y, np.ones(len(y)), 0)
+    assert len(set(rows)) == len(rows) <= estimate.MOST_ROWS
+    assert np.bincount(y[rows], weight) == pytest.approx(counts)
+    assert (np.bincount(y[rows]) >= np.minimum(counts, 5000)).all()

@@ -1,0 +1,150 @@
+import zipfile
+
+import numpy as np
+import polars as pl
+import pytest
+
+from askwise import Campaign, LearnPPMFClassifier, load_model, read_table, write_table
+from askwise.advice.panel import quality_panel
+from askwise.metrics import log_loss
+from tests.weather import blanked, weather
+
+TABLE = weather(120)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def train(run):
+    def train(table, *options):
+        write_table(table, "days.csv")
+        usual = "--target", "day", "--id", "station", "--effort", 0.1, "--force"
+        return run("train", "days.csv", "-o", "day.model", *usual, *options)
+
+    return train
+
+
+@pytest.fixture
+def campaign():
+    campaign = Campaign(blanked(weather(200), "temp"), "day", "station", random_state=3)
+    asked = campaign.plan(rows=80).ids
+    campaign.record(weather(200).filter(pl.col("station").is_in(asked)).select("station", "temp"))
+    campaign.save("study.askwise")
+    return campaign
+
+
+def test_the_estimate_stands_beside_guessing_and_falls_with_more_gaps(train):
+    out = train(TABLE).out
+    share = f"{(TABLE['day'] == 'mild').mean():.1%}"
+    assert next(line for line in out.splitlines() if line.startswith("accuracy")).endswith(share)
+    for words in ("90% intervals", "commonest class", "50%", "Predicting hot", "askwise predict"):
+        assert words in out
+
+
+def test_rare_classes_line_up_and_unlabelled_rows_are_counted(run, train):
+    labels = ["low"] * 15 + ["high"] * 14 + ["odd"] + [None] * 4
+    table = weather(34).sort("temp").with_columns(day=pl.Series(labels))
+    result = train(table, "--json").json
+    assert (result["rows"], result["unlabelled"]) == (30, 4)
+    assert run("predict", "day.model", "days.csv", "-o", "out.csv").code == 0
+    chances = pl.read_csv("out.csv").select(
+        "probability_high", "probability_low", "probability_odd"
+    )
+    assert chances.to_numpy().argmax(axis=1)[[0, 28]].tolist() == [1, 0]
+    np.testing.assert_allclose(chances.sum_horizontal(), 1)
+
+
+def test_the_model_remembers_how_to_read_a_table(run, folder):
+    table = TABLE.with_columns(pl.col("sky").replace("red", "дым"))
+    (folder / "days.csv").write_text(table.write_csv(), "cp1251")
+    options = "--encoding", "cp1251", "--missing", -999, "--range", "wind=0:30", "--ignore", "feels"
+    usual = "--target", "day", "--id", "station", "--effort", 0.1, "--positive", "mild"
+    assert run("train", "days.csv", "-o", "day.model", *usual, *options).code == 0
+    (folder / "new.csv").write_text("sky,wind,temp,station\n" + "дым,99,-999,007\n", "cp1251")
+    result = run("predict", "day.model", "new.csv", "-o", "out.csv", "--threshold", 0)
+    scored = read_table("out.csv").select("station", "prediction", "missing_inputs")
+    assert scored.rows() == [("007", "mild", "2")]
+    assert "out of range" in result.err
+
+
+def test_the_model_file_holds_no_ids(train):
+    train(TABLE.with_columns(station="secret" + pl.col("station")))
+    with zipfile.ZipFile("day.model") as archive:
+        assert not any(b"secret" in archive.read(name) for name in archive.namelist())
+
+
+def test_the_same_seed_gives_the_same_file(train, folder):
+    files = []
+    for seed in (1, 1, 2):
+        assert train(TABLE, "--seed", seed).code == 0
+        files.append((folder / "day.model").read_bytes())
+    assert files[0] == files[1] != files[2]
+
+
+def test_empty_and_id_like_columns_do_no_harm(run, train):
+    table = TABLE.with_columns(note=pl.lit(None, pl.String), sku="sku" + pl.col("station"))
+    result = train(table, "--json")
+    assert result.json["left_out"] == {"sku": "looks like an ID"}
+    assert "'sku'" in result.err
+    write_table(TABLE, "new.csv")
+    assert run("predict", "day.model", "new.csv", "-o", "out.csv", "--json").json["with_gaps"] == 0
+
+
+def test_a_bad_cell_is_named_by_its_line_though_unlabelled_rows_were_skipped(train, folder):
+    table = TABLE.with_columns(TABLE["day"].scatter([0, 1], None), TABLE["wind"].scatter(9, np.inf))
+    result = train(table)
+    assert result.code == 2
+    assert "days.csv, line 11, column 'wind'" in result.err
+    assert not (folder / "day.model").exists()
+
+
+def test_learnpp_is_saved_and_a_poor_fit_is_said(run):
+    write_table(TABLE.drop("feels", "station"), "days.csv")
+    result = run("train", "days.csv", "--target", "day", "--model", "learnpp", "-o", "day.model")
+    assert "Warning" in result.err
+    assert "temp" in result.err
+    assert isinstance(load_model("day.model"), LearnPPMFClassifier)
+
+
+def test_a_campaign_gives_its_corrected_model_and_quality(run, campaign):
+    result = run("train", "study.askwise", "-o", "day.model", "--effort", 0.1, "--json").json
+    model, panel = campaign.fit(effort=0.1), quality_panel(campaign.evidence())
+    np.testing.assert_allclose(
+        load_model("day.model").predict_proba(TABLE), model.predict_proba(TABLE)
+    )
+    expected = log_loss(panel.y, panel.predict(model.member_), panel.weight)
+    assert result["estimate"]["model"]["log_loss"]["value"] == pytest.approx(expected)
+    write_table(TABLE, "new.csv")
+    scored = run("predict", "day.model", "new.csv", "-o", "-", "--threshold", 0.3)
+    assert scored.out.startswith("station,prediction")
+
+
+def test_an_export_is_trained_with_its_weights(run, train, campaign):
+    result = train(campaign.export(), "--json").json
+    assert result["columns"] == ["temp", "feels", "wind", "sky"]
+    assert "askwise_weight" in result["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["days.csv"], "--target"),
+        (["absent.csv", "--target", "day"], "absent.csv"),
+        (["days.csv", "--target", "dya"], "'day'"),
+        (["days.csv", "--target", "day", "--effort", 0], "effort"),
+        (["days.csv", "--target", "day", "--seed", -1], "seed"),
+        (["days.csv", "--target", "day", "--model", "learnpp", "--effort", 2], "--effort"),
+        (["study.askwise", "--ignore", "wind"], "is a campaign"),
+    ],
+)
+def test_a_mistake_exits_with_one_message(run, folder, arguments, message):
+    write_table(TABLE, "days.csv")
+    Campaign(TABLE, "day", "station").save("study.askwise")
+    result = run("train", *arguments, "-o", "day.model")
+    assert (result.code, result.out) == (2, "")
+    assert message in result.err
+    assert not (folder / "day.model").exists()
