@@ -8,8 +8,8 @@ from askwise.models.filling import fill_gaps
 from askwise.models.practice import effective_rows
 
 MIN_ROWS = 5  # the description of fewer rows would give them away
-ROWS_PER_CLUSTER = 20
-LEAST_NOISE = 0.04
+ROWS_PER_CLUSTER = 14
+LEAST_NOISE = 0.012
 PRIOR_ROWS = 10  # how many rows the wider group's shape counts for, plus PRIOR_PER_INPUT
 PRIOR_PER_INPUT = 0.3
 _K_MEANS_STEPS = 4

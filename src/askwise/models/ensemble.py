@@ -12,6 +12,7 @@ from askwise.models.features import Features, Views
 from askwise.models.member import Member
 from askwise.models.practice import Copies, Practice
 from askwise.models.recipe import Part, Recipe
+from askwise.models.relevance import relevance
 from askwise.models.storage import storable
 from askwise.models.threads import one_thread
 from askwise.progress import track
@@ -20,7 +21,7 @@ from askwise.table import Layout, folds
 N_FOLDS = 3
 SHARPENING = 1.08  # the blend is calibrated on single fits, and their average is less noisy
 _SAMPLE_ROWS = 10_000  # from which the features are fitted
-_BLOCK_CELLS = 1_000_000
+_BLOCK_ROWS = 512  # scored at a time, so that the work stays in the cache
 
 
 @storable
@@ -60,11 +61,12 @@ class GapEnsemble:
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        if not (self.members and len(X)):
-            return np.tile(self.base, (len(X), 1))
-        views = Views(self.features, X[:, self.columns])
-        scores = sum(self._member_scores(views, fold) for fold in range(N_FOLDS)) / N_FOLDS
-        return np.asarray(self.base + SHARPENING * self.blend(scores, views.share_missing))
+        scores = np.full((len(X), self.n_classes), self.base)
+        for block in self._blocks(X):
+            views = Views(self.features, X[block].take(self.columns, axis=1))
+            total = sum(self._member_scores(views, fold) for fold in range(N_FOLDS))
+            scores[block] += SHARPENING * self.blend(total / N_FOLDS, views.X)
+        return scores
 
     def held_out_scores(self, X: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         """Scores for training rows under any gaps, each from the fits that never saw it.
@@ -73,12 +75,16 @@ class GapEnsemble:
         this, since it keeps nothing about single rows.
         """
         fold = self._fold if rows is None else self._fold[rows]
-        scores = np.tile(self.base, (len(X), 1))
-        step = max(_BLOCK_CELLS // X.shape[1], 1)
-        for start in range(0, len(X) if self.members else 0, step):
-            block = slice(start, start + step)
-            scores[block] += self.blend(*self._held_out(X[block, self.columns], fold[block]))
+        scores = np.full((len(X), self.n_classes), self.base)
+        for block in self._blocks(X):
+            some = X[block].take(self.columns, axis=1)
+            scores[block] += self.blend(self._held_out(some, fold[block]), some)
         return scores
+
+    def _blocks(self, X: np.ndarray) -> list[slice]:
+        """The stretches of rows for the members to score: none, if there are no members."""
+        starts = range(0, len(X) if self.members else 0, _BLOCK_ROWS)
+        return [slice(start, start + _BLOCK_ROWS) for start in starts]
 
     def _learn(self, practice: Practice, rng: np.random.Generator) -> None:
         everyone = np.arange(len(practice.y))
@@ -94,9 +100,9 @@ class GapEnsemble:
         self.members = self._fit_members(parts, practice, rng)
 
         trial = practice.draw(everyone, recipe.n_trial_copies, rng)
-        scores, share_missing = self._held_out(trial.X, self._fold[trial.rows])
+        scores = self._held_out(trial.X, self._fold[trial.rows])
         default = np.array([part.default_weight for part in parts[0]])
-        self.blend = Blend.fit(scores, share_missing, trial, default / default.sum())
+        self.blend = Blend.fit(scores, trial, _column_relevance(self.features, sample), default)
 
     def _fit_members(
         self, parts: list[list[Part]], practice: Practice, rng: np.random.Generator
@@ -113,18 +119,13 @@ class GapEnsemble:
         members = list(track(fitted, "Fitting members", N_FOLDS * each))
         return [members[start : start + each] for start in range(0, len(members), each)]
 
-    def _held_out(self, X: np.ndarray, fold: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The members' scores for each row from the fits without its fold; its share of gaps."""
-        scores, share_missing = (
-            np.empty((len(self.views), len(X), self.n_classes)),
-            np.empty(len(X)),
-        )
+    def _held_out(self, X: np.ndarray, fold: np.ndarray) -> np.ndarray:
+        """The members' scores for each row, from the fits without that row's fold."""
+        scores = np.empty((len(self.views), len(X), self.n_classes))
         for number in np.unique(fold):
             own = fold == number
-            views = Views(self.features, X[own])
-            scores[:, own] = self._member_scores(views, number)
-            share_missing[own] = views.share_missing
-        return scores, share_missing
+            scores[:, own] = self._member_scores(Views(self.features, X[own]), number)
+        return scores
 
     def _member_scores(self, views: Views, fold: int) -> np.ndarray:
         members = zip(self.members[fold], self.views, strict=True)
@@ -135,6 +136,13 @@ def _fit_member(part: Part, features: Features, copies: Copies) -> Member:
     with one_thread():
         X = getattr(Views(features, copies.X, np.float32), part.view)
         return part.member.fit(X, copies.y, copies.weight, copies.offset, copies.rows)
+
+
+def _column_relevance(features: Features, sample: Copies) -> np.ndarray:
+    """What a column's inputs have beyond noise, and a little for every column."""
+    inputs = np.nan_to_num(features.standardise(sample.X))
+    each = relevance(inputs, sample.y, sample.weight, sample.offset)
+    return np.asarray(np.maximum(np.bincount(features.standardizer.source, each - 1), 0) + 1)
 
 
 def _narrowed(layout: Layout, columns: list[int]) -> Layout:

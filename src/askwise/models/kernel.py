@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import block_diag, cholesky, solve_triangular
 from scipy.optimize import minimize
-from scipy.special import softmax
 
 from askwise.models.loss import loss_and_errors
+from askwise.models.relevance import relevance
 from askwise.models.storage import storable
 
 ROWS_PER_CENTRE = 5  # a centre is a mean of this many rows, so it gives none of them away
@@ -16,7 +16,7 @@ PENALTY = 0.05
 LINEAR = 0.5
 FLAG = 0.15
 RELEVANCE = 0.8  # how far an input's scale follows its link to the label
-MAX_LINEAR_INPUTS = 300
+MAX_LINEAR_INPUTS = 300  # past this the centres alone serve, at a fraction of the cost
 _CANDIDATES = 2000
 _CURVATURE = 0.05  # a guess at p (1 - p) at the optimum
 _STEPS = 15
@@ -44,42 +44,41 @@ class Kernel:
     ) -> Self:
         rng = np.random.default_rng(self.seed)
         values = X[:, : self.n_values]
-        self.scale = _scales(values, y, weight, offset)
+        scale = _scales(values, y, weight, offset)
         distinct = rng.permutation(np.unique(groups, return_index=True)[1])[:_CANDIDATES]
-        self.centres = _centres(values[distinct] * self.scale, self.max_centres)
-        terms = self._terms(X)
-        penalty = np.eye(terms.shape[1])
-        n = len(self.centres)
-        penalty[:n, :n] = self._likeness(self.centres.astype(float)) + 0.01 * np.eye(n)
-        self.coefficients, self.intercept = _regress(terms, y, weight, offset, PENALTY * penalty)
+        centres = _centres(values[distinct] * scale, self.max_centres)
+        self.scale, self.centres = scale.astype(float), centres.astype(float)
+
+        # A larger input needs a smaller coefficient, so these sizes set how much each is penalised.
+        sizes = np.append(LINEAR * scale, np.full(X.shape[1] - len(scale), FLAG, np.float32))
+        linear = np.arange(len(sizes) if len(sizes) <= MAX_LINEAR_INPUTS else 0)
+        terms = np.hstack([_likeness(values * scale, centres), X[:, linear] * sizes[linear]])
+        roughness = _likeness(self.centres, self.centres) + 0.01 * np.eye(len(centres))
+        penalty = PENALTY * block_diag(roughness, np.eye(len(linear)))
+        coefficients, self.intercept = _regress(terms, y, weight, offset, penalty)
+        self.by_centre = coefficients[: len(centres)]
+        self.by_input = np.zeros((len(sizes), offset.shape[1]))
+        self.by_input[linear] = coefficients[len(centres) :] * sizes[linear, None]
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        return np.asarray(self._terms(X) @ self.coefficients + self.intercept)
+        likeness = _likeness(X[:, : self.n_values] * self.scale, self.centres)
+        return np.asarray(likeness @ self.by_centre + X @ self.by_input + self.intercept)
 
-    def _terms(self, X: np.ndarray) -> np.ndarray:
-        values = X[:, : self.n_values] * self.scale
-        terms = [self._likeness(values)]
-        if self.n_values <= MAX_LINEAR_INPUTS:
-            terms += [LINEAR * values, FLAG * X[:, self.n_values :]]
-        return np.concatenate([*terms, np.ones_like(X[:, :1])], axis=1)
 
-    def _likeness(self, values: np.ndarray) -> np.ndarray:
-        centres = self.centres.astype(values.dtype)
-        exponent = values @ (2 * centres.T)
-        exponent -= np.vecdot(centres, centres)
-        exponent -= np.vecdot(values, values)[:, None]
-        return np.asarray(np.exp(exponent, out=exponent))
+def _likeness(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """exp(-squared distance), rows by centres."""
+    exponent = (2 * X) @ centres.T
+    exponent -= np.vecdot(centres, centres)
+    exponent -= np.vecdot(X, X)[:, None]
+    return np.asarray(np.exp(exponent, out=exponent))
 
 
 def _scales(X: np.ndarray, y: np.ndarray, weight: np.ndarray, offset: np.ndarray) -> np.ndarray:
     """Larger for inputs that go with the label, and such that a typical row has length 1."""
-    errors = softmax(offset, axis=1) - np.eye(offset.shape[1])[y]
-    errors *= np.sqrt(weight / (weight @ errors**2 + 1)[:, None]).T * np.sqrt(weight)[:, None]
-    variance = X.var(axis=0) + 1e-3
-    link = np.sqrt(((errors.T.astype(X.dtype) @ X) ** 2).mean(axis=0) / variance + 2)
+    link = np.sqrt(relevance(X, y, weight, offset) + 2)
     squares = 1 - RELEVANCE + RELEVANCE * link / link.mean()
-    return np.asarray(np.sqrt(squares / (squares @ variance)), np.float32)
+    return np.asarray(np.sqrt(squares / (squares @ (X.var(axis=0) + 1e-3))), np.float32)
 
 
 def _centres(X: np.ndarray, most: int) -> np.ndarray:
@@ -95,9 +94,9 @@ def _regress(
     terms: np.ndarray, y: np.ndarray, weight: np.ndarray, offset: np.ndarray, penalty: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Coefficients and intercept by a few steps of L-BFGS, in coordinates that make it quick."""
-    # Centred, the terms' products stay accurate in single precision. The last is the constant.
-    mean = np.append(terms[:, :-1].mean(axis=0), np.float32(0))
-    terms -= mean
+    mean = terms.mean(axis=0)  # centred, the terms' products stay accurate in single precision
+    terms = np.hstack([terms - mean, np.ones((len(y), 1), np.float32)])
+    penalty = block_diag(penalty, PENALTY)
     hessian = _CURVATURE * weight.mean() * (terms.T @ terms) + penalty
     hessian += 1e-5 * np.diag(np.diag(hessian))
     basis = solve_triangular(cholesky(hessian), np.eye(len(hessian))).T.astype(np.float32)
@@ -115,5 +114,5 @@ def _regress(
 
     start = np.zeros(len(offset) * len(basis))
     found = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS})
-    best = coefficients(found.x).T
-    return best, -mean @ best
+    best = coefficients(found.x).T.astype(float)
+    return best[:-1], best[-1] - mean @ best[:-1]

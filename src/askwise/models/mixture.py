@@ -70,37 +70,34 @@ class Mixture:
         """
         known = ~np.isnan(X.T)
         values, known = np.where(known, X.T, 0), known.astype(float)
-        by_known, by_value, precision, log_noise = self._tables
-        rank = self.factors.shape[1]
-        entries = by_known @ known
-        log_determinant = log_noise @ known
-        # The lower triangle, column by column: each is rows of the matrix by clusters by rows.
-        columns = np.split(entries.reshape(-1, *log_determinant.shape), self._splits)
-        crossed = (by_value @ values).reshape(rank + 1, *log_determinant.shape)
-        factor = np.empty((rank, *crossed.shape))
-        for j, column in enumerate(columns[:-1]):
+        by_known, by_value, precision = self._tables
+        n_clusters, rank = self.factors.shape[:2]
+        shape = (-1, n_clusters, len(X))
+        # The matrices' lower triangles, column after column, and then the noise's determinant.
+        entries, crossed = (by_known @ known).reshape(shape), (by_value @ values).reshape(shape)
+        factor, start = np.empty((rank, *crossed.shape)), 0
+        for j in range(rank):
+            column = entries[start : start + rank + 1 - j]
+            start += len(column)
             column[0] += 1
             column[-1] += crossed[j]
             column -= np.einsum("kicn,kcn->icn", factor[:j, j:], factor[:j, j])
-            np.divide(column, np.sqrt(column[0]), out=factor[j, j:])
-        diagonal, last = factor[np.arange(rank), np.arange(rank)], factor[:, rank]
-        log_determinant += 2 * np.log(diagonal.prod(axis=0))
-        distance = columns[-1][0] + 2 * crossed[-1] + precision @ values**2 - (last**2).sum(axis=0)
+            np.multiply(column, 1 / np.sqrt(column[0]), out=factor[j, j:])
+        log_determinant = entries[-1] + 2 * np.log(np.einsum("kkcn->kcn", factor[:, :-1]).prod(0))
+        distance = entries[-2] + 2 * crossed[-1] + precision @ values**2
+        distance -= np.einsum("kcn,kcn->cn", factor[:, -1], factor[:, -1])
         power = TAIL + known.sum(axis=0)
-        return np.asarray(-(log_determinant + power * np.log1p(distance / TAIL)) / 2)
+        return np.asarray((log_determinant + power * np.log(1 + distance / TAIL)) / -2)
 
     @cached_property
-    def _splits(self) -> list[int]:
-        return list(np.cumsum(np.arange(self.factors.shape[1] + 1, 1, -1)))
-
-    @cached_property
-    def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """What each input adds to the matrices for being known, by its value, and by its square."""
         noise = self.noise.astype(float)
         axes = np.concatenate([self.factors.swapaxes(0, 1), -self.means[None]])
         by_value = axes / noise
-        by_known = np.concatenate([axes[j:] * by_value[j] for j in range(len(axes))])
+        by_known = [axes[j:] * by_value[j] for j in range(len(axes))] + [np.log(noise)[None]]
         flat = (-1, noise.shape[1])
-        return by_known.reshape(flat), by_value.reshape(flat), 1 / noise, np.log(noise)
+        return np.concatenate(by_known).reshape(flat), by_value.reshape(flat), 1 / noise
 
 
 def _without_offsets(y: np.ndarray, offset: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from askwise.table import Layout
 
 MAX_CELLS = 10_000_000  # in one member's copies
 LONG = 2500  # rows in a fit, from which members grow and the network joins
-LEAST_ROUNDS = 8
+LEAST_ROUNDS = 6
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,15 @@ class Recipe:
         return Part(member, "filled", self._copies(usual=6000, most=30_000), 1.0)
 
     def _mixture(self, seed: int) -> Part:
-        clusters = int(min(6 * self._growth**0.25, 100 / self.n_classes))
-        member = Mixture(self.n_classes, clusters, min(8, self.n_inputs), seed)
+        clusters = int(min(7 * self._growth**0.25 * self.effort**0.2, 100 / self.n_classes))
+        rank = 5 if self.n_classes == 2 else 8  # prediction time grows with its square
+        member = Mixture(self.n_classes, clusters, min(rank, self.n_inputs), seed)
         return Part(member, "standard", self._copies(usual=6000, most=20_000), 0.4, hide=False)
 
     def _trees(self, seed: int) -> Part:
         n_columns = len(self.layout.levels)
         columns = max(max(64, n_columns / 10) / self._trees_a_round**0.5, 12)
-        leaves = int(12 * self._growth**0.35)
+        leaves = int(20 * self._growth**0.25)
         share = min(columns / n_columns, 1.0)
         member = Trees(self.layout, self.n_classes, self._rounds, leaves, share, seed)
         most = 200_000 / self._trees_a_round**0.5
@@ -77,7 +78,7 @@ class Recipe:
 
     @property
     def _rounds(self) -> int:
-        return int(80 * self._growth**0.15 * (self.effort / self._trees_a_round) ** 0.5)
+        return int(60 * self._growth**0.15 * (self.effort / self._trees_a_round) ** 0.5)
 
     def _copies(self, usual: float, most: float) -> int:
         """Many copies of each of a few rows, two of each of many, or a sample of very many."""

@@ -9,8 +9,8 @@ import numpy as np
 from askwise.models.storage import storable
 from askwise.table import Layout
 
-TOTAL_RATE = 10.0  # the learning rate times the number of rounds
-SPLIT_SHARE = 0.25  # of the columns, that one split chooses from
+TOTAL_RATE = 9.0  # the learning rate times the number of rounds
+SPLIT_SHARE = 0.2  # of the columns, that one split chooses from
 
 
 @storable
@@ -56,8 +56,10 @@ class Trees:
             "num_class": 1 if binary else self.n_classes,
             "learning_rate": min(TOTAL_RATE / self.n_rounds, 0.4),
             "num_leaves": self.n_leaves,
+            "max_depth": self.n_leaves.bit_length() + 1,
             "min_data_in_leaf": 3 * copies,
-            "lambda_l2": 2,
+            "lambda_l2": 1,
+            "min_gain_to_split": 0.2,
             "feature_fraction": self.column_share,
             "feature_fraction_bynode": min(SPLIT_SHARE / self.column_share, 1),
             "max_bin": 63,
