@@ -135,7 +135,6 @@ def _state(
         rng=rng,
         memory=evidence.memory,
         n_jobs=n_jobs,
-        seed=evidence.seed,
         encoder=evidence.encoder,
         classes=evidence.classes,
     )
