@@ -176,7 +176,8 @@ def test_a_small_difference_is_a_conflict(known, given):
         ([True, False, None], "boolean", [True, False, None]),
         (["2024-01-31", None, "unknown"], "date", [dt.datetime(2024, 1, 31), None, None]),
         (["red", "Red", "red"], "text", ["red"] * 3),
-        (["refused", "n/a", None], "empty", [None] * 3),
+        (["None", None, "None"], "text", ["None", None, "None"]),
+        (["refused", "n/a", "NA"], "empty", [None] * 3),
     ],
 )
 def test_the_first_answers_give_an_empty_column_its_kind(first, kind, kept):
@@ -258,3 +259,9 @@ def test_any_text_is_taken_or_refused_in_plain_words(cells):
             np.testing.assert_array_equal(campaign.evidence().X, before)
     evidence = campaign.evidence()
     np.testing.assert_allclose(evidence.encoder.transform(campaign.table), evidence.X)
+
+
+def test_yes_and_no_are_written_the_tables_way():
+    campaign = Campaign({"id": list("abc"), "x": ["Yes", None, None], "y": [0, 1, 0]}, "y", "id")
+    campaign.record({"id": ["b", "c"], "x": [False, True]})
+    assert campaign.table["x"].to_list() == ["Yes", "No", "Yes"]

@@ -87,16 +87,24 @@ class CellReader:
             date_order=self.date_order or column.date_order,  # type: ignore[arg-type]
         )
         found = Column.infer(cells.alias(name), schema)
-        if cells.dtype == pl.String and found.kind != "empty" and not schema.categorical:
-            keys = fold(cells).drop_nulls()
-            keys = keys.filter(~keys.is_in([*GAP_WORDS, *codes]))
-            numbers = parse_numbers(keys, self.decimal or ".").count()
-            if found.kind == "numeric" and keys.str.contains(r"^0\d+$").any():  # postcodes
-                found = replace(found, kind="text", levels=spellings(cells, codes))
-            elif found.kind == "text" and (2 * numbers >= len(keys) or name in self.schema.ranges):
-                found = replace(found, kind="numeric", levels=())  # the words are mistakes
+        if cells.dtype == pl.String and not schema.categorical:
+            found = self._second_look(found, cells)
         column = replace(column, kind=found.kind, levels=found.levels, date_order=found.date_order)
         return with_spellings(column, cells)
+
+    def _second_look(self, found: Column, cells: pl.Series) -> Column:
+        """A few typed answers are not a whole column: guess what loses none and hides no slip."""
+        keys = fold(cells).drop_nulls()
+        keys = keys.filter(~keys.is_in([code.lower() for code in found.missing]))
+        postcodes = found.kind == "numeric" and keys.str.contains(r"^0\d+$").any()
+        if postcodes or (found.kind == "empty" and "none" in keys):
+            return replace(found, kind="text", levels=spellings(cells, found.missing))
+        if found.kind == "text":
+            keys = keys.filter(~keys.is_in(GAP_WORDS))
+            numbers = parse_numbers(keys, self.decimal or ".").count()
+            if 2 * numbers >= len(keys) or found.name in self.schema.ranges:
+                return replace(found, kind="numeric", levels=())
+        return found
 
 
 def mark_of(frame: pl.DataFrame, columns: Iterable[Column]) -> str | None:
@@ -112,7 +120,8 @@ def with_spellings(column: Column, cells: pl.Series) -> Column:
         return column
     used = [word for word in spellings(cells) if word.lower() in BOOLEAN_WORDS]
     usual = next(pair for pair in _PAIRS if used[0].lower() in pair)
-    words = {BOOLEAN_WORDS[word.lower()]: word for word in reversed([*used, *usual])}
+    case = str.upper if used[0].isupper() else str.title if used[0].istitle() else str.lower
+    words = {BOOLEAN_WORDS[word.lower()]: word for word in reversed([*used, *map(case, usual)])}
     return replace(column, levels=(words[0], words[1]))
 
 
