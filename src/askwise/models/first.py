@@ -1,4 +1,4 @@
-"""The model of a table as it stood before any purchase. Planning and every later fit share it."""
+"""The model of a table as it stood before any purchase. Every later fit builds on it."""
 
 from dataclasses import replace
 

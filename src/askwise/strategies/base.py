@@ -27,7 +27,6 @@ class State:
     # Arrays that a strategy keeps between rounds. The campaign saves them with the plan.
     memory: dict[str, np.ndarray] = field(default_factory=dict)
     n_jobs: int | None = None
-    seed: int = 0  # the campaign's own, the same in every round
     # For strategies that hand a user's estimator named columns and real labels.
     encoder: Encoder | None = None
     classes: np.ndarray | None = None
