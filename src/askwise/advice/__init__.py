@@ -6,3 +6,5 @@ from askwise.advice.training import Trained as Trained
 from askwise.advice.training import train as train
 from askwise.advice.training import train_campaign as train_campaign
 from askwise.advice.suggestions import suggest as suggest
+from askwise.advice.advising import advise as advise
+from askwise.advice.result import Advice as Advice

@@ -1,4 +1,4 @@
-"""Smaller versions of a campaign's evidence: fewer rows to save time, fewer cells to see a trend."""
+"""Less of a campaign's evidence: fewer rows to save time, fewer cells to see a trend."""
 
 from dataclasses import replace
 
@@ -7,9 +7,11 @@ import numpy as np
 from askwise.campaign import Evidence
 from askwise.campaign.selection import inclusion
 from askwise.strategies import at_labels
+from askwise.table import random_gaps
 
-MOST_ROWS = 8_000
+MOST_ROWS = 6_000
 _FEWEST_OF_A_CLASS = 100
+_LEAST_HIDDEN = 0.5
 
 
 def sample_rows(evidence: Evidence, rng: np.random.Generator) -> np.ndarray:
@@ -41,6 +43,9 @@ def thinned(evidence: Evidence, kept: float, rng: np.random.Generator) -> Eviden
     wanting = np.flatnonzero(evidence.open_first.any(axis=1))
     gaps = evidence.open_first[rng.choice(wanting, len(evidence.y))]
     known, demand = ~np.isnan(evidence.X), evidence.open_first.mean(axis=0)
+    # Where gaps are rare, copying them would take away too little for the effect to be seen.
+    copied = gaps.mean(axis=0) @ demand / demand.sum()
+    gaps |= random_gaps(gaps.shape, max(_LEAST_HIDDEN - copied, 0), rng) & (demand > 0)
     at_stake = (known & (gaps | evidence.filled)).sum(axis=0) @ demand
     share = (1 - kept) * (known.sum(axis=0) @ demand) / (at_stake or 1)
     stripped = (rng.random(len(evidence.y)) < share)[:, None]

@@ -23,7 +23,7 @@ class Match:
 
     rows: np.ndarray
     weight: np.ndarray  # of each of those rows, with mean 1
-    worth: float  # they say as much as this many rows drawn at random, in their scarcest class
+    worth: float  # they say as much as this many rows drawn at random, in their scarcer classes
     unlike: bool  # their classes or values differ from the table's by more than chance
     unmatched: int | None  # a column in which they still differ after weighting
 
@@ -60,7 +60,10 @@ def match(
                 unmatched = int(source[worst])
         matched[own] = shares[one] * within
         worth[one] = effective_size(within) / shares[one]
-    scarcest = min(worth[main_classes(shares)].min(), effective_size(matched))
+    # Of many classes, one is always scarce by chance.
+    scarcest = min(
+        np.quantile(worth[_main_classes(shares)], 1 / 3, method="lower"), effective_size(matched)
+    )
     weight = matched * len(rows) / (matched.sum() or 1)
     return Match(rows, weight, float(scarcest), unlike, unmatched)
 
@@ -70,7 +73,7 @@ def effective_size(weight: np.ndarray) -> float:
     return float(weight.sum() ** 2 / (weight @ weight)) if weight.any() else 0.0
 
 
-def main_classes(shares: np.ndarray) -> np.ndarray:
+def _main_classes(shares: np.ndarray) -> np.ndarray:
     """The classes that no fair figure can do without: the two commonest, and all but the rare."""
     return np.flatnonzero(shares >= min(np.sort(shares)[-2:][0], 0.5 / np.count_nonzero(shares)))
 

@@ -12,6 +12,7 @@ from askwise.backtesting.replay import Rules, replay
 from askwise.backtesting.result import Backtest
 from askwise.backtesting.staging import Hide, Pool
 from askwise.campaign import Campaign, Evidence
+from askwise.campaign.terms.settings import checked_seed
 from askwise.errors import AskwiseError
 from askwise.metrics import Metric, rarest_class, resolve_metric
 from askwise.progress import track
@@ -59,7 +60,8 @@ def backtest(
         n_jobs: Processes for the replays. Results do not depend on it.
     """
     campaign, chosen = _campaign(campaign, target, hide), _strategies(strategies)
-    _check(shares, repeats, seed)
+    _check(shares, repeats)
+    seed = checked_seed(seed)
     pool = Pool.of(campaign, hide)
     rules = Rules(tuple(shares), metric_for(pool.evidence, metric, positive), estimator, effort)
     if objection := pool.objection():
@@ -105,10 +107,8 @@ def _strategies(given: Any) -> dict[str, Strategy]:
     return named
 
 
-def _check(shares: Sequence[float], repeats: int, seed: int) -> None:
+def _check(shares: Sequence[float], repeats: int) -> None:
     if not len(shares) or not all(0 <= a < b <= 1 for a, b in pairwise([0, *shares])):
         raise AskwiseError(f"The shares must rise from above 0 to at most 1, such as {SHARES}.")
     if not isinstance(repeats, int | np.integer) or repeats < 2:
         raise AskwiseError(f"An interval takes 2 repeats or more, not {repeats!r}.")
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise AskwiseError(f"The seed must be a whole number of 0 or more, not {seed!r}.")

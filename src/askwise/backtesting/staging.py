@@ -9,8 +9,7 @@ import numpy as np
 
 from askwise.backtesting.matching import Match, complete_match
 from askwise.backtesting.replay import Stage
-from askwise.campaign import Campaign, Evidence
-from askwise.campaign.problems import counted
+from askwise.campaign import Campaign, Evidence, counted
 from askwise.errors import AskwiseError
 from askwise.table import listed, random_gaps, require_names
 

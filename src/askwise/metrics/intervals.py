@@ -1,6 +1,6 @@
 """Figures with their uncertainty."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,10 +33,17 @@ class Interval:
 
     def format(self, metric: Metric) -> str:
         """Such as "91.2% (88.0% to 93.5%)"."""
+        return self._words(metric.format, metric.format)
+
+    def format_gain(self, metric: Metric) -> str:
+        """Such as "1.20 points (0.35 to 2.10)"."""
+        return self._words(metric.format_gain, lambda end: metric.format_gain(end).split()[0])
+
+    def _words(self, middle: Callable[[float], str], end: Callable[[float], str]) -> str:
         if np.isnan(self.value):
             return "unknown"
-        value, low, high = map(metric.format, (self.value, self.low, self.high))
-        return value if np.isnan(self.low) else f"{value} ({low} to {high})"
+        ends = "" if np.isnan(self.low) else f" ({end(self.low)} to {end(self.high)})"
+        return middle(self.value) + ends
 
 
 def measure(
@@ -69,14 +76,13 @@ def bootstrap(
     doubted = rng.integers(len(y), size=min(len(y), 50))
     y = np.r_[y, _other_labels(y, doubted, rng)]
     predictions = [np.r_[one, one[doubted]] for one in predictions]
-    typical_weight = weight @ weight / weight.sum()
     blocks = []
     for block in np.array_split(
         np.arange(_DRAWS), min(_DRAWS, 1 + _DRAWS * len(y) // _BLOCK_CELLS)
     ):
         seen = weight * rng.standard_exponential((len(block), group.max() + 1))[:, group]
         unseen = rng.gamma(_UNSEEN_MISTAKES / len(doubted), size=(len(block), len(doubted)))
-        weights = np.c_[seen, typical_weight * unseen]
+        weights = np.c_[seen, weight[doubted] * unseen]
         blocks.append([metric(y, one, weights) for one in predictions])
     return np.concatenate(blocks, axis=1)
 

@@ -33,6 +33,14 @@ class Metric:
     def format(self, value: float) -> str:
         return f"{value:.1%}" if self.is_share else f"{value:.3f}"
 
+    def format_gain(self, gain: float) -> str:
+        """With a digit more, since gains are small. Those of a share are in points."""
+        return (
+            f"{round(100 * gain, 2) + 0:.2f} points"
+            if self.is_share
+            else f"{round(gain, 4) + 0:.4f}"
+        )
+
 
 _METRICS = (
     Metric("log_loss", "log loss", log_loss, higher_is_better=False),

@@ -1,0 +1,119 @@
+"""Measuring a campaign's model: how good it is, and how fast it is still improving."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from askwise.advice.panel import Panel, fuller_panel, has_two_classes, quality_panel
+from askwise.advice.shrinking import known_counts, sample_rows
+from askwise.advice.trend import Trend
+from askwise.campaign import Evidence
+from askwise.campaign.training import fit_member
+from askwise.metrics import Interval, Metric
+from askwise.models.folded import CrossFitted
+
+_FEWEST_ROWS = 20
+_FEWEST_VALUES = 20  # of a column, for anything to be said about it
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """Each figure is worked out when first wanted, on a sample if the table is large."""
+
+    table: Evidence
+    metric: Metric
+    effort: float
+    seed: int
+    n_jobs: int | None
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        return sample_rows(self.table, self.rng(0))
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return self.table.take(self.rows)
+
+    @property
+    def possible(self) -> bool:
+        """Whether there are enough rows for any figure."""
+        return len(self.rows) >= _FEWEST_ROWS and has_two_classes(self.evidence.y)
+
+    @cached_property
+    def unbought(self) -> Evidence:
+        now = self.evidence
+        return replace(now, X=now.X_first, filled=np.zeros_like(now.filled), rounds=[])
+
+    @cached_property
+    def model(self) -> CrossFitted:
+        return self.fit(self.evidence)
+
+    @cached_property
+    def first_model(self) -> CrossFitted:
+        return self.fit(self.unbought) if self.evidence.filled.any() else self.model
+
+    @cached_property
+    def panel(self) -> Panel:
+        return quality_panel(self.evidence)
+
+    @cached_property
+    def fullest_panel(self) -> Panel | None:
+        """Rows that have enough of the columns to be bought to show what those are worth."""
+        if self.panel.complete:
+            return self.panel
+        return None if self.unseen_columns else fuller_panel(self.evidence)
+
+    @cached_property
+    def unseen_columns(self) -> list[str]:
+        """The columns to be bought of which almost no value is known."""
+        unseen = self.table.open.any(axis=0) & (self.counts < _FEWEST_VALUES)
+        return [self.table.encoder.names[j] for j in np.flatnonzero(unseen)]
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return known_counts(self.table)
+
+    @cached_property
+    def trend(self) -> Trend | None:
+        if not self.evidence.open_first.any() or (panel := self.fullest_panel) is None:
+            return None
+        evidence = self.evidence if panel.complete else self.unbought
+        model = self.model if panel.complete else self.first_model
+        return Trend.measure(evidence, model, self.fit, panel, self.metric, self.rng(1))
+
+    @cached_property
+    def span(self) -> float:
+        """The gain from always guessing the class shares to being perfect."""
+        y = self.evidence.y
+        certain = np.eye(len(self.evidence.classes))[y]
+        guess = np.broadcast_to(certain.mean(axis=0), certain.shape)
+        return float(self.metric.gain(self.metric(y, guess), self.metric(y, certain)))
+
+    @cached_property
+    def headroom(self) -> Interval:
+        """The gain from today's model to a perfect one."""
+        certain = np.eye(len(self.evidence.classes))[self.panel.y]
+        return self.panel.gain(self.metric, self.panel.predict(self.model), certain)
+
+    def quality(self, model: CrossFitted) -> Interval:
+        """The held-out figure. Its interval allows for the whole model's having seen more."""
+        found = self.panel.quality(self.metric, self.panel.predict(model))
+        better = self.trend.unseen(self.counts) if self.trend and self.panel.complete else 0.0
+        if self.metric.higher_is_better:
+            return replace(found, high=min(found.high + better, 1.0))
+        return replace(found, low=max(found.low - better, found.low / 2))
+
+    def gained(self) -> Interval | None:
+        """What the purchases brought, if there are complete rows to see it on."""
+        if not (self.panel.complete and self.evidence.filled.any()):
+            return None
+        before, after = map(self.panel.predict, (self.first_model, self.model))
+        return self.panel.gain(self.metric, before, after)
+
+    def fit(self, evidence: Evidence) -> CrossFitted:
+        return fit_member(evidence, self.effort, self.n_jobs)
+
+    def rng(self, purpose: int) -> np.random.Generator:
+        """Each figure has random numbers of its own, so that their order does not matter."""
+        return np.random.default_rng([self.seed, purpose])

@@ -1,0 +1,132 @@
+"""Which columns are worth their price."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from askwise.advice.panel import Panel
+from askwise.advice.result import ColumnWorth
+from askwise.campaign import Campaign, Evidence, Prices
+from askwise.campaign.ids import id_text
+from askwise.metrics import Interval, Metric
+from askwise.models.folded import CrossFitted
+from askwise.progress import track
+
+_PREDICTIONS = 30_000  # rows scored in all, which bounds the time
+_FEWEST_ROWS, _MOST_ORDERS = 200, 8
+_ROWS_TO_DROP = 60  # with fewer, a useless column may only be one that is not yet learned
+_POOR_VALUE = 0.5  # of what the same money gains on average
+_MOST_LOST = 0.1  # of what completing a record gains
+_SETS_TRIED = 6
+_PRICED_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class Item:
+    """A column, or a bundle of columns with one price."""
+
+    columns: np.ndarray  # a mask
+    price: float  # per record, on top of that of the contact
+    share: float  # of the price of a record that lacks everything
+
+
+def price_list(campaign: Campaign, evidence: Evidence) -> list[Item]:
+    """What can still be asked. If only the record has a price, each question is an equal part."""
+    names, costs = np.array(evidence.encoder.names), campaign.settings.costs
+    wanted = evidence.open.any(axis=0)
+    masks = [np.isin(names, bundle) & wanted for bundle in costs.bundles]
+    masks = [mask for mask in masks if mask.any()]
+    masks += [names == name for name in names[~np.any([~wanted, *masks], axis=0)]]
+    rows = evidence.rows[evidence.open.any(axis=1)][:_PRICED_ROWS]
+    by_question = replace(costs, record=0.0)
+    questions = Prices(by_question, names.tolist(), id_text(campaign.ids) if costs.cells else None)
+
+    def mean_price(prices: Prices, columns: np.ndarray) -> float:
+        return float(prices.of(np.tile(columns, (len(rows), 1)), rows).mean())
+
+    own = [mean_price(questions, mask) for mask in masks]
+    if not any(own):
+        return [Item(mask, 0.0, 1 / len(masks)) for mask in masks]
+    total = mean_price(campaign.prices, wanted)
+    return [Item(mask, price, price / total) for mask, price in zip(masks, own, strict=True)]
+
+
+def column_worths(
+    items: Sequence[Item],
+    names: Sequence[str],
+    model: CrossFitted,
+    panel: Panel,
+    metric: Metric,
+    rng: np.random.Generator,
+) -> list[ColumnWorth]:
+    """Each item's worth and verdict, the best value first. Those that no row has are left out."""
+    known = ~np.isnan(panel.X)
+    items = [item for item in items if known[:, item.columns].any(axis=1).sum() >= 10]
+    if not items:
+        return []
+    room = max(_PREDICTIONS // (len(items) + 1), _FEWEST_ROWS)
+    repeats = np.arange(min(room, _MOST_ORDERS * len(panel.y))) % len(panel.y)
+    worths = _shapley(items, model, panel.take(rng.permutation(len(panel.y))[repeats]), metric, rng)
+    # A free item is the best value of all, and is never worth dropping.
+    value = [
+        np.nan_to_num(w.value) / i.share if i.share else np.inf
+        for w, i in zip(worths, items, strict=True)
+    ]
+    order = np.argsort(value, kind="stable")
+    n_dropped = _droppable(
+        [items[at] for at in order], np.array(value)[order], model, panel, metric
+    )
+    found = []
+    for place, at in enumerate(order):
+        columns = np.array(names)[items[at].columns].tolist()
+        verdict = "drop" if place < n_dropped else "keep" if worths[at].low > 0 else "unclear"
+        found.append(
+            ColumnWorth(" + ".join(columns), columns, items[at].price, worths[at], verdict)
+        )  # type: ignore[arg-type]
+    return found[::-1]
+
+
+def _shapley(
+    items: Sequence[Item],
+    model: CrossFitted,
+    panel: Panel,
+    metric: Metric,
+    rng: np.random.Generator,
+) -> list[Interval]:
+    """Reveal the items to each row in an order of its own, and credit each with its step.
+
+    Hiding one column at a time would call each of two twins worthless; here they share the credit.
+    """
+    n_rows, masks = len(panel.y), np.array([item.columns for item in items], dtype=np.float32)
+    turn = rng.random((n_rows, len(items))).argsort(axis=1)
+    steps = track(range(len(items) + 1), "Weighing the columns")
+    seen = np.array([panel.predict(model, (turn >= step) @ masks > 0) for step in steps])
+    worths = []
+    for at, item in enumerate(items):
+        rows = np.flatnonzero(~np.isnan(panel.X[:, item.columns]).all(axis=1))
+        before, after = seen[turn[rows, at], rows], seen[turn[rows, at] + 1, rows]
+        unknown = Interval(np.nan, np.nan, np.nan)
+        worths.append(panel.take(rows).gain(metric, before, after) if len(rows) else unknown)
+    return worths
+
+
+def _droppable(
+    items: Sequence[Item], value: np.ndarray, model: CrossFitted, panel: Panel, metric: Metric
+) -> int:
+    """How many of the items, from the worst value up, can clearly go together at a small loss."""
+    if panel.size < _ROWS_TO_DROP:
+        return 0
+    hidden = np.logical_or.accumulate([item.columns for item in items])
+    saved = np.cumsum([item.share for item in items])
+    full = panel.predict(model)
+    everything = panel.gain(metric, panel.predict(model, hidden[-1]), full)
+    if not everything.low > 0:
+        return 0
+    limit = _POOR_VALUE * everything.value / saved[-1] if saved[-1] else 0.0
+    poor = int((value < limit).sum())
+    for count in np.unique(np.linspace(0, poor, _SETS_TRIED + 1).round().astype(int))[:0:-1]:
+        loss = panel.gain(metric, panel.predict(model, hidden[count - 1]), full)
+        if loss.high <= min(limit * saved[count - 1], _MOST_LOST * everything.value):
+            return int(count)
+    return 0
