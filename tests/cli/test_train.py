@@ -69,6 +69,8 @@ def test_the_model_remembers_how_to_read_a_table(run, folder):
     scored = read_table("out.csv").select("station", "prediction", "missing_inputs")
     assert scored.rows() == [("007", "mild", "2")]
     assert "out of range" in result.err
+    (folder / "new.csv").write_text("sky,wind\nred,3\n")
+    assert "--encoding cp1251" in run("predict", "day.model", "new.csv", "-o", "-").err
 
 
 def test_the_model_file_holds_no_ids(train):

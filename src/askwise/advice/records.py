@@ -113,7 +113,9 @@ def _over_file(
         except CellError as error:
             raise AskwiseError(f"{part.place(error.row)}, {error.problem}") from None
         except AskwiseError as error:
-            raise AskwiseError(f"{path}: {error}") from None
+            # The cause may be an option that was stored with the model, and is long forgotten.
+            how = "".join(f", read with --{k.replace('_', '-')} {v}" for k, v in reading.items())
+            raise AskwiseError(f"{path}{how}: {error}") from None
         yield _led_by(batch.ids, work(batch))
 
 

@@ -45,6 +45,7 @@ class Matching:
             decimal=self.decimal,
             date_order=self.date_order,
             reading=reading.given(),
+            n_jobs=-1,
         )
 
 

@@ -17,7 +17,7 @@ MAX_CELLS, LEAST_SAMPLE = 200_000, 200  # in all, and rows of a class
 MIN_ROWS = 5  # a smaller class, or a smaller bin at either end, would give its records away
 CLUSTERS, ROWS_PER_CLUSTER = 8, 25  # in one run of EM on one class
 MAX_RUNS, MAX_CLUSTERS = 4, 128  # with many classes there are fewer runs
-STEPS = 8
+STEPS = 3
 START_WIDTH = 0.3  # as a share of the rows
 SMOOTHING = 3.0  # rows' worth of the class's own shares in each cluster
 
