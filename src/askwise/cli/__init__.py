@@ -5,6 +5,7 @@ Each command imports its heavy libraries when it runs, so that `--help` stays qu
 
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -27,7 +28,7 @@ def build_app() -> App:
         default_parameter=Parameter(negative=()),
     )
     for position, name in enumerate(COMMANDS):
-        app.command(f"askwise.cli.{name}:{name}", name=name, sort_key=position)
+        app.command(getattr(import_module(f"askwise.cli.{name}"), name), sort_key=position)
     return app
 
 

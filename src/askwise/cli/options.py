@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from askwise.errors import AskwiseError
 
@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 Output = Annotated[Path, Parameter(name=["--output", "-o"], allow_leading_hyphen=True)]
 Force = Annotated[bool, Parameter(help="Replace the output if it exists.", show_default=False)]
 Json = Annotated[bool, Parameter(help="Print the result as JSON.", show_default=False)]
-Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
+Seed = Annotated[
+    int,
+    Parameter(
+        help="The same seed gives the same result.", validator=validators.Number(gte=0, lt=2**31)
+    ),
+]
 Positive = Annotated[
     str | None,
     Parameter(help="The class of interest; the rarest unless given.", allow_leading_hyphen=True),

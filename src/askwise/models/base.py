@@ -147,6 +147,8 @@ def seed_from(random_state: Any) -> int:
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31 - 1))
     if isinstance(random_state, int | np.integer):
+        if random_state < 0:
+            raise AskwiseError(f"The seed must be 0 or more, not {random_state}.")
         return int(random_state)
     return int(check_random_state(random_state).randint(2**31 - 1))
 

@@ -51,7 +51,7 @@ def to_series(values: Any, name: str = "") -> pl.Series:
         series = values
     elif isinstance(column, nw.Series):
         series = _from_library(column)
-    elif isinstance(values, np.ndarray) and values.dtype.kind in "biufMU":
+    elif isinstance(values, np.ndarray) and values.dtype.kind in "biufMmU":
         series = pl.Series(_supported(values))
     else:
         series = _from_objects(values)
@@ -95,7 +95,7 @@ def _columns(table: Any) -> list[tuple[Any, Any]]:
 def _from_library(column: nw.Series[Any]) -> pl.Series:
     dtype, gaps = column.dtype, column.is_null().to_numpy()
     whole = dtype.is_integer() or dtype == nw.Boolean
-    if dtype.is_float() or dtype == nw.Datetime or (whole and not gaps.any()):
+    if dtype.is_float() or dtype in (nw.Datetime, nw.Duration) or (whole and not gaps.any()):
         return to_series(column.to_numpy())
     series = _from_objects(np.where(gaps, None, np.fromiter(column.to_list(), object)))  # type: ignore[call-overload]
     if dtype in (nw.Categorical, nw.Enum):
@@ -105,8 +105,8 @@ def _from_library(column: nw.Series[Any]) -> pl.Series:
 
 def _supported(values: np.ndarray) -> np.ndarray:
     """A copy, so that later changes to the caller's array stay theirs."""
-    if values.dtype.kind == "M":
-        return values.astype("datetime64[us]")
+    if values.dtype.kind in "Mm":
+        return values.astype(f"{values.dtype.kind}8[us]")
     return values.astype(float) if values.dtype == np.float16 else values.copy()
 
 
