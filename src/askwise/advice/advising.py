@@ -103,7 +103,7 @@ def _notes(found: Assessment, usual_demand: bool) -> list[str]:
     if not panel.complete:
         notes = [
             f"Intervals are 90%, from {len(panel.y):,} held-out rows with their original gaps. Too "
-            "few complete ones can stand for the rest; on those the model may do better."
+            "few complete ones can stand for the rest; on those the model may do better or worse."
         ]
     else:
         weighted = f", weighted to match the table and worth {panel.size:,.0f} picked at random"

@@ -92,9 +92,14 @@ class Assessment:
 
     @cached_property
     def headroom(self) -> Interval:
-        """The gain from today's model to a perfect one."""
-        certain = np.eye(len(self.evidence.classes))[self.panel.y]
-        return self.panel.gain(self.metric, self.panel.predict(self.model), certain)
+        """The gain from today's model to a perfect one.
+
+        Rows with gaps all lose the columns to be bought: which of them a row has may give its
+        class away, and a new, complete record gives no such hint.
+        """
+        panel, certain = self.panel, np.eye(len(self.evidence.classes))
+        hidden = None if panel.complete else self.evidence.open_first.any(axis=0)
+        return panel.gain(self.metric, panel.predict(self.model, hidden), certain[panel.y])
 
     def quality(self, model: CrossFitted) -> Interval:
         """The held-out figure. Its interval allows for the whole model's having seen more."""

@@ -123,10 +123,10 @@ def _droppable(
     everything = panel.gain(metric, panel.predict(model, hidden[-1]), full)
     if not everything.low > 0:
         return 0
-    limit = _POOR_VALUE * everything.value / saved[-1] if saved[-1] else 0.0
-    poor = int((value < limit).sum())
+    usual = everything.value / saved[-1]
+    poor = int((value < usual).sum())
     for count in np.unique(np.linspace(0, poor, _SETS_TRIED + 1).round().astype(int))[:0:-1]:
         loss = panel.gain(metric, panel.predict(model, hidden[count - 1]), full)
-        if loss.high <= min(limit * saved[count - 1], _MOST_LOST * everything.value):
+        if loss.high <= min(_POOR_VALUE * usual * saved[count - 1], _MOST_LOST * everything.value):
             return int(count)
     return 0

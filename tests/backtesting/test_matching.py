@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+
+from askwise.backtesting.matching import complete_match, match
+from askwise.table import Layout
+from tests.tables import buy, patients, started
+
+
+def matched(chosen, seed=0):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(3000, 2)), rng.choice(3, 3000, p=[0.5, 0.3, 0.2])
+    rows = np.flatnonzero(rng.random(3000) < chosen(X, y))
+    return X, y, match(X, y, Layout.numeric(2), rows, np.ones(len(rows)))
+
+
+@given(st.integers(0, 999), st.lists(st.floats(0.05, 1), min_size=3, max_size=3))
+def test_the_weights_restore_the_class_shares(seed, rates):
+    _, y, found = matched(lambda X, y: np.array(rates)[y], seed)
+    shares = np.bincount(y[found.rows], found.weight) / len(found.rows)
+    assert shares == pytest.approx(np.bincount(y) / len(y))
+
+
+def test_a_random_sample_needs_no_correction():
+    *_, found = matched(lambda X, y: 0.2)
+    assert not found.unlike
+    assert found.worth > 0.8 * len(found.rows)
+
+
+def test_a_shift_in_a_known_column_is_undone():
+    X, _, found = matched(lambda X, y: expit(X[:, 1] - 1))
+    assert found.unlike and found.unmatched is None
+    assert X[found.rows, 1].mean() > 0.5
+    assert abs(np.average(X[found.rows, 1], weights=found.weight)) < 0.15
+
+
+def test_rows_from_one_end_cannot_stand_for_the_other():
+    *_, found = matched(lambda X, y: X[:, 1] > 0.5)
+    assert found.unmatched == 1 or found.worth < 0.05 * len(found.rows)
+
+
+def test_a_missing_class_leaves_the_rows_worth_nothing():
+    assert matched(lambda X, y: y > 0)[2].worth == 0
+    assert matched(lambda X, y: 0)[2].worth == 0
+
+
+def test_the_weights_undo_picks_that_looked_at_the_label():
+    truth = patients(3000, age=2.5, lab=1)
+    evidence = buy(started(truth), truth, 400).evidence()
+    found = complete_match(evidence)
+    agrees = (evidence.X[:, 0] > 0) == (evidence.y == 0)
+    assert agrees[found.rows].mean() < agrees.mean() - 0.15
+    weighted = np.average(agrees[found.rows], weights=found.weight)
+    assert weighted == pytest.approx(agrees.mean(), abs=0.04)

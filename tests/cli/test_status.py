@@ -1,0 +1,53 @@
+import polars as pl
+import pytest
+
+from askwise import Campaign
+from tests.tables import buy, patients, started
+
+
+@pytest.fixture
+def study(tmp_path):
+    truth = patients(300)
+    campaign = buy(started(truth, costs={"*": 1.5}, budget=900), truth, 100, "random")
+    ids = campaign.plan(4, strategy="random").ids
+    replies = truth[ids[:3]].select("id", "lab", noise=pl.lit("refused"))
+    campaign.record(replies, by="[bold]Desk 1")
+    campaign.record(pl.DataFrame({"id": ids[3:], "status": ["no answer"]}), by="[bold]Desk 1")
+    campaign.plan(5, strategy="random")
+    campaign.undo()
+    campaign.save(tmp_path / "study.askwise")
+    return tmp_path / "study.askwise"
+
+
+def test_it_shows_spending_response_rates_and_history(run, study):
+    out = " ".join(run("status", study, "--no-advice").out.split())
+    assert "Spent 312 of 900 in 2 rounds" in out
+    assert "2 random 4 4 3 0 12 75%" in out
+    assert "[bold]Desk 1 4 3 12 75%" in out
+    assert "noise 104 100 3 0 96%" in out
+    assert "(undone)" in out and "Advice" not in out
+
+
+def test_the_advice_is_the_same_in_words_and_as_json_and_changes_no_file(run, study):
+    before = study.read_bytes()
+    options = "--metric", "accuracy", "--effort", 0.1, "--rows", 20
+    out, advice = (
+        run("status", study, *options).out,
+        run("status", study, *options, "--json").json["advice"],
+    )
+    assert f"Advice: {advice['verdict']}. {advice['reason']}" in out
+    assert f"accuracy on complete records: {advice['quality']['value']:.1%}" in out
+    assert (advice["next_round"]["records"], advice["next_round"]["cost"]) == (20, 60)
+    assert study.read_bytes() == before
+
+
+def test_a_wrong_metric_is_a_mistake(run, study):
+    result = run("status", study, "--metric", "f1")
+    assert (result.code, result.out) == (2, "") and "top_tenth" in result.err
+
+
+def test_the_next_step_waits_for_a_sheet_that_is_out(run, study):
+    campaign = Campaign.load(study)
+    campaign.plan(2, strategy="random")
+    campaign.save(study)
+    assert "askwise merge" in run("status", study, "--no-advice").out
