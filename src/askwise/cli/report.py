@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from askwise.cli.options import Force, Json, Output
+from askwise.cli.options import Force, Json, Output, Positive, Seed
 from askwise.cli.output import say, say_json, say_next
 from askwise.errors import AskwiseError
 
@@ -13,6 +13,9 @@ def report(
     *,
     output: Output,
     metric: str = "log_loss",
+    positive: Positive = None,
+    worth: float | None = None,
+    seed: Seed | None = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -22,6 +25,7 @@ def report(
         study: The campaign file.
         output: The page to write: .html.
         metric: log_loss, accuracy, auc or top_tenth.
+        worth: The money that a gain of 0.01 in the metric is worth to you.
     """
     from askwise.campaign import Campaign
     from askwise.files import check_output
@@ -29,10 +33,10 @@ def report(
     if output.suffix.lower() not in (".html", ".htm"):
         raise AskwiseError(f"The report is an HTML page, so {output} should end in .html.")
     check_output(output, force=force, inputs=[study])
-    campaign = Campaign.load(study)
+    campaign = Campaign.load(study, n_jobs=-1)
     from askwise.report import write_report
 
-    write_report(campaign, output, metric=metric)
+    write_report(campaign, output, metric=metric, positive=positive, worth=worth, seed=seed)
     if json:
         say_json({"output": output})
         return

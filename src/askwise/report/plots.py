@@ -122,5 +122,6 @@ def _ends(points: Sequence[Interval]) -> np.ndarray:
 
 def _label_quality(ax: Axes, metric: Metric) -> None:
     ax.set_ylabel(f"{metric.label}\n({'higher' if metric.higher_is_better else 'lower'} is better)")
+    ax.set_ylim(bottom=max(ax.get_ylim()[0], 0))
     if metric.is_share:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
