@@ -68,6 +68,7 @@ class Learner:
         model = seeded_clone(self.estimator, self.seed)
         model.fit(self.inputs(X), self.labels[y])
         if isinstance(last := _last_step(model), SVC | NuSVC):
+            # Margins need the one-against-one values; the fit is the same either way.
             last.decision_function_shape, last.break_ties = "ovo", False
         return Classifier(self, model, X)
 
@@ -101,8 +102,10 @@ class Classifier:
             return np.array([[1.0 if own else -1.0]])
         if isinstance(_last_step(self.model), SVC | NuSVC):
             first, second = np.triu_indices(n_classes, 1)
-            sign = (first == own).astype(float) - (second == own)
-            return np.asarray(sign[:, None] * (np.arange(len(sign))[:, None] == sign.nonzero()[0]))
+            duels = np.flatnonzero((first == own) | (second == own))
+            contrasts = np.zeros((len(first), len(duels)))
+            contrasts[duels, np.arange(len(duels))] = np.where(first[duels] == own, 1, -1)
+            return contrasts
         each = np.eye(n_classes)
         return np.delete(each[:, [own]] - each, own, axis=1)
 
