@@ -55,7 +55,7 @@ class LabStudy:
         for name, table in vars(self).items():
             write_table(table, folder / f"{name}.csv")
 
-    def fill_in(self, sheet: Path, filled: Path) -> None:
+    def fill_in(self, sheet: str | Path, filled: str | Path) -> None:
         """Play the lab: write a copy of a fill-in sheet with its questions answered."""
         write_table(read_table(sheet).update(self.lab_results.cast(pl.String), on=ID), filled)
 

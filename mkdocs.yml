@@ -1,0 +1,45 @@
+site_name: askwise
+use_directory_urls: false
+theme:
+  name: readthedocs
+  highlightjs: false
+extra_css: [tables.css]
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - index.md
+  - Tutorials:
+      - Command line: tutorial-cli.md
+      - Python: tutorial-python.md
+  - Guide:
+      - tables.md
+      - files.md
+      - campaigns.md
+      - advice.md
+      - predicting.md
+      - report.md
+      - pitfalls.md
+  - How to:
+      - how-to/costs.md
+      - how-to/vendor-files.md
+      - how-to/own-model.md
+      - how-to/own-strategy.md
+      - how-to/serving.md
+      - how-to/cluster.md
+  - Methods:
+      - methods/surprise.md
+      - methods/gap-classifier.md
+      - methods/mdis.md
+      - methods/learnpp.md
+  - Benchmarks:
+      - benchmarks/saving.md
+      - benchmarks/prediction.md
+      - benchmarks/advice.md
+      - benchmarks/suggest.md
+      - benchmarks/mdis.md
+      - benchmarks/learnpp.md
+      - benchmarks/scale.md
+  - Look up:
+      - reference.md
+      - architecture.md
