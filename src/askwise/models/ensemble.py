@@ -1,6 +1,6 @@
 """Members that practise on copies of the table with cells hidden, blended on held-out rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from askwise.models.blend import Blend, base_scores
 from askwise.models.features import Features, Views
 from askwise.models.member import Member
 from askwise.models.practice import Copies, Practice
-from askwise.models.recipe import Part, Recipe
+from askwise.models.recipe import Averageable, Part, Recipe
 from askwise.models.relevance import relevance
 from askwise.models.storage import storable
 from askwise.models.threads import one_thread
@@ -21,7 +21,7 @@ from askwise.table import Layout, folds
 N_FOLDS = 3
 SHARPENING = 1.08  # the blend is calibrated on single fits, and their average is less noisy
 _SAMPLE_ROWS = 10_000  # from which the features are fitted
-_BLOCK_ROWS = 512  # scored at a time, so that the work stays in the cache
+_BLOCK_ROWS = 320  # scored at a time, so that the work stays in the cache
 
 
 @storable
@@ -51,7 +51,7 @@ class GapEnsemble:
         weight = weight / weight.mean()
         self.columns = np.flatnonzero(~np.isnan(X).all(axis=0))  # an empty one teaches nothing
         self._fold = folds(y, N_FOLDS, rng, groups if np.ptp(groups) else None)
-        self.members: list[list[Member]] = []  # by fold
+        self.members: list[Member] = []
         with one_thread():
             self.base = base_scores(y, weight, offset)
             if len(self.columns) and len(y) > 1:
@@ -64,8 +64,7 @@ class GapEnsemble:
         scores = np.full((len(X), self.n_classes), self.base)
         for block in self._blocks(X):
             views = Views(self.features, X[block].take(self.columns, axis=1))
-            total = sum(self._member_scores(views, fold) for fold in range(N_FOLDS))
-            scores[block] += SHARPENING * self.blend(total / N_FOLDS, views.X)
+            scores[block] += SHARPENING * self.blend(self._each(self.members, views), views.X)
         return scores
 
     def held_out_scores(self, X: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
@@ -97,7 +96,8 @@ class GapEnsemble:
         recipe = Recipe(practice.layout, self.n_classes, per_fit, n_inputs, self.effort)
         parts = [recipe.parts(seed) for seed in rng.integers(2**31, size=N_FOLDS).tolist()]
         self.views = [part.view for part in parts[0]]
-        self.members = self._fit_members(parts, practice, rng)
+        self._fits = self._fit_members(parts, practice, rng)  # by fold
+        self.members = [same[0].averaged(same) for same in zip(*self._fits, strict=True)]
 
         trial = practice.draw(everyone, recipe.n_trial_copies, rng)
         scores = self._held_out(trial.X, self._fold[trial.rows])
@@ -106,7 +106,7 @@ class GapEnsemble:
 
     def _fit_members(
         self, parts: list[list[Part]], practice: Practice, rng: np.random.Generator
-    ) -> list[list[Member]]:
+    ) -> list[list[Averageable]]:
         def tasks() -> Iterator[Any]:
             for fold, own in enumerate(parts):
                 rows = np.flatnonzero(self._fold != fold)
@@ -124,15 +124,15 @@ class GapEnsemble:
         scores = np.empty((len(self.views), len(X), self.n_classes))
         for number in np.unique(fold):
             own = fold == number
-            scores[:, own] = self._member_scores(Views(self.features, X[own]), number)
+            scores[:, own] = self._each(self._fits[number], Views(self.features, X[own]))
         return scores
 
-    def _member_scores(self, views: Views, fold: int) -> np.ndarray:
-        members = zip(self.members[fold], self.views, strict=True)
-        return np.array([member.scores(getattr(views, view)) for member, view in members])
+    def _each(self, members: Sequence[Member], views: Views) -> np.ndarray:
+        pairs = zip(members, self.views, strict=True)
+        return np.array([member.scores(getattr(views, view)) for member, view in pairs])
 
 
-def _fit_member(part: Part, features: Features, copies: Copies) -> Member:
+def _fit_member(part: Part, features: Features, copies: Copies) -> Averageable:
     with one_thread():
         X = getattr(Views(features, copies.X, np.float32), part.view)
         return part.member.fit(X, copies.y, copies.weight, copies.offset, copies.rows)

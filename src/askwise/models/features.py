@@ -67,12 +67,12 @@ class Views:
 
     @cached_property
     def share_missing(self) -> np.ndarray:
-        return np.asarray(np.isnan(self.X).sum(axis=1) / self.X.shape[1])
+        return np.asarray(np.isnan(self.X).sum(axis=1, keepdims=True) / self.X.shape[1])
 
     @cached_property
     def values(self) -> np.ndarray:
         """The values as they are, and the row's share of gaps, which tells how to read one."""
-        return np.column_stack([self.X, self.share_missing])
+        return np.concatenate([self.X, self.share_missing], axis=1)
 
     @cached_property
     def standard(self) -> np.ndarray:
@@ -88,7 +88,7 @@ class Views:
             covariance = self.features.covariance.astype(self.dtype)
             Z = fill_gaps(self.standard, lambda rows: rows @ covariance)
         flags = _FLAG * np.isnan(self.X[:, self.features.flagged])
-        return np.concatenate([Z, flags, self.share_missing[:, None]], axis=1, dtype=self.dtype)
+        return np.concatenate([Z, flags, self.share_missing], axis=1, dtype=self.dtype)
 
 
 def _warped(

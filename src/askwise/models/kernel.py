@@ -1,6 +1,8 @@
 """The kernel member, which is smooth and convex, and the steadiest on few rows."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -47,13 +49,15 @@ class Kernel:
         scale = _scales(values, y, weight, offset)
         distinct = rng.permutation(np.unique(groups, return_index=True)[1])[:_CANDIDATES]
         centres = _centres(values[distinct] * scale, self.max_centres)
-        self.scale, self.centres = scale.astype(float), centres.astype(float)
+        self.scales = scale[None].astype(float)  # one row for each fit
+        self.centres = (centres / scale).astype(float)
+        self.n_centres = np.array([len(centres)])  # of each fit
 
         # A larger input needs a smaller coefficient, so these sizes set how much each is penalised.
         sizes = np.append(LINEAR * scale, np.full(X.shape[1] - len(scale), FLAG, np.float32))
         linear = np.arange(len(sizes) if len(sizes) <= MAX_LINEAR_INPUTS else 0)
-        terms = np.hstack([_likeness(values * scale, centres), X[:, linear] * sizes[linear]])
-        roughness = _likeness(self.centres, self.centres) + 0.01 * np.eye(len(centres))
+        terms = np.hstack([self._likeness(values), X[:, linear] * sizes[linear]])
+        roughness = self._likeness(self.centres) + 0.01 * np.eye(len(centres))
         penalty = PENALTY * block_diag(roughness, np.eye(len(linear)))
         coefficients, self.intercept = _regress(terms, y, weight, offset, penalty)
         self.by_centre = coefficients[: len(centres)]
@@ -62,16 +66,30 @@ class Kernel:
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        likeness = _likeness(X[:, : self.n_values] * self.scale, self.centres)
+        likeness = self._likeness(X[:, : self.n_values])
         return np.asarray(likeness @ self.by_centre + X @ self.by_input + self.intercept)
 
+    def averaged(self, fits: Sequence[Self]) -> Self:
+        joined = replace(self)
+        for name in ("scales", "centres", "n_centres"):
+            setattr(joined, name, np.concatenate([getattr(fit, name) for fit in fits]))
+        joined.by_centre = np.concatenate([fit.by_centre for fit in fits]) / len(fits)
+        joined.by_input = np.mean([fit.by_input for fit in fits], axis=0)
+        joined.intercept = np.mean([fit.intercept for fit in fits], axis=0)
+        return joined
 
-def _likeness(X: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """exp(-squared distance), rows by centres."""
-    exponent = (2 * X) @ centres.T
-    exponent -= np.vecdot(centres, centres)
-    exponent -= np.vecdot(X, X)[:, None]
-    return np.asarray(np.exp(exponent, out=exponent))
+    def _likeness(self, X: np.ndarray) -> np.ndarray:
+        """exp(-squared distance), rows by centres. One product sums all the square's terms."""
+        lengths = X**2 @ self.scales.T**2
+        terms = np.concatenate([X, lengths, np.ones((len(X), 1))], axis=1, dtype=X.dtype)
+        exponent = terms @ self._exponents.astype(X.dtype, copy=False)
+        return np.asarray(np.exp(exponent, out=exponent))
+
+    @cached_property
+    def _exponents(self) -> np.ndarray:
+        owner = np.eye(len(self.scales)).repeat(self.n_centres, axis=0)
+        weighted = self.centres * (owner @ self.scales**2)
+        return np.vstack([2 * weighted.T, -owner.T, -np.vecdot(weighted, self.centres)])
 
 
 def _scales(X: np.ndarray, y: np.ndarray, weight: np.ndarray, offset: np.ndarray) -> np.ndarray:

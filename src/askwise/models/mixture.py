@@ -1,18 +1,19 @@
 """The mixture member, which describes each class and so can leave any set of gaps out exactly."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 
-from askwise.models.clusters import Cluster, describe_class, pooled
+from askwise.models.clusters import describe_class, pooled
 from askwise.models.storage import storable
 
 TAIL = 20  # degrees of freedom: a stray value should not rule a class out
 SOFTENING = 10.0  # score differences beyond this grow only as their logarithm
-_BLOCK = 2048  # pairs of a row and a cluster, whose matrices should stay in the cache
+_BLOCK = 4096  # pairs of a row and a cluster, whose matrices should stay in the cache
 
 
 @storable
@@ -36,17 +37,15 @@ class Mixture:
         rng = np.random.default_rng(self.seed)
         weight = weight * _without_offsets(y, offset)
         everyone, within = pooled(X, y, weight, self.rank)
-        classes = [
-            describe_class(X[y == c], weight[y == c], within, self.max_clusters, rng)
-            or [(1.0, everyone)]
-            for c in range(self.n_classes)
-        ]
         totals = np.bincount(y, weight, self.n_classes) + weight.mean() / 2
-        shares = np.array(
-            [total * s for total, own in zip(totals, classes, strict=True) for s, _ in own]
-        )
-        clusters: list[Cluster] = [cluster for own in classes for _, cluster in own]
-        self.starts = np.cumsum([0, *map(len, classes[:-1])])
+        sizes, shares, clusters = [], [], []
+        for c, total in enumerate(totals):
+            own = describe_class(X[y == c], weight[y == c], within, self.max_clusters, rng)
+            own = own or [(1.0, everyone)]
+            sizes.append(len(own))
+            shares += [total * share for share, _ in own]
+            clusters += [cluster for _, cluster in own]
+        self.sizes = np.array(sizes)  # how many clusters each class has, fit after fit
         self.log_shares = np.log(shares)
         self.means, self.factors, self.noise = (
             np.array(part, np.float32) for part in zip(*clusters, strict=True)
@@ -54,13 +53,20 @@ class Mixture:
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        step = max(_BLOCK // len(self.means), 16)
+        step = max(_BLOCK // len(self.means), 32)
         blocks = [self.log_densities(X[start : start + step]) for start in range(0, len(X), step)]
-        fits = np.concatenate(blocks, axis=1) + self.log_shares[:, None]
-        fits -= fits.max(axis=0)
-        by_class = np.add.reduceat(np.exp(np.maximum(fits, -600)), self.starts)
-        behind = np.log(by_class.max(axis=0) / by_class)
-        return np.asarray(-SOFTENING * np.log1p(behind.T / SOFTENING))
+        likely = np.concatenate(blocks, axis=1) + self.log_shares[:, None]
+        likely = np.exp(np.maximum(likely - likely.max(axis=0), -600))
+        by_class = np.add.reduceat(likely, self.sizes.cumsum() - self.sizes)
+        by_class = by_class.reshape(-1, self.n_classes, len(X))
+        behind = np.log(by_class.max(axis=1, keepdims=True) / by_class)
+        return np.asarray(np.log1p(behind / SOFTENING).sum(axis=0).T * (-SOFTENING / len(behind)))
+
+    def averaged(self, fits: Sequence[Self]) -> Self:
+        joined = replace(self)
+        for name in ("sizes", "log_shares", "means", "factors", "noise"):
+            setattr(joined, name, np.concatenate([getattr(fit, name) for fit in fits]))
+        return joined
 
     def log_densities(self, X: np.ndarray) -> np.ndarray:
         """Clusters by rows, of each row's known inputs, up to a constant for the row.

@@ -1,7 +1,7 @@
 """The network member, which finds interactions and gains most from many rows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -47,9 +47,18 @@ class Network:
                     inputs = X[rows] + noise[start : start + BATCH_ROWS]
                     yield inputs, y[rows], weight[rows], offset[rows]
 
-        self.layers = perceptron.init(rng, [X.shape[1], self.width, self.width, self.n_classes])
+        sizes = [X.shape[1], self.width, self.width, self.n_classes]
+        self.layers = perceptron.init(rng, sizes, stack=(1,))
         perceptron.train(self.layers, batches(), self.n_steps, RATE, DECAY)
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        return perceptron.forward(self.layers, X)
+        return np.asarray(perceptron.forward(self.layers, X).mean(axis=0))
+
+    def averaged(self, fits: Sequence[Self]) -> Self:
+        joined = replace(self)
+        joined.layers = [
+            (np.concatenate([weights for weights, _ in same]), np.concatenate([b for _, b in same]))
+            for same in zip(*(fit.layers for fit in fits), strict=True)
+        ]
+        return joined

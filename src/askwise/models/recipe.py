@@ -1,6 +1,8 @@
 """Which members a table gets, and how large they are at a given effort."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol, Self
 
 from askwise.models.kernel import Kernel
 from askwise.models.member import Member
@@ -14,9 +16,14 @@ LONG = 2500  # rows in a fit, from which members grow and the network joins
 LEAST_ROUNDS = 6
 
 
+class Averageable(Member, Protocol):
+    def averaged(self, fits: Sequence[Self]) -> Self:
+        """One member like this one, that gives the mean of the fits' scores in a single pass."""
+
+
 @dataclass(frozen=True)
 class Part:
-    member: Member
+    member: Averageable
     view: str  # the attribute of `Views` that it learns from
     n_copies: int  # of rows, in all
     default_weight: float  # in the blend, relative to the others

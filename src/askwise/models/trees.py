@@ -1,6 +1,7 @@
 """The boosted-trees member, which finds thresholds, rare categories and gaps that carry signal."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import lightgbm
@@ -24,6 +25,7 @@ class Trees:
     n_leaves: int
     column_share: float  # that one tree may use
     seed: int
+    n_fits: int = 1  # whose trees the booster holds
 
     def fit(
         self,
@@ -45,8 +47,20 @@ class Trees:
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        raw = np.asarray(self.booster.predict(X, raw_score=True, num_threads=1))
+        raw = np.asarray(self.booster.predict(X, raw_score=True, num_threads=1)) / self.n_fits
         return raw[:, None] * [-0.5, 0.5] if self.n_classes == 2 else raw
+
+    def averaged(self, fits: Sequence[Self]) -> Self:
+        """LightGBM cannot join boosters, but its text format is a header and a list of trees."""
+        texts = [fit.booster.model_to_string() for fit in fits]
+        trees = "".join(text[text.index("Tree=0") : text.index("end of trees")] for text in texts)
+        header = texts[0][: texts[0].index("feature_infos=")]
+        # The rest of the header is optional, or holds each column's extremes, which are private.
+        blank = " ".join(["none"] * self.booster.num_feature())
+        text = f"{header}feature_infos={blank}\n\n{trees}end of trees\n"
+        joined = replace(self, n_fits=len(fits))
+        joined.booster = lightgbm.Booster(model_str=text)
+        return joined
 
     def _settings(self, copies: int) -> dict[str, Any]:
         """Sizes that count rows are multiplied by how many `copies` each row has."""
