@@ -1,7 +1,8 @@
 """Never worse than buying nothing: the change in accuracy under mishaps, for several models."""
 
 import warnings
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -33,8 +34,8 @@ MODELS = (*ESTIMATORS, "export")
 AS_THEY_ARE = "as they are"
 
 
-def measure(folder: Path, model: str, mishap_name: str, name: str, setting: str, seed: int) -> Any:
-    """The scores before any purchase and after each round, for each sort of test record."""
+def measure(folder: Path, seed: int, name: str, setting: str, mishap_name: str) -> Any:
+    """The scores before any purchase and after each round, by sort of test record and model."""
     mishap = MISHAPS[mishap_name](Study.of(folder, name, setting, seed))
     study, campaign = mishap.study, mishap.study.campaign()
     lacks = _lacks(study) if mishap_name == "none" else {AS_THEY_ARE: None}
@@ -43,8 +44,13 @@ def measure(folder: Path, model: str, mishap_name: str, name: str, setting: str,
         for rows in (0, *study.round_sizes(SHARES)):
             if rows:
                 mishap.play(campaign, rows)
-            score = _fitted(model, study, campaign)
-            curve.append({case: score(cells) for case, cells in lacks.items()})
+            scorers = {model: _fitted(model, study, campaign) for model in MODELS}
+            curve.append(
+                {
+                    case: {model: score(cells) for model, score in scorers.items()}
+                    for case, cells in lacks.items()
+                }
+            )
     return curve
 
 
@@ -69,37 +75,33 @@ def _fitted(model: str, study: Study, campaign: Campaign) -> Callable[[np.ndarra
     )
 
 
+def changes(runs: list[Any]) -> Iterator[tuple[str, str, float, float]]:
+    """For each round: the sort of test record, the model, and its change in the two measures."""
+    before, *rounds = mean_scores(runs)
+    for after, case, model in product(rounds, before, MODELS):
+        old, new = before[case][model], after[case][model]
+        accuracy = 100 * (new["accuracy"] - old["accuracy"])
+        yield case, model, accuracy, 100 * (new["log loss"] / old["log loss"] - 1)
+
+
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--models", nargs="+", default=MODELS, choices=MODELS)
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
-    # In this order, consecutive runs share their first model.
-    keys = list(product(args.sets, SETTINGS, range(args.seeds), MISHAPS, args.models))
-    cases = [(model, mishap, *split) for *split, mishap, model in keys]
-    work = partial(measure, args.data)
-    runs = dict(zip(cases, run_all("saving-safety", work, cases, args.jobs), strict=True))
-    changes: dict[str, dict[str, list[tuple[float, float]]]] = {}
-    for mishap, model, *table in product(MISHAPS, args.models, args.sets, SETTINGS):
-        before, *rounds = mean_scores([runs[model, mishap, *table, s] for s in range(args.seeds)])
-        for case, after in product(before, rounds):
-            accuracy = 100 * (after[case]["accuracy"] - before[case]["accuracy"])
-            loss = 100 * (after[case]["log loss"] / before[case]["log loss"] - 1)
-            row = changes.setdefault(mishap if case == AS_THEY_ARE else case, {})
-            row.setdefault(model, []).append((accuracy, loss))
+    tables = list(product(args.sets, SETTINGS, MISHAPS))
+    cases = [(seed, *table) for seed in range(args.seeds) for table in tables]
+    runs = run_all("saving-safety", partial(measure, args.data), cases, args.jobs)
+    found: dict[str, dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
+    for position, (*_, mishap) in enumerate(tables):
+        for case, model, *change in changes(runs[position :: len(tables)]):
+            found[mishap if case == AS_THEY_ARE else case][model].append(change)
     for title, column, worst in (("Accuracy, points", 0, np.min), ("Log loss, %", 1, np.max)):
-        print_table(
-            [f"{title}: worst (mean)", *args.models],
-            (
-                [case, *(_summary(np.array(v)[:, column], worst) for v in by_model.values())]
-                for case, by_model in changes.items()
-            ),
-        )
-
-
-def _summary(changes: np.ndarray, worst: Callable[[np.ndarray], float]) -> str:
-    return f"{worst(changes):+.1f} ({changes.mean():+.1f})"
+        rows = []
+        for case, by_model in found.items():
+            values = (np.array(by_model[model])[:, column] for model in MODELS)
+            rows.append([case, *(f"{worst(v):+.1f} ({v.mean():+.1f})" for v in values)])
+        print_table([f"{title}: worst (mean)", *MODELS], rows)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def inclusion(evidence: Evidence) -> np.ndarray:
     The chances of the draws are logged. Who answers, and which rows a top-k strategy or another
     source filled in, is estimated.
     """
-    wanting = evidence.open_first.any(axis=1)
+    wanting = np.asarray(evidence.open_first.any(axis=1))
     gained = evidence.filled.any(axis=1) & wanting
     drawn = np.zeros(len(evidence.y), dtype=bool)
     for round_ in evidence.rounds:

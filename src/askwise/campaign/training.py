@@ -12,6 +12,8 @@ from askwise.models.folded import CrossFitted
 from askwise.models.stages import Purchases
 from askwise.models.summary import ValueSummary
 
+_MOST_WHOLE_ROWS = 50_000  # of those complete from the start: the first model has learnt them all
+
 
 def fit_model(
     evidence: Evidence, estimator: Any = None, effort: float = 1.0, n_jobs: int | None = None
@@ -45,6 +47,10 @@ def _unfitted(
 
 
 def _purchases(evidence: Evidence) -> Purchases:
-    rows = np.flatnonzero(bought(evidence))
+    gained = evidence.filled.any(axis=1)
+    whole = np.random.default_rng(evidence.seed).permutation(
+        np.flatnonzero(bought(evidence) & ~gained)
+    )
+    rows = np.union1d(np.flatnonzero(gained), whole[:_MOST_WHOLE_ROWS])
     log_chances = np.log(inclusion(evidence)[rows])
     return Purchases(evidence.X_first, evidence.y, rows, evidence.X[rows], log_chances)

@@ -20,7 +20,7 @@ from askwise.models.storage import storable
 from askwise.table import Encoder, Layout, Schema, as_records, to_polars
 
 FEWEST_BOUGHT = 6  # fewer rows cannot be split into folds that show whether they help
-LATER_HIDING = 0.5  # the first model already covers records that lack much
+LATER_HIDING = 0.4  # the first model already covers records that lack much
 
 
 @storable

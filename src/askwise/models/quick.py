@@ -12,15 +12,17 @@ from askwise.models.folded import log_prior
 from askwise.table import Layout, folds
 
 MAX_ROWS = 10_000
-TREES = 30
+TREES = 20
 _SETTINGS = {
-    "learning_rate": 0.2,
+    "learning_rate": 0.3,
+    "max_delta_step": 4.0,  # a rare class would otherwise overshoot
     "num_leaves": 8,
     "min_data_in_leaf": 5,
     "min_data_per_group": 10,
     "lambda_l2": 3.0,
     "feature_fraction": 0.5,
     "max_bin": 31,
+    "bin_construct_sample_cnt": 3000,
     "deterministic": True,
     "force_col_wise": True,
     "feature_pre_filter": False,

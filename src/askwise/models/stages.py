@@ -15,7 +15,7 @@ from askwise.models.blending import blend, calibrated
 from askwise.models.folded import CrossFitted, log_prior
 from askwise.models.storage import storable
 
-DAMPING = 0.8  # the share of the first model's lead that the second stage builds on
+DAMPING = 0.7  # the share of the first model's lead that the second stage builds on
 MAX_FIRST_VIEWS = 50_000
 MAX_BLEND_ROWS = 20_000
 
@@ -128,7 +128,7 @@ def fit_stages(
     if both_views is not None:
         later.append(Later(both_views, 0.0).fit(*_views(purchases, log_chances, prior, rng), y))
     # A learner that takes no offsets is corrected only roughly, so it has more to prove.
-    usual, proof = ([0.0, 0.3], 4.0) if both_views is None else ([0.0, 0.5, 0.5], -1.0)
+    usual, proof = ([0.0, 0.3], 4.0) if both_views is None else ([0.0, 0.5, 0.5], 1.0)
     stages = Stages(prior, first, later, Coverage.of(purchases), np.array(usual))
     some = rng.permutation(len(rows))[:MAX_BLEND_ROWS]
     moves = stages.moves(X[some], rows[some], scores[some])
