@@ -5,8 +5,8 @@ from dataclasses import replace
 import joblib
 import numpy as np
 
-from askwise.models.ensemble import GapEnsemble
 from askwise.models.folded import fit_plain
+from askwise.models.gap import GapEnsemble
 from askwise.table import Layout
 
 _KEPT = 4

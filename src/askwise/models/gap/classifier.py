@@ -5,7 +5,7 @@ from typing import Any
 
 from askwise.errors import AskwiseError
 from askwise.models.base import TableClassifier, seed_from
-from askwise.models.ensemble import GapEnsemble
+from askwise.models.gap.ensemble import GapEnsemble
 from askwise.models.storage import storable
 from askwise.table import Layout, Schema
 

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from askwise.models.clusters import describe_class, pooled
+from askwise.models.gap.clusters import describe_class, pooled
 from askwise.models.storage import storable
 
 TAIL = 20  # degrees of freedom: a stray value should not rule a class out

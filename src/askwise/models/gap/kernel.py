@@ -9,8 +9,8 @@ import numpy as np
 from scipy.linalg import block_diag, cholesky, solve_triangular
 from scipy.optimize import minimize
 
-from askwise.models.loss import loss_and_errors
-from askwise.models.relevance import relevance
+from askwise.models.gap.loss import loss_and_errors
+from askwise.models.gap.relevance import relevance
 from askwise.models.storage import storable
 
 ROWS_PER_CENTRE = 5  # a centre is a mean of this many rows, so it gives none of them away

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askwise.models.filling import fill_gaps
-from askwise.models.practice import effective_rows
+from askwise.models.gap.filling import fill_gaps
+from askwise.models.gap.practice import effective_rows
 
 MIN_ROWS = 5  # the description of fewer rows would give them away
 ROWS_PER_CLUSTER = 14

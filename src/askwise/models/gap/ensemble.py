@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from joblib import Parallel, delayed
 
-from askwise.models.blend import Blend, base_scores
-from askwise.models.features import Features, Views
+from askwise.models.gap.blend import Blend, base_scores
+from askwise.models.gap.features import Features, Views
+from askwise.models.gap.practice import Copies, Practice
+from askwise.models.gap.recipe import Averageable, Part, Recipe
+from askwise.models.gap.relevance import relevance
 from askwise.models.member import Member
-from askwise.models.practice import Copies, Practice
-from askwise.models.recipe import Averageable, Part, Recipe
-from askwise.models.relevance import relevance
 from askwise.models.storage import storable
 from askwise.models.threads import one_thread
 from askwise.progress import track

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from askwise.models.filling import fill_gaps, pairwise_covariance
+from askwise.models.gap.filling import fill_gaps, pairwise_covariance
 from askwise.models.storage import storable
 from askwise.table import Layout, Standardizer
 

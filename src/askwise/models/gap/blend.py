@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
 
-from askwise.models.loss import loss_and_errors
-from askwise.models.practice import Copies
+from askwise.models.gap.loss import loss_and_errors
+from askwise.models.gap.practice import Copies
 from askwise.models.storage import storable
 
 # How hard the fit is pulled, in units of log loss, ...
