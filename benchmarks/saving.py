@@ -1,5 +1,6 @@
 """The saving: how many times fewer records askwise needs than random picks with LightGBM."""
 
+import warnings
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -44,7 +45,7 @@ def measure(folder: Path, variant: str, name: str, setting: str, seed: int) -> d
         strategy = MDIS(estimator=estimator, max_donors=30)
     campaign, rival = study.campaign(costs), study.campaign(costs)
     total = campaign.evidence().cost.sum()  # without prices, a record costs 1
-    with threadpool_limits(1):
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         nothing, curve = study.score_model(campaign.fit(estimator)), []
         for share in SHARES:
             budget = round(share * total) - campaign.status().spent

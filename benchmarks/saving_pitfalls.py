@@ -1,5 +1,6 @@
 """What it costs to train in the usual way on records that were picked by their labels."""
 
+import warnings
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -21,7 +22,7 @@ def measure(folder: Path, name: str, seed: int) -> dict[str, Scores]:
     def lightgbm(X: np.ndarray, weight: np.ndarray | None = None) -> Scores:
         return study.score(study.lightgbm(X, weight).predict_proba(tests))
 
-    with threadpool_limits(1):
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         nothing = lightgbm(study.exported(campaign)[0])
         completed = study.buy(campaign, rows=round(SHARE * len(study.train)))
         X, weight = study.exported(campaign)

@@ -6,6 +6,7 @@ from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OutputCodeClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -98,14 +99,13 @@ def test_a_record_without_the_column_that_matters_stays_calibrated(before, model
     [
         "learnpp",
         LogisticRegression(class_weight={"no": 1, "yes": 1}),
-        KNeighborsClassifier(),
         DecisionTreeClassifier(),
         LinearSVC(),
         OutputCodeClassifier(LogisticRegression(), code_size=4),
         HistGradientBoostingClassifier(max_iter=8),
         make_pipeline(
             make_column_transformer((OneHotEncoder(), ["site"]), remainder="passthrough"),
-            LogisticRegression(),
+            KNeighborsClassifier(),
         ),
     ],
     ids=lambda estimator: type(estimator).__name__,
@@ -115,6 +115,12 @@ def test_any_classifier_gains_from_the_purchases(before, after, estimator):
     assert later.score(NEW, NEW["outcome"]) > earlier.score(NEW, NEW["outcome"]) - 0.01
     assert log_loss(NEW_Y, later.predict_proba(NEW)) < log_loss(NEW_Y, earlier.predict_proba(NEW))
     assert not hasattr(estimator, "classes_")
+
+
+def test_a_pipeline_with_an_imputer_gets_to_see_the_gaps():
+    telling = TRUTH[:300].with_columns(noise=pl.when(pl.col("outcome") == "no").then("noise"))
+    pipeline = make_pipeline(SimpleImputer(add_indicator=True), LogisticRegression())
+    assert campaign_after(telling, 0).fit(pipeline).score(telling, telling["outcome"]) == 1
 
 
 def test_lightgbm_on_the_export_gains_with_the_weights(before, after):

@@ -7,9 +7,8 @@ import numpy as np
 from askwise.campaign.evidence import Evidence
 from askwise.campaign.selection import bought, inclusion
 from askwise.models import GapClassifier, LearnPPMFClassifier
-from askwise.models.corrected import CorrectedClassifier
+from askwise.models.corrected import CorrectedClassifier, Purchases
 from askwise.models.folded import CrossFitted
-from askwise.models.stages import Purchases
 from askwise.models.summary import ValueSummary
 
 _MOST_WHOLE_ROWS = 50_000  # of those complete from the start: the first model has learnt them all

@@ -8,7 +8,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 
 def fit_weighted(
-    estimator: Any, X: np.ndarray, y: np.ndarray, weight: np.ndarray, rng: np.random.Generator
+    estimator: Any, X: Any, y: np.ndarray, weight: np.ndarray, rng: np.random.Generator
 ) -> Any:
     """Fit with weights, routed to a pipeline's last step, or on a resample if it takes none."""
     if np.allclose(weight, 1):
@@ -20,7 +20,7 @@ def fit_weighted(
     if has_fit_parameter(last, "sample_weight"):
         return estimator.fit(X, y, **{f"{route}sample_weight": weight})
     rows = _resample(y, weight, rng)
-    return estimator.fit(X[rows], y[rows])
+    return estimator.fit(X.iloc[rows] if hasattr(X, "iloc") else X[rows], y[rows])
 
 
 def _resample(y: np.ndarray, weight: np.ndarray, rng: np.random.Generator) -> np.ndarray:

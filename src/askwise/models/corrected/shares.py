@@ -29,7 +29,7 @@ def calibrated(
     return np.asarray(log_chances + shares[0] * lead + shares[1:])
 
 
-def blend(
+def fit_shares(
     start: np.ndarray, moves: np.ndarray, y: np.ndarray, usual: np.ndarray, proof: float
 ) -> np.ndarray:
     """How far to go from the scores `start` along each of `moves` (rows by classes by moves).

@@ -1,6 +1,6 @@
 import numpy as np
 
-from askwise.models.first import first_ensemble
+from askwise.models.corrected.first import first_ensemble
 from askwise.table import Layout
 
 

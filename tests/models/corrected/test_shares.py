@@ -2,25 +2,25 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from askwise.models.blending import blend, calibrated
+from askwise.models.corrected.shares import calibrated, fit_shares
 
 
 def draw(scores, rng):
     return (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
 
 
-def test_blend_finds_the_shares_that_made_the_labels():
+def test_it_finds_the_shares_that_made_the_labels():
     rng = np.random.default_rng(0)
     start, moves = rng.normal(size=(8000, 3)), rng.normal(size=(8000, 3, 3))
     y = draw(start + moves @ [-0.2, 1.2, 0.0], rng)
-    shares = blend(start, moves, y, usual=np.array([0, 0.5, 0.5]), proof=3)
+    shares = fit_shares(start, moves, y, usual=np.array([0, 0.5, 0.5]), proof=3)
     assert shares == pytest.approx([-0.2, 1.2, 0.0], abs=0.06)
 
 
 def test_moves_that_are_noise_get_hardly_any_share():
     rng = np.random.default_rng(0)
     start, moves = rng.normal(size=(40, 2)), rng.normal(size=(40, 2, 2))
-    shares = blend(start, moves, draw(start, rng), usual=np.array([0, 0.3]), proof=3)
+    shares = fit_shares(start, moves, draw(start, rng), usual=np.array([0, 0.3]), proof=3)
     assert np.abs(shares).max() < 0.05
 
 

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.special import log_softmax
 
-from askwise.models.blending import blend, calibrated
+from askwise.models.corrected.shares import calibrated, fit_shares
 from askwise.models.folded import CrossFitted, log_prior
 from askwise.models.storage import storable
 
@@ -132,7 +132,9 @@ def fit_stages(
     stages = Stages(prior, first, later, Coverage.of(purchases), np.array(usual))
     some = rng.permutation(len(rows))[:MAX_BLEND_ROWS]
     moves = stages.moves(X[some], rows[some], scores[some])
-    stages.shares = blend((scores + log_chances)[some], moves, y[rows[some]], stages.shares, proof)
+    stages.shares = fit_shares(
+        (scores + log_chances)[some], moves, y[rows[some]], stages.shares, proof
+    )
     return stages
 
 

@@ -10,12 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.models.base import TableClassifier, seed_from
-from askwise.models.borrowed import Borrowed
-from askwise.models.ensemble import GapEnsemble
-from askwise.models.first import first_ensemble
+from askwise.models.corrected.borrowed import Borrowed
+from askwise.models.corrected.first import first_ensemble
+from askwise.models.corrected.stages import Purchases, fit_stages
 from askwise.models.folded import CrossFitted, Folded, fit_plain
-from askwise.models.gap import GapClassifier
-from askwise.models.stages import Purchases, fit_stages
+from askwise.models.gap import GapClassifier, GapEnsemble
 from askwise.models.storage import storable
 from askwise.table import Encoder, Layout, Schema, as_records, to_polars
 

@@ -1,10 +1,10 @@
 """Any scikit-learn classifier as a member."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn.utils import get_tags
 
 from askwise.models.inputs import Frames, Numbers, reads_tables, seeded_clone, typical_values
 from askwise.models.weighting import fit_weighted
@@ -31,21 +31,16 @@ class Borrowed:
         layout = self.encoder.layout
         self.empty = np.isnan(X).all(axis=0)
         self.seen = {j: np.unique(X[:, j]) for j in np.flatnonzero(layout.categorical)}
-        self.keeps_gaps = get_tags(self.estimator).input_tags.allow_nan
-        self.inputs: Frames | Numbers
-        if reads_tables(self.estimator):
-            self.inputs = Frames(self.encoder, typical_values(X, layout))
-        else:
-            self.inputs = Numbers.fit(X, layout, standardise=False)
         inverse = np.exp(-log_softmax(offset, axis=1)[np.arange(len(y)), y])
         weight = weight * np.minimum(inverse, _MOST_WEIGHT * np.median(inverse))
-        self.model = fit_weighted(
-            seeded_clone(self.estimator, self.seed),
-            self._inputs(X),
-            self.classes[y],
-            weight / weight.mean(),
-            np.random.default_rng(self.seed),
-        )
+        typical = typical_values(X, layout)
+        # Gaps stay where there are some to learn from, if a trial shows that the estimator can.
+        gappy = np.isnan(X).any(axis=0) & ~self.empty
+        try:
+            self._fit(X, y, weight, np.where(gappy, np.nan, typical))
+            self.scores(np.full((1, X.shape[1]), np.nan))
+        except (ValueError, TypeError):
+            self._fit(X, y, weight, typical)
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:
@@ -53,6 +48,17 @@ class Borrowed:
         scores = np.full((len(X), len(self.classes)), np.log(_LEAST_PROBABILITY))
         scores[:, (self.model.classes_[:, None] == self.classes).argmax(axis=1)] = known
         return scores
+
+    def _fit(self, X: np.ndarray, y: np.ndarray, weight: np.ndarray, filling: np.ndarray) -> None:
+        self.inputs: Frames | Numbers
+        if reads_tables(self.estimator):
+            self.inputs = Frames(self.encoder, filling)
+        else:
+            numbers = Numbers.fit(X, self.encoder.layout, standardise=False)
+            self.inputs = replace(numbers, typical=filling)
+        estimator, rng = seeded_clone(self.estimator, self.seed), np.random.default_rng(self.seed)
+        inputs, labels = self._inputs(X), self.classes[y]
+        self.model = fit_weighted(estimator, inputs, labels, weight / weight.mean(), rng)
 
     def _log_probabilities(self, inputs: Any) -> np.ndarray:
         if hasattr(self.model, "predict_proba"):
@@ -69,7 +75,4 @@ class Borrowed:
         X = np.where(self.empty, np.nan, X)
         for j, codes in self.seen.items():
             X[~np.isin(X[:, j], codes), j] = np.nan
-        if isinstance(self.inputs, Numbers) and self.keeps_gaps:
-            # Some estimators that take gaps still refuse a column of nothing else.
-            return self.inputs.one_hot.transform(np.where(self.empty, 0.0, X))
         return self.inputs(X)
