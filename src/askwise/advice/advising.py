@@ -52,8 +52,6 @@ def advise(
     if not found.possible:
         return replace(advice, notes=[] if reason == TOO_FEW_ROWS else [TOO_FEW_ROWS])
     quality = found.quality(found.model)
-    if np.isnan(quality.value):
-        return replace(advice, notes=["No held-out row is of the positive class."])
     return replace(
         advice,
         quality=quality,
@@ -109,6 +107,8 @@ def _notes(found: Assessment, usual_demand: bool) -> list[str]:
         weighted = f", weighted to match the table and worth {panel.size:,.0f} picked at random"
         uneven = panel.size < 0.95 * len(panel.y)
         notes = [f"Intervals are 90%, from {len(panel.y):,} held-out rows{weighted * uneven}."]
+    if found.metric.positive is not None:
+        notes.append(f"The positive class is {str(found.table.classes[found.metric.positive])!r}.")
     if len(found.rows) < len(found.table.y):
         notes.append(
             f"To save time the models were fitted on {len(found.rows):,} of the "

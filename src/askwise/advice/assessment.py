@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from askwise.advice.panel import Panel, fuller_panel, has_two_classes, quality_panel
+from askwise.advice.panel import Panel, first_panel, fuller_panel, has_two_classes, quality_panel
 from askwise.advice.shrinking import known_counts, sample_rows
 from askwise.advice.trend import Trend
 from askwise.campaign import Evidence
@@ -13,7 +13,7 @@ from askwise.campaign.training import fit_member
 from askwise.metrics import Interval, Metric
 from askwise.models.folded import CrossFitted
 
-_FEWEST_ROWS = 20
+_FEWEST_ROWS, _FEWEST_POSITIVES = 20, 5
 _FEWEST_VALUES = 20  # of a column, for anything to be said about it
 
 
@@ -38,7 +38,7 @@ class Assessment:
     @property
     def possible(self) -> bool:
         """Whether there are enough rows for any figure."""
-        return len(self.rows) >= _FEWEST_ROWS and has_two_classes(self.evidence.y)
+        return len(self.rows) >= _FEWEST_ROWS and self._can_judge(self.evidence.y)
 
     @cached_property
     def unbought(self) -> Evidence:
@@ -55,14 +55,16 @@ class Assessment:
 
     @cached_property
     def panel(self) -> Panel:
-        return quality_panel(self.evidence)
+        panel = quality_panel(self.evidence)
+        return panel if self._can_judge(panel.y) else first_panel(self.evidence)
 
     @cached_property
     def fullest_panel(self) -> Panel | None:
         """Rows that have enough of the columns to be bought to show what those are worth."""
         if self.panel.complete:
             return self.panel
-        return None if self.unseen_columns else fuller_panel(self.evidence)
+        panel = None if self.unseen_columns else fuller_panel(self.evidence)
+        return panel if panel and self._can_judge(panel.y) else None
 
     @cached_property
     def unseen_columns(self) -> list[str]:
@@ -122,3 +124,9 @@ class Assessment:
     def rng(self, purpose: int) -> np.random.Generator:
         """Each figure has random numbers of its own, so that their order does not matter."""
         return np.random.default_rng([self.seed, purpose])
+
+    def _can_judge(self, y: np.ndarray) -> bool:
+        positive = self.metric.positive
+        return has_two_classes(y) and (
+            positive is None or (y == positive).sum() >= _FEWEST_POSITIVES
+        )

@@ -68,11 +68,10 @@ def column_worths(
     room = max(_PREDICTIONS // (len(items) + 1), _FEWEST_ROWS)
     repeats = np.arange(min(room, _MOST_ORDERS * len(panel.y))) % len(panel.y)
     worths = _shapley(items, model, panel.take(rng.permutation(len(panel.y))[repeats]), metric, rng)
+    measured = [at for at, worth in enumerate(worths) if not np.isnan(worth.low)]
+    items, worths = [items[at] for at in measured], [worths[at] for at in measured]
     # A free item is the best value of all, and is never worth dropping.
-    value = [
-        np.nan_to_num(w.value) / i.share if i.share else np.inf
-        for w, i in zip(worths, items, strict=True)
-    ]
+    value = [w.value / i.share if i.share else np.inf for w, i in zip(worths, items, strict=True)]
     order = np.argsort(value, kind="stable")
     n_dropped = _droppable(
         [items[at] for at in order], np.array(value)[order], model, panel, metric
@@ -115,7 +114,7 @@ def _droppable(
     items: Sequence[Item], value: np.ndarray, model: CrossFitted, panel: Panel, metric: Metric
 ) -> int:
     """How many of the items, from the worst value up, can clearly go together at a small loss."""
-    if panel.size < _ROWS_TO_DROP:
+    if panel.size < _ROWS_TO_DROP or not any(item.share for item in items):
         return 0
     hidden = np.logical_or.accumulate([item.columns for item in items])
     saved = np.cumsum([item.share for item in items])

@@ -55,6 +55,11 @@ def quality_panel(evidence: Evidence) -> Panel:
     y = evidence.y[known.rows]
     if known.worth >= FEWEST_ROWS and known.unmatched is None and has_two_classes(y):
         return Panel(known.rows, evidence.X[known.rows], y, known.weight, complete=True)
+    return first_panel(evidence)
+
+
+def first_panel(evidence: Evidence) -> Panel:
+    """All rows, as they stood before any purchase."""
     rows = np.arange(len(evidence.y))
     return Panel(rows, evidence.X_first, evidence.y, np.ones(len(rows)), complete=False)
 

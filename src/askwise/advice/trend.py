@@ -10,8 +10,8 @@ from askwise.advice.panel import Panel
 from askwise.advice.shrinking import known_counts, thinned
 from askwise.campaign import Evidence
 from askwise.metrics import Interval, Metric
-from askwise.models.ensemble import N_FOLDS
 from askwise.models.folded import CrossFitted
+from askwise.models.gap import N_FOLDS
 
 _KEPT = 0.3  # of the known cells, at the curve's lower point
 _DECAY = 0.5  # the loss above its floor is taken to fall as the known cells to this power
@@ -54,7 +54,8 @@ class Trend:
         """The gain from `start` to `end`. More data is never expected to do harm."""
         gain = _scaled(self.gain, self._steps(start, end))
         low = min(gain.low, gain.low / _DOUBT)
-        return Interval(max(gain.value, 0.0), low, max(gain.high * _DOUBT, 0.0))
+        value = max(gain.value, 0.0)
+        return Interval(value, low, _DOUBT * (value + gain.high - gain.value))
 
     def unseen(self, counts: np.ndarray) -> float:
         """How much better a model of `counts` values should be than the part that was judged."""

@@ -10,7 +10,7 @@ from askwise.table import listed
 # Unless told what quality is worth: buying for every record would be worth this share of the
 # way from guessing to perfection, and a smaller round in proportion.
 USUAL_DEMAND = 0.1
-TOO_FEW_ROWS = "There are too few labelled rows, or too few of a second class, to judge a model."
+TOO_FEW_ROWS = "There are too few labelled rows, or too few of a class, to judge a model."
 _POINT = 0.01  # of a metric: what `worth` is the price of
 _FIRST_SHARE, _FIRST_LIMITS = 0.1, (50, 500)
 _CLEAR_MARGIN = 2.0  # stop only if the gain cannot well be this many times what is needed
@@ -28,6 +28,8 @@ def judge(
     if not found.possible:
         return "too early to tell", TOO_FEW_ROWS, round_
     round_ = _weigh_round(round_, found, books, worth)
+    if not found.table.cost.any():
+        return "go on", "What is left to ask costs nothing.", round_
     return *_decide(round_, found, priced=worth is not None), round_
 
 
@@ -44,7 +46,7 @@ def _size_round(evidence: Evidence, books: Status, rows: int | None) -> NextRoun
         if prices.min() > max(left, 0):
             return None
         records, cost = max(int(left / prices.mean()), 1), left
-    return NextRound(records, round(float(cost), 2), None, None)
+    return NextRound(records, float(cost), None, None)
 
 
 def _weigh_round(
@@ -53,8 +55,8 @@ def _weigh_round(
     """The round with the gain that it should bring, and the gain that it must."""
     table = found.table
     needed = USUAL_DEMAND * found.span * round_.records / len(table.y)
-    if worth is not None or not round_.cost:
-        needed = _POINT * round_.cost / (worth or 1)
+    if worth is not None:
+        needed = _POINT * round_.cost / worth
     if found.trend is None:
         return NextRound(round_.records, round_.cost, None, needed)
     # As many of the questions will be answered as were so far.
@@ -83,7 +85,8 @@ def _decide(round_: NextRound, found: Assessment, priced: bool) -> tuple[Verdict
     metric, gain, needed = found.metric, round_.gain, round_.needed or 0.0
     enough: Verdict = "stop" if found.table.filled.any() else "buy nothing"
     suffice = "The rows as they stand already suffice. " * (enough == "buy nothing")
-    offer = f"Completing {counted(round_.records, 'record')} would cost about {money(round_.cost)}"
+    cost = money(float(f"{round_.cost:.3g}"))
+    offer = f"Completing {counted(round_.records, 'record')} would cost about {cost}"
     if gain is not None:
         offer += f" and should improve the {metric.label} by {gain.format_gain(metric)}"
         bar = f"the {metric.format_gain(needed)} that would pay for it"

@@ -25,16 +25,16 @@ def compare(
     }
     yardstick = losses[YARDSTICK][:, len(shares)]
     # If random picks gain nothing, any strategy "matches" them at once, and a saving means nothing.
-    comparable = len(shares) > 1 and mean_interval(losses[YARDSTICK][:, 0] - yardstick).low > 0
+    gains = mean_interval(losses[YARDSTICK][:, 0] - yardstick).low > 0
     savings = {
         name: _saving(shares, losses[name][:, 1 : len(shares) + 1], yardstick)
         for name in replays
-        if comparable and name != YARDSTICK
+        if gains and len(shares) > 1 and name != YARDSTICK
     }
     curves = [_curve(name, runs, savings.get(name)) for name, runs in replays.items()]
     return Backtest(
         metric=rules.metric.name,
-        summary=_summary(curves[-1], savings, rules, len(shares)),
+        summary=_summary(curves[-1], gains, savings, rules, len(shares)),
         known_rows=len(pool.known.rows),
         table_rows=len(pool.evidence.y),
         replayed_rows=replayed_rows,
@@ -60,15 +60,19 @@ def _saving(shares: np.ndarray, losses: np.ndarray, yardstick: np.ndarray) -> In
     return Interval.around(saving(shares, losses.mean(axis=0), yardstick.mean()), np.array(draws))
 
 
-def _summary(random: Curve, savings: Mapping[str, Interval], rules: Rules, at: int) -> str:
+def _summary(
+    random: Curve, gains: bool, savings: Mapping[str, Interval], rules: Rules, at: int
+) -> str:
     metric, share = rules.metric, rules.shares[at - 1]
     before, after = (metric.format(random.quality[point].value) for point in (0, at))
     opening = (
         f"Spending {share:.0%} of the full price on random picks takes the {metric.label} from "
         f"{before} to {after}."
     )
+    if not gains:
+        return f"{opening} That is no clear gain, so no saving is given."
     if not savings:
-        return f"{opening} No saving is given: that takes a clear gain and curves to compare."
+        return opening
     name, best = max(savings.items(), key=lambda item: item[1].value)
     if best.value == 1:
         return f"{opening} No strategy gets there for less."
@@ -87,8 +91,8 @@ def _notes(pool: Pool, rules: Rules, replayed_rows: int, repeats: int) -> list[s
     ]
     if pool.known.unlike:
         notes.append(
-            "The complete rows are unlike the rest, so they were weighted to match the table's "
-            f"classes and its other columns. {pool.class_difference()}"
+            f"The complete rows are unlike the rest. {pool.class_difference()}They were weighted "
+            "to match the table's classes and its other columns."
         )
     if 2 * replayed_rows < len(pool.evidence.y):
         notes.append(

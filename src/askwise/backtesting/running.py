@@ -64,7 +64,7 @@ def backtest(
     seed = checked_seed(seed)
     pool = Pool.of(campaign, hide)
     rules = Rules(tuple(shares), metric_for(pool.evidence, metric, positive), estimator, effort)
-    if objection := pool.objection():
+    if objection := pool.objection(rules.metric.positive):
         result = Backtest(rules.metric.name, objection, len(pool.known.rows), len(pool.evidence.y))
     else:
         stages = [pool.stage(seed, repeat) for repeat in range(repeats)]

@@ -34,7 +34,7 @@ class Pool:
         evidence = campaign.evidence()
         return cls(campaign, evidence, complete_match(evidence), _gap_rate(evidence, hide))
 
-    def objection(self) -> str | None:
+    def objection(self, positive: int | None = None) -> str | None:
         """Why these rows cannot give a fair figure, if they cannot."""
         evidence, rows = self.evidence, self.known.rows
         if self.gap_rate is None and not evidence.open_first.any():
@@ -51,7 +51,12 @@ class Pool:
         if np.sort(counts)[-2] < FEWEST_OF_A_CLASS:
             return (
                 f"A back-test needs {FEWEST_OF_A_CLASS} complete rows in each of two classes. "
-                f"{self.class_difference()} {self._remedy()}"
+                f"{self.class_difference()}{self._remedy()}"
+            )
+        if positive is not None and counts[positive] < FEWEST_OF_A_CLASS:
+            return (
+                f"This metric needs {FEWEST_OF_A_CLASS} complete rows of class "
+                f"{str(evidence.classes[positive])!r}, and the table has {counts[positive]}."
             )
         if self.known.unmatched is not None:
             return (
@@ -62,21 +67,23 @@ class Pool:
         if self.known.worth < FEWEST_ROWS:
             return (
                 f"The {len(rows):,} complete rows are too unlike the rest for a fair back-test. "
-                f"{self.class_difference()} Weighted to match the table, they count for "
+                f"{self.class_difference()}Weighted to match the table, they count for "
                 f"{counted(int(self.known.worth), 'row')} of the {FEWEST_ROWS} needed. "
                 f"{self._remedy()}"
             )
         return None
 
     def class_difference(self) -> str:
-        """A sentence on the class that the known rows lack most."""
+        """A sentence and a space on the class that the known rows lack most, if it is notable."""
         y, n_classes = self.evidence.y, len(self.evidence.classes)
         table = np.bincount(y, minlength=n_classes) / len(y)
         known = np.bincount(y[self.known.rows], minlength=n_classes) / len(self.known.rows)
         scarce = int(np.argmax(table - known))
+        if known[scarce] > 0.9 * table[scarce]:
+            return ""
         return (
             f"Class {str(self.evidence.classes[scarce])!r} is {known[scarce]:.0%} of the complete "
-            f"rows and {table[scarce]:.0%} of all."
+            f"rows and {table[scarce]:.0%} of all. "
         )
 
     def stage(self, seed: int, repeat: int) -> Stage:

@@ -20,6 +20,7 @@ class Metric:
     score: Callable[..., Any]
     higher_is_better: bool = True
     is_share: bool = False  # and so written as a percentage
+    positive: int | None = None  # the class that it ranks, if it was given one
 
     def __call__(
         self, y: np.ndarray, probabilities: np.ndarray, weight: np.ndarray | None = None
@@ -60,4 +61,4 @@ def resolve_metric(metric: str | Metric, positive: int | None = None) -> Metric:
         raise AskwiseError(f"There is no metric {metric!r}. Choose from {', '.join(METRICS)}.")
     if positive is None or found.score not in (auc, top_tenth):
         return found
-    return replace(found, score=partial(found.score, positive=positive))
+    return replace(found, score=partial(found.score, positive=positive), positive=positive)
