@@ -14,6 +14,7 @@ from askwise.metrics import Interval, Metric
 from askwise.models.folded import CrossFitted
 
 _FEWEST_ROWS, _FEWEST_POSITIVES = 20, 5
+_LEAST_ALLOWANCE = 0.1  # of the error: about what averaging the folds' models removes
 _FEWEST_VALUES = 20  # of a column, for anything to be said about it
 
 
@@ -106,7 +107,10 @@ class Assessment:
     def quality(self, model: CrossFitted) -> Interval:
         """The held-out figure. Its interval allows for the whole model's having seen more."""
         found = self.panel.quality(self.metric, self.panel.predict(model))
-        better = self.trend.unseen(self.counts) if self.trend and self.panel.complete else 0.0
+        error = 1 - found.value if self.metric.higher_is_better else found.value
+        better = _LEAST_ALLOWANCE * error
+        if self.trend and self.panel.complete:
+            better = max(better, self.trend.unseen(self.counts))
         if self.metric.higher_is_better:
             return replace(found, high=min(found.high + better, 1.0))
         return replace(found, low=max(found.low - better, found.low / 2))
