@@ -6,7 +6,7 @@ import pytest
 
 from askwise import AskwiseError, Campaign, Costs, advise, metrics
 from askwise.table import random_gaps
-from tests.tables import buy, emptied, patients, started
+from tests.tables import BOUGHT, buy, emptied, patients, started
 
 QUICK = {"effort": 0.1}
 
@@ -46,6 +46,16 @@ def test_the_rounds_show_what_the_money_bought(advice):
 def test_a_useless_column_is_dropped_and_a_useful_one_kept(advice):
     found = [(c.name, c.price, c.verdict) for c in advice.columns]
     assert found == [("lab", 4, "keep"), ("noise", 5, "drop")]
+
+
+def test_many_useless_columns_get_no_credit_for_being_present():
+    junk = pl.DataFrame(np.random.default_rng(1).normal(size=(600, 6)))
+    truth = patients(600).hstack(junk)
+    table = emptied(truth, np.ones(600, bool), [*BOUGHT, *junk.columns])
+    lab, *others = advise(buy(Campaign(table, "y", "id"), truth, 250), **QUICK).columns
+    assert (lab.name, lab.verdict) == ("lab", "keep")
+    assert {column.verdict for column in others} == {"drop"}
+    assert sum(column.worth.value for column in others) < 0.1 * lab.worth.value
 
 
 def test_it_stops_once_the_column_is_learned(advice):

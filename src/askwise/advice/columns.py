@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from askwise.advice.panel import Panel
-from askwise.advice.result import ColumnWorth
+from askwise.advice.result import ColumnWorth, Keep
 from askwise.campaign import Campaign, Evidence, Prices
 from askwise.campaign.ids import id_text
 from askwise.metrics import Interval, Metric
+from askwise.models.corrected.stages import Stages
 from askwise.models.folded import CrossFitted
 from askwise.progress import track
 
@@ -18,6 +19,7 @@ _FEWEST_ROWS, _MOST_ORDERS = 200, 8
 _ROWS_TO_DROP = 60  # with fewer, a useless column may only be one that is not yet learned
 _POOR_VALUE = 0.5  # of what the same money gains on average
 _MOST_LOST = 0.1  # of what completing a record gains
+_FEWEST_HAVING = 10  # rows that have an item, for any figure on it
 _SETS_TRIED = 6
 _PRICED_ROWS = 1_000
 
@@ -60,30 +62,35 @@ def column_worths(
     metric: Metric,
     rng: np.random.Generator,
 ) -> list[ColumnWorth]:
-    """Each item's worth and verdict, the best value first. Those that no row has are left out."""
-    known = ~np.isnan(panel.X)
-    items = [item for item in items if known[:, item.columns].any(axis=1).sum() >= 10]
-    if not items:
-        return []
+    """Each item's worth and verdict, the best value first. Rarely known ones are left out."""
+    model = _fully_trusting(model)
     room = max(_PREDICTIONS // (len(items) + 1), _FEWEST_ROWS)
     repeats = np.arange(min(room, _MOST_ORDERS * len(panel.y))) % len(panel.y)
     worths = _shapley(items, model, panel.take(rng.permutation(len(panel.y))[repeats]), metric, rng)
-    measured = [at for at, worth in enumerate(worths) if not np.isnan(worth.low)]
-    items, worths = [items[at] for at in measured], [worths[at] for at in measured]
-    # A free item is the best value of all, and is never worth dropping.
-    value = [w.value / i.share if i.share else np.inf for w, i in zip(worths, items, strict=True)]
-    order = np.argsort(value, kind="stable")
-    n_dropped = _droppable(
-        [items[at] for at in order], np.array(value)[order], model, panel, metric
-    )
+    pairs = [pair for pair in zip(items, worths, strict=True) if not np.isnan(pair[1].low)]
+    pairs.sort(key=lambda pair: _value(*pair))
+    n_dropped = _droppable(pairs, model, panel, metric)
     found = []
-    for place, at in enumerate(order):
-        columns = np.array(names)[items[at].columns].tolist()
-        verdict = "drop" if place < n_dropped else "keep" if worths[at].low > 0 else "unclear"
-        found.append(
-            ColumnWorth(" + ".join(columns), columns, items[at].price, worths[at], verdict)
-        )  # type: ignore[arg-type]
+    for place, (item, worth) in enumerate(pairs):
+        columns = np.array(names)[item.columns].tolist()
+        verdict: Keep = "drop" if place < n_dropped else "keep" if worth.low > 0 else "unclear"
+        found.append(ColumnWorth(" + ".join(columns), columns, item.price, worth, verdict))
     return found[::-1]
+
+
+def _fully_trusting(model: CrossFitted) -> CrossFitted:
+    """A campaign's model sets its purchases aside for a record that lacks most bought columns.
+
+    Here it must not, or a useless column would get credit just for being present.
+    """
+    if not isinstance(model, Stages):
+        return model
+    return replace(model, coverage=replace(model.coverage, before=-np.inf))
+
+
+def _value(item: Item, worth: Interval) -> float:
+    """The gain for the money. A free item is the best value of all, and so is never dropped."""
+    return worth.value / item.share if item.share else np.inf
 
 
 def _shapley(
@@ -105,15 +112,17 @@ def _shapley(
     for at, item in enumerate(items):
         rows = np.flatnonzero(~np.isnan(panel.X[:, item.columns]).all(axis=1))
         before, after = seen[turn[rows, at], rows], seen[turn[rows, at] + 1, rows]
-        unknown = Interval(np.nan, np.nan, np.nan)
-        worths.append(panel.take(rows).gain(metric, before, after) if len(rows) else unknown)
+        having = panel.take(rows)
+        enough = len(np.unique(having.rows)) >= _FEWEST_HAVING
+        worths.append(having.gain(metric, before, after) if enough else Interval(*[np.nan] * 3))
     return worths
 
 
 def _droppable(
-    items: Sequence[Item], value: np.ndarray, model: CrossFitted, panel: Panel, metric: Metric
+    pairs: Sequence[tuple[Item, Interval]], model: CrossFitted, panel: Panel, metric: Metric
 ) -> int:
     """How many of the items, from the worst value up, can clearly go together at a small loss."""
+    items = [item for item, _ in pairs]
     if panel.size < _ROWS_TO_DROP or not any(item.share for item in items):
         return 0
     hidden = np.logical_or.accumulate([item.columns for item in items])
@@ -123,7 +132,7 @@ def _droppable(
     if not everything.low > 0:
         return 0
     usual = everything.value / saved[-1]
-    poor = int((value < usual).sum())
+    poor = sum(_value(*pair) < usual for pair in pairs)
     for count in np.unique(np.linspace(0, poor, _SETS_TRIED + 1).round().astype(int))[:0:-1]:
         loss = panel.gain(metric, panel.predict(model, hidden[count - 1]), full)
         if loss.high <= min(_POOR_VALUE * usual * saved[count - 1], _MOST_LOST * everything.value):

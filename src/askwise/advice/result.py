@@ -6,6 +6,7 @@ from typing import Any, Literal
 from askwise.metrics import Interval
 
 Verdict = Literal["go on", "stop", "too early to tell", "buy nothing"]
+Keep = Literal["keep", "drop", "unclear"]
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class ColumnWorth:
     columns: list[str]
     price: float  # per record that lacks it
     worth: Interval  # its part of what completing a record gains, in the metric
-    verdict: Literal["keep", "drop", "unclear"]
+    verdict: Keep
 
 
 @dataclass(frozen=True)

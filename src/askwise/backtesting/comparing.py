@@ -35,7 +35,7 @@ def compare(
     return Backtest(
         metric=rules.metric.name,
         summary=_summary(curves[-1], gains, savings, rules, len(shares)),
-        known_rows=len(pool.known.rows),
+        known_rows=pool.size,
         table_rows=len(pool.evidence.y),
         replayed_rows=replayed_rows,
         repeats=len(yardstick),
@@ -85,7 +85,7 @@ def _summary(
 def _notes(pool: Pool, rules: Rules, replayed_rows: int, repeats: int) -> list[str]:
     gaps = "gaps copied from real rows" if pool.gap_rate is None else "the chosen cells hidden"
     notes = [
-        f"Each of {repeats} replays used {replayed_rows:,} of the {len(pool.known.rows):,} "
+        f"Each of {repeats} replays used {replayed_rows:,} of the {pool.size:,} "
         f"complete rows, with {gaps}, and was tested on others. Everyone asked answered. The "
         "intervals are 90%, over the replays."
     ]

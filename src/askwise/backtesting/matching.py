@@ -14,7 +14,7 @@ from askwise.table import Layout, Standardizer
 _NEGLIGIBLE, _TOLERABLE = 0.1, 0.25
 _PENALTY = 0.1  # on the tilt, so that a few odd rows never get all the weight
 _MOSTLY_KNOWN = 0.9
-_SAMPLE_CELLS = 2_000_000
+_SAMPLE_CELLS, _MOST_ROWS = 2_000_000, 100_000  # of the table, and of the rows that are matched
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Match:
 def complete_match(evidence: Evidence) -> Match:
     """The complete rows, each standing for the rows that were as likely to be bought."""
     rows = np.flatnonzero(evidence.complete & bought(evidence))
+    rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_ROWS])
     weight = 1 / inclusion(evidence)[rows, evidence.y[rows]]
     if len(rows):  # Ionides' truncation: a little bias, for far less variance
         weight = np.minimum(weight, weight.mean() * np.sqrt(len(rows)))

@@ -65,7 +65,7 @@ def backtest(
     pool = Pool.of(campaign, hide)
     rules = Rules(tuple(shares), metric_for(pool.evidence, metric, positive), estimator, effort)
     if objection := pool.objection(rules.metric.positive):
-        result = Backtest(rules.metric.name, objection, len(pool.known.rows), len(pool.evidence.y))
+        result = Backtest(rules.metric.name, objection, pool.size, len(pool.evidence.y))
     else:
         stages = [pool.stage(seed, repeat) for repeat in range(repeats)]
         tasks = [delayed(replay)(stage, one, rules) for stage in stages for one in chosen.values()]

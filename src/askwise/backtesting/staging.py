@@ -34,6 +34,11 @@ class Pool:
         evidence = campaign.evidence()
         return cls(campaign, evidence, complete_match(evidence), _gap_rate(evidence, hide))
 
+    @property
+    def size(self) -> int:
+        """How many rows are complete. `known` holds only a sample of very many."""
+        return int(self.evidence.complete.sum())
+
     def objection(self, positive: int | None = None) -> str | None:
         """Why these rows cannot give a fair figure, if they cannot."""
         evidence, rows = self.evidence, self.known.rows
@@ -45,7 +50,7 @@ class Pool:
         if len(rows) < FEWEST_ROWS:
             return (
                 f"A back-test needs {FEWEST_ROWS} rows in which every column to be bought is "
-                f"known, and the table has {len(rows):,}. {self._remedy()}"
+                f"known, and the table has {self.size:,}. {self._remedy()}"
             )
         counts = np.bincount(evidence.y[rows], minlength=len(evidence.classes))
         if np.sort(counts)[-2] < FEWEST_OF_A_CLASS:
@@ -60,13 +65,13 @@ class Pool:
             )
         if self.known.unmatched is not None:
             return (
-                f"The {len(rows):,} complete rows differ from the rest in "
+                f"The {self.size:,} complete rows differ from the rest in "
                 f"{evidence.encoder.names[self.known.unmatched]!r} by more than weights can undo, "
                 f"so a back-test on them would mislead. {self._remedy()}"
             )
         if self.known.worth < FEWEST_ROWS:
             return (
-                f"The {len(rows):,} complete rows are too unlike the rest for a fair back-test. "
+                f"The {self.size:,} complete rows are too unlike the rest for a fair back-test. "
                 f"{self.class_difference()}Weighted to match the table, they count for "
                 f"{counted(int(self.known.worth), 'row')} of the {FEWEST_ROWS} needed. "
                 f"{self._remedy()}"
