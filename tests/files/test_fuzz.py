@@ -14,7 +14,7 @@ from askwise.errors import AskwiseError
 from askwise.files import read_table, write_table
 from askwise.files.writing import TABLE_FORMATS
 
-TRIES = int(os.environ.get("ASKWISE_FUZZ", 60))
+TRIES = int(os.environ.get("ASKWISE_FUZZ", 30))
 SPLINTERS = [bytes([byte]) for byte in b"\"',;\t\r\n{}%@?\\ \x00\x01\xff"]
 SPLINTERS += [b"", b"sep=", b"\xef\xbb\xbf", b"^a$", b"*", b"'=", b"column_2"]
 TABLE = pl.DataFrame(

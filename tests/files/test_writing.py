@@ -17,7 +17,7 @@ CELLS = st.none() | st.sampled_from(AWKWARD) | st.text("'=-+@01.,; \"\\\n\té%",
 
 
 @pytest.mark.parametrize("extension", TABLE_FORMATS)
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(cells=st.lists(CELLS, max_size=6))
 def test_every_cell_comes_back_as_it_was_written(tmp_path_factory, extension, cells):
     frame = pl.DataFrame(

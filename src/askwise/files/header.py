@@ -84,7 +84,10 @@ def _first_line_of_table(rows: dict[int, Row]) -> int:
     # The first column is exempt, because pandas and R leave it without a name.
     used = {at for at, count in uses.items() if at > 0 and count > max(1, len(rows) / 5)}
     covering = next((line for line in wide if used <= filled[line]), wide[0])
-    return wide[0] if _has_number(rows[covering]) else covering
+    found = wide[0] if _has_number(rows[covering]) else covering
+    # With more rows of several cells above it than below, it is an overlong record.
+    above = [line for line in rows if line < found and len(filled[line]) > 1]
+    return above[0] if len(above) > max(1, sum(line > found for line in rows)) else found
 
 
 def _is_data(row: Row, below: list[Row]) -> bool:

@@ -18,6 +18,7 @@ from askwise.files.located import Located
 from askwise.files.parquet import read_parquet
 from askwise.files.text import survey
 from askwise.files.workbook import read_workbook
+from askwise.table import as_text
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TOTAL = r"(?i)^\s*((grand )?totals?|sum)\s*:?\s*$"
@@ -128,24 +129,26 @@ def _check_lengths(part: Located) -> Located:
 
 
 def _blank(column: pl.Series) -> pl.Series:
-    return column.cast(pl.String).str.strip_chars().fill_null("") == ""
+    return as_text(column).is_null() if column.dtype == pl.String else column.is_null()
 
 
 def _drop_blank_rows(part: Located) -> Located:
-    blank = np.ones(part.frame.height, bool)
-    for column in part.frame:
-        blank &= _blank(column).to_numpy()
-        if not blank.any():
-            break
+    """The fullest column, often the ID, usually shows by itself that no row is blank."""
+    blank = _blank(min(part.frame, key=lambda column: column.null_count())).to_numpy(writable=True)
+    if blank.any():
+        empty = pl.all().str.strip_chars().fill_null("") == ""
+        suspects = part.frame.filter(blank)
+        blank[np.flatnonzero(blank)] = suspects.select(pl.all_horizontal(empty)).to_series()
     return part.keep(~blank)
 
 
 def _drop_total(part: Located) -> Located:
-    """A last row that alone begins with "Total" is a sum of the others, not a record."""
-    first = next((column for column in part.frame if not _blank(column.tail(1)).all()), None)
-    if first is None:
+    """A last row that alone begins with "Total", and has gaps, is a sum and not a record."""
+    cells = part.frame.row(-1) if part.frame.height else ()
+    filled = [at for at, cell in enumerate(cells) if cell]
+    if len(filled) in (0, len(cells)):
         return part
-    total = first.str.contains(_TOTAL).fill_null(False).to_numpy()
+    total = part.frame.to_series(filled[0]).str.contains(_TOTAL).fill_null(False).to_numpy()
     if not total[-1] or total.sum() > 1:
         return part
     warnings.warn(f"{part.place(-1)} holds totals and was left out.", AskwiseWarning, stacklevel=2)
