@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -64,13 +66,43 @@ def test_a_dict_and_a_file_of_two_columns_say_the_same(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("costs.csv", "a,5\nb,2\n", Costs(columns={"a": 5, "b": 2})),
+        ("costs.csv", "a,b\n5,2\n", Costs(columns={"a": 5, "b": 2})),
+        ("costs.csv", "column,cost\nd,\na,5\n", Costs(columns={"a": 5})),
+        ("costs.csv", "id,euros\nr0,4\n", Costs(record={"r0": 4})),
+        ("costs.csv", "id,a,b\nr0,1,\nr1,,4\n", Costs(cells={("r0", "a"): 1, ("r1", "b"): 4})),
+        ("costs.json", '{"record": 1, "a": 5}', Costs(record=1, columns={"a": 5})),
+    ],
+)
+def test_the_forms_that_people_guess(tmp_path, name, text, expected):
+    (tmp_path / name).write_text(text)
+    costs = Costs.of(tmp_path / name, NAMES)
+    assert replace(costs, record={"*": 0} | costs.record) == replace(
+        expected, record={"*": 0} | expected.record
+    )
+
+
+def test_a_number_is_the_price_of_a_record():
+    assert Costs.of(5, NAMES) == Costs(record=5)
+
+
+def test_a_column_of_the_costs_that_is_not_understood_is_pointed_out():
+    with pytest.warns(AskwiseWarning, match="Ignored in the costs: 'bundle'"):
+        Costs.of(pl.DataFrame({"column": ["a"], "cost": [1], "bundle": ["blood"]}), NAMES)
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("column,cost\na,1\nb,-2\nd,free\n", r"(?s)line 3.*'-2' is not a price.*line 4"),
         ("column,cost\na,1\nage,2\n", "line 3: The table has no column 'age'"),
         ("column,cost\na,1\nA,2\n", "line 3: 'A' has two prices"),
         ("column,cost,id\na+b,1,r0\n", "line 2: A price for one ID"),
-        ("a,1\nb,2\n", "'column' and 'cost'"),
+        ("x,y,z\n1,2,3\n", "'column' and 'cost'"),
+        ("column,cost\n", "no prices"),
+        ('{"a":5,"b":2}', "no prices"),
     ],
 )
 def test_a_bad_costs_file_is_refused(tmp_path, text, message):
@@ -79,7 +111,7 @@ def test_a_bad_costs_file_is_refused(tmp_path, text, message):
         Costs.of(tmp_path / "costs.csv", NAMES)
 
 
-@pytest.mark.parametrize("costs", [{"a": -1}, {"a": np.inf}, {"a": None}, {"z": 1}, [1, 2], 5])
+@pytest.mark.parametrize("costs", [{"a": -1}, {"a": np.inf}, {"a": None}, {"z": 1}, [1, 2], -5])
 def test_bad_prices_are_refused(costs):
     with pytest.raises(AskwiseError):
         Costs.of(costs, NAMES)

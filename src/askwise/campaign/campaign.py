@@ -45,7 +45,7 @@ class Campaign:
             but not planned.
         id_column: The column that tells records apart. Without one, rows are numbered: from 0 in
             a frame or an array, and from 1 in a file.
-        costs: A dict of prices by column, a costs file, or `Costs`. By default a record costs 1.
+        costs: A dict of prices by column, a costs file, `Costs`, or the price of a record (1).
         random_state: The same seed gives the same plans and the same model.
         schema: Codes for gaps, valid ranges, and columns to ignore or to read as categories.
         ask: The columns that can be asked. By default all features can.

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, Literal
 
 from askwise.campaign.inputs import is_file
@@ -12,7 +13,7 @@ from askwise.errors import AskwiseError
 from askwise.table import is_frame, match_names, require_names
 
 OTHERS = "*"
-_CONTACT = ("record", "(record)", "per record", "contact")
+_CONTACT = ("record", "(record)", "per record", "per_record", "contact")
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,14 @@ class Costs:
     def of(cls, costs: Any, columns: Sequence[str], id_column: str | None = None) -> "Costs":
         """What a `costs=` argument stands for, with its columns spelled as in `columns`.
 
-        That is a Costs, a dict of prices, or a costs file or frame. None is 1 per record.
+        That is a Costs, a dict of prices, a costs file or frame, or a price per record. None is 1.
         """
-        if costs is None:
-            return cls(record=1.0)
+        if costs is None or isinstance(costs, Real):
+            return cls(record=1.0 if costs is None else float(costs))
         if isinstance(costs, Costs):
             return costs._matched(columns)
         if is_file(costs) or (is_frame(costs) and not isinstance(costs, Mapping)):
-            return _from_entries(read_entries(costs, id_column), columns)
+            return _from_entries(read_entries(costs, columns, id_column), columns)
         if hasattr(costs, "items"):
             return _from_entries((Entry(what, price) for what, price in costs.items()), columns)
         raise AskwiseError(f"costs must be a dict of prices, a file or Costs, not {costs!r}.")

@@ -1,14 +1,18 @@
-"""Reading a costs file: a row per price, with what it is for and, if need be, for which ID."""
+"""Reading a costs file: a row per price, a column per feature, or a JSON object."""
 
-from collections.abc import Iterator
+import json
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from askwise.campaign.ids import id_text
-from askwise.campaign.inputs import located
+from askwise.campaign.inputs import is_file, located
 from askwise.campaign.problems import Problems
-from askwise.errors import AskwiseError
+from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import Located
 from askwise.table import Column, as_text, decimal_mark, listed, match_names
 
@@ -20,28 +24,33 @@ class Entry(NamedTuple):
     place: str = "In the costs"
 
 
-def read_entries(costs: Any, id_column: str | None) -> Iterator[Entry]:
+def read_entries(costs: Any, columns: Sequence[str], id_column: str | None) -> list[Entry]:
+    """The prices in a file or a frame, for a table with these `columns`."""
+    if isinstance(costs, str | os.PathLike) and Path(costs).suffix.lower() == ".json":
+        return _from_json(Path(costs))
     table = located(costs, "the costs")
-    frame = table.frame
-    what, price, who = _headers(table, id_column)
-    prices, _ = Column(price, "numeric").read(frame[price], decimal_mark(frame))
-    problems = Problems(table)
-    problems.add(
-        ~(prices >= 0),
-        lambda row: (
-            f"column {price!r}: {frame[price][row] or ''!r} is not a price. Give a number of 0 or "
-            "more."
-        ),
-    )
-    problems.raise_any()
-    blank = pl.repeat(None, frame.height, dtype=pl.String, eager=True)
-    names = (as_text(frame[what]) if what else blank).fill_null("")
-    ids = id_text(frame[who]) if who else blank
-    return map(Entry, names, prices.tolist(), ids, map(table.place, range(frame.height)))
+    if is_file(costs) and table.frame.width == 2 and _is_number(table.frame.columns[1]):
+        table = located(costs, "the costs", reading={"header_row": 0})
+    what, prices, who = _headers(table, columns, id_column)
+    if entries := list(_entries(table, what, prices, who)):
+        return entries
+    raise AskwiseError(f"There are no prices in {table.name}. Give a row for each.")
 
 
-def _headers(table: Located, id_column: str | None) -> tuple[str | None, str, str | None]:
-    """The columns that say what is priced, the price, and for whom."""
+def _from_json(path: Path) -> list[Entry]:
+    try:
+        prices = json.loads(path.read_bytes())
+        return [Entry(what, price, place=f"In {path}") for what, price in prices.items()]
+    except OSError as error:
+        raise AskwiseError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, AttributeError, RecursionError) as error:
+        raise AskwiseError(f'{path} must hold prices like {{"record": 5, "age": 2}}.') from error
+
+
+def _headers(
+    table: Located, columns: Sequence[str], id_column: str | None
+) -> tuple[str | None, dict[str, str], str | None]:
+    """The column that says what is priced, those of prices with what each is for, and the IDs'."""
     names = table.frame.columns
 
     def first(*wanted: str) -> str | None:
@@ -49,16 +58,47 @@ def _headers(table: Located, id_column: str | None) -> tuple[str | None, str, st
 
     what = first("column", "columns", "feature", "name", "item")
     price, who = first("cost", "price"), first("id", id_column or "id")
-    if len(names) == 2 and not who and not _is_number(names[1]):
-        rest = [name for name in names if name not in (what, price)]
-        price = price or rest.pop()
-        what = what or rest.pop()
+    rest = [name for name in names if name not in (what, price, who)]
+    if rest and not what and len(match_names(rest, columns)) == len(rest):
+        return None, {name: name for name in names if name != who}, who
+    if len(names) == 2:
+        price = price or (rest.pop() if rest else None)
+        what = what or (rest.pop() if rest else None)
     if not price or not (what or who):
         raise AskwiseError(
             f"{table.name} needs a first row with the names 'column' and 'cost', and 'id' for the "
             f"prices of single records. It has {listed(names)}."
         )
-    return what, price, who
+    if rest:
+        warnings.warn(f"Ignored in {table.name}: {listed(rest)}.", AskwiseWarning, stacklevel=2)
+    return what, {price: ""}, who
+
+
+def _entries(
+    table: Located, what: str | None, prices: dict[str, str], who: str | None
+) -> Iterator[Entry]:
+    """A blank is no price."""
+    frame, problems = table.frame, Problems(table)
+    amounts = {name: _amounts(frame[name], decimal_mark(frame), problems) for name in prices}
+    problems.raise_any()
+    blank = [None] * frame.height
+    names = as_text(frame[what]).to_list() if what else blank
+    ids = id_text(frame[who]).to_list() if who else blank
+    for name, usual in prices.items():
+        for row, amount in enumerate(amounts[name]):
+            if amount is not None:
+                yield Entry(names[row] or usual, amount, ids[row], table.place(row))
+
+
+def _amounts(cells: pl.Series, decimal: str | None, problems: Problems) -> pl.Series:
+    amounts, _ = Column(cells.name, "numeric").read(cells, decimal)
+    problems.add(
+        ~(amounts >= 0) & as_text(cells).is_not_null().to_numpy(),
+        lambda row: (
+            f"column {cells.name!r}: {cells[row]!r} is not a price. Give a number of 0 or more."
+        ),
+    )
+    return pl.Series(amounts, nan_to_null=True)
 
 
 def _is_number(text: str) -> bool:
