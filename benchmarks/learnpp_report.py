@@ -107,7 +107,7 @@ def _plot_sizes(results: Results) -> None:
             (line,) = above.plot(PERCENT_MISSING, _on_processed(curves), ".-", label=label)
             below.plot(PERCENT_MISSING, curves["theory"][0], color=line.get_color(), lw=1)
             below.plot(PERCENT_MISSING, curves["processed"].mean(0), "o", c=line.get_color(), ms=4)
-        above.set(title=name, ylim=(70, 100))
+        above.set(title=name, ylim=(64, 100))
         above.legend(fontsize=8, frameon=False, loc="lower left")
         below.set_xlabel("cells missing (%)")
     grid[0, 0].set_ylabel("accuracy on processed rows (%)")
