@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,7 +25,10 @@ def make_table(rows: int) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A table in which 30% of the cells are gaps, and the same table without them."""
     rng = np.random.default_rng(0)
     values = rng.normal(size=(rows, COLUMNS)).round(4)
-    keys = {"id": pl.format("r{}", pl.int_range(rows)), "label": pl.Series(values[:, 0] > 0)}
+    keys: dict[str, pl.Expr | pl.Series] = {
+        "id": pl.format("r{}", pl.int_range(rows)),
+        "label": pl.Series(values[:, 0] > 0),
+    }
     gaps, truth = (
         pl.DataFrame(X, nan_to_null=True) for X in (hide_cells(values, 0.3, rng), values)
     )
@@ -33,7 +37,7 @@ def make_table(rows: int) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def time_reading(rows: int) -> Iterator[list[str]]:
     table, _ = make_table(rows)
-    forms = {
+    forms: dict[str, dict[str, Any]] = {
         "plain": {},
         "quoted, with semicolons and CRLF": {
             "separator": ";",
