@@ -94,6 +94,16 @@ def test_a_record_without_the_column_that_matters_stays_calibrated(before, model
     assert log_loss(NEW_Y, probabilities) < log_loss(NEW_Y, earlier) + 0.02
 
 
+def test_columns_no_longer_asked_for_do_not_hold_a_record_back():
+    extras = ["a", "b", "c", "d"]
+    truth = TRUTH[:200].with_columns(**dict.fromkeys(extras, pl.col("noise")))
+    campaign = Campaign(unbought(TRUTH[:200]), "outcome", "id", add_columns=extras)
+    campaign.record(truth[campaign.plan(50).ids].drop("outcome"))
+    campaign.amend(stop_asking=[*extras, "site"])
+    model = campaign.fit(effort=0.1)
+    assert model.member_.coverage.trust(model.encode([{"lab": 1}, {"a": 1}])).tolist() == [1, 0]
+
+
 @pytest.mark.parametrize(
     "estimator",
     [

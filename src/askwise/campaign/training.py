@@ -52,4 +52,6 @@ def _purchases(evidence: Evidence) -> Purchases:
     )
     rows = np.union1d(np.flatnonzero(gained), whole[:_MOST_WHOLE_ROWS])
     log_chances = np.log(inclusion(evidence)[rows])
-    return Purchases(evidence.X_first, evidence.y, rows, evidence.X[rows], log_chances)
+    return Purchases(
+        evidence.X_first, evidence.y, rows, evidence.X[rows], log_chances, evidence.askable
+    )

@@ -16,7 +16,7 @@ from askwise.models.corrected.stages import Purchases, fit_stages
 from askwise.models.folded import CrossFitted, Folded, fit_plain
 from askwise.models.gap import GapClassifier, GapEnsemble
 from askwise.models.storage import storable
-from askwise.table import Encoder, Layout, Schema, as_records, to_polars
+from askwise.table import Encoder, Layout, Schema
 
 FEWEST_BOUGHT = 6  # fewer rows cannot be split into folds that show whether they help
 LATER_HIDING = 0.4  # the first model already covers records that lack much
@@ -77,9 +77,9 @@ class CorrectedClassifier(TableClassifier):
             return first
 
     def encode(self, X: Any) -> np.ndarray:
-        check_is_fitted(self, "member_")
-        columns = isinstance(X, dict) and as_records(X) is None
-        return self.encoder_.transform(to_polars(X) if columns else X)
+        if not hasattr(self, "member_"):
+            check_is_fitted(self, "member_")
+        return self.encoder_.transform(X)
 
     @property
     def _estimator(self) -> Any:

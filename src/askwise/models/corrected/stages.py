@@ -29,6 +29,7 @@ class Purchases:
     rows: np.ndarray  # the positions of the bought rows, and of those complete from the start
     X: np.ndarray  # their values now
     log_chances: np.ndarray  # theirs of being among `rows`, under each class
+    askable: np.ndarray  # the columns that are still being bought
 
     @cached_property
     def filled(self) -> np.ndarray:
@@ -71,7 +72,10 @@ class Coverage:
     @classmethod
     def of(cls, purchases: Purchases) -> Self:
         filled, known = purchases.filled[purchases.gained], ~np.isnan(purchases.X[purchases.gained])
-        weight = filled.sum(axis=0) / filled.sum()
+        counts = filled.sum(axis=0)
+        if counts[purchases.askable].any():  # new records will lack what is no longer asked for
+            counts *= purchases.askable
+        weight = counts / counts.sum()
         gain = float(filled.mean(axis=0) @ weight)
         return cls(weight, float(known.mean(axis=0) @ weight) - gain, gain)
 
