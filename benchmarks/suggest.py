@@ -11,8 +11,8 @@ from lightgbm import LGBMClassifier
 from scipy.stats import gmean
 
 from askwise import Costs, GapClassifier, Schema, suggest
-from askwise.advice import Records
 from askwise.metrics import accuracy, log_loss
+from askwise.serving import Records
 from askwise.strategies.picking import affordable
 from askwise.table import random_gaps, to_polars
 from benchmarks import data

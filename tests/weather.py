@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from askwise import GapClassifier
-from askwise.advice import train
+from askwise.serving import train
 
 
 def weather(rows=400, seed=0):

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from askwise.advice import advise as advise
-    from askwise.advice import suggest as suggest
     from askwise.backtesting import backtest as backtest
     from askwise.campaign import Campaign as Campaign
     from askwise.campaign import Costs as Costs
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from askwise.models import load_model as load_model
     from askwise.models import save_model as save_model
     from askwise.report import write_report as write_report
+    from askwise.serving import suggest as suggest
     from askwise.table import Schema as Schema
     from askwise.table import inspect_table as inspect_table
 
@@ -38,7 +38,7 @@ _HOMES = {
     "load_model": "models",
     "read_table": "files",
     "save_model": "models",
-    "suggest": "advice",
+    "suggest": "serving",
     "write_report": "report",
     "write_table": "files",
 }

@@ -5,7 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from askwise import read_table, save_model, write_table
-from askwise.advice import score
+from askwise.serving import score
 from tests.weather import blanked, weather, weather_model
 
 NEW = weather(30, seed=1)

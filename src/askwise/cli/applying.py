@@ -12,7 +12,7 @@ from askwise.cli.options import Reading, Repeated, missing_codes
 from askwise.errors import AskwiseError
 
 if TYPE_CHECKING:
-    from askwise.advice import Records
+    from askwise.serving import Records
 
 
 @Parameter(name="*", group="Matching the table to the model")
@@ -35,7 +35,7 @@ class Matching:
     date_order: Literal["dmy", "mdy"] | None = None
 
     def records(self, table: Path, reading: Reading) -> "Records":
-        from askwise.advice import Records
+        from askwise.serving import Records
 
         return Records(
             table,

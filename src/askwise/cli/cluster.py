@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import PackageNotFoundError, version
 from typing import Annotated
 
 from cyclopts import Parameter
 
+from askwise import __version__
 from askwise.errors import AskwiseError
 
 Scheduler = Annotated[
@@ -33,4 +35,11 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
             "printed when it started, such as tcp://HOST:8786."
         ) from None
     with client, parallel_config(backend="dask", n_jobs=-1):
+        # A worker that cannot unpickle a task dies, and joblib then waits for ever.
+        try:
+            installed = set(client.run(version, "askwise").values())
+        except PackageNotFoundError:
+            installed = {"none"}
+        if installed - {__version__}:
+            raise AskwiseError(f"Install askwise {__version__} on every worker of {scheduler}.")
         yield

@@ -43,9 +43,9 @@ def predict(
         reasons: Add the three columns that moved each prediction most.
     """
     check_destination(output, force, table, model)
-    from askwise.advice import score_batches
     from askwise.files import write_batches
     from askwise.models import load_model
+    from askwise.serving import score_batches
 
     records, tally = matching.records(table, reading), _Tally()
     batches = score_batches(

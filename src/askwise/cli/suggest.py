@@ -43,9 +43,9 @@ def suggest(
             given.
     """
     check_destination(output, force, table, model, costs)
-    from askwise.advice import suggestions
     from askwise.files import write_table
     from askwise.models import load_model
+    from askwise.serving import suggestions
 
     fitted = load_model(model)
     with on_cluster(scheduler):

@@ -18,8 +18,8 @@ from askwise.cli.output import say, say_json, say_next, say_table
 from askwise.errors import AskwiseError
 
 if TYPE_CHECKING:
-    from askwise.advice import Estimate, Trained
     from askwise.models import TableClassifier
+    from askwise.serving import Estimate, Trained
 
 _SQLITE = b"SQLite format 3"
 
@@ -66,7 +66,7 @@ def train(
             f"{source} is a campaign, which knows its target, ID and table options; leave those "
             "out. To use others, or --group, export it and train on that table."
         )
-    from askwise import advice
+    from askwise import serving
     from askwise.campaign import Campaign
     from askwise.files import read_located
     from askwise.models import save_model
@@ -75,7 +75,7 @@ def train(
         if of_campaign:
             campaign = Campaign.load(source)
             unfitted = _unfitted(model, effort, campaign.settings.seed if seed is None else seed)
-            trained = advice.train_campaign(campaign, positive=positive, model=unfitted)
+            trained = serving.train_campaign(campaign, positive=positive, model=unfitted)
         elif target is None:
             raise AskwiseError(f"Name the column of {source} to be predicted with --target.")
         else:
@@ -84,7 +84,7 @@ def train(
                 _unfitted(model, effort, seed or 0),
             )
             unfitted.set_params(schema=describing.schema(table.frame.columns))
-            trained = advice.train(
+            trained = serving.train(
                 table,
                 target,
                 id_column=id,

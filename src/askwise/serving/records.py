@@ -11,11 +11,11 @@ from urllib.parse import unquote
 import polars as pl
 from joblib import Parallel, delayed
 
-from askwise.advice.matching import Batch, Matcher, Remarks
 from askwise.errors import AskwiseError, CellError
 from askwise.files import read_batches
 from askwise.models.base import TableClassifier
 from askwise.progress import track
+from askwise.serving.matching import Batch, Matcher, Remarks
 from askwise.table import Schema, as_records, as_text, from_polars, is_frame, kind_of, to_polars
 
 Work = Callable[[Batch], pl.DataFrame]

@@ -8,8 +8,6 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from askwise.advice.estimate import Estimate, thinned
-from askwise.advice.examples import Examples
 from askwise.advice.panel import Panel, has_two_classes, quality_panel
 from askwise.campaign import Campaign, Evidence
 from askwise.campaign.inputs import located
@@ -19,6 +17,8 @@ from askwise.metrics.scores import rarest_class
 from askwise.models import GapClassifier, GapEnsemble, LearnPPMFClassifier, TableClassifier
 from askwise.models.folded import CrossFitted, Folded
 from askwise.models.learnpp import check_redundancy
+from askwise.serving.estimate import Estimate, thinned
+from askwise.serving.examples import Examples
 from askwise.table import Dropped, class_position, to_polars
 
 _TOO_FEW = "There are too few rows of two classes to estimate how well the model does."

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from askwise import AskwiseError, AskwiseWarning, GapClassifier
-from askwise.advice import Records, score
-from askwise.advice.reasons import effects
+from askwise.serving import Records, score
+from askwise.serving.reasons import effects
 from tests.weather import blanked, weather, weather_model
 
 NEW = weather(40, seed=1)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from askwise.advice.matching import Batch
-from askwise.advice.reasons import effects, reasons_table
-from askwise.advice.records import Records
 from askwise.errors import AskwiseError
 from askwise.models.base import TableClassifier
+from askwise.serving.matching import Batch
+from askwise.serving.reasons import effects, reasons_table
+from askwise.serving.records import Records
 from askwise.table import class_position, to_series
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import mutual_info_score
 
 from askwise import AskwiseError, AskwiseWarning, Campaign, Costs, GapClassifier, suggest
-from askwise.advice.information import information, reliance
+from askwise.serving.information import information, reliance
 from tests.weather import blanked, weather, weather_model
 
 NEW = weather(50, seed=1)

@@ -3,8 +3,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from askwise import AskwiseError, AskwiseWarning
-from askwise.advice import Records, score, score_batches
 from askwise.files import parquet
+from askwise.serving import Records, score, score_batches
 from tests.weather import blanked, weather, weather_model
 
 NEW = weather(60, seed=1)

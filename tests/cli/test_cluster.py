@@ -1,0 +1,91 @@
+"""Work sent to a Dask cluster gives what one machine gives."""
+
+import numpy as np
+import pytest
+from joblib import parallel_config
+
+from askwise import Campaign, GapClassifier, LearnPPMFClassifier, save_model, write_table
+from tests.weather import blanked, weather, weather_model
+
+distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            processes=True,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+        ) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def address(cluster, tmp_path, monkeypatch):
+    """The scheduler's address. The test fails unless the workers then get work."""
+
+    def tasks_done():
+        return sum(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+    monkeypatch.chdir(tmp_path)
+    before = tasks_done()
+    yield cluster.scheduler.address
+    assert tasks_done() > before
+
+
+@pytest.mark.parametrize(
+    "model",
+    [GapClassifier(effort=0.1), LearnPPMFClassifier(n_estimators=50)],
+    ids=["gap", "learnpp"],
+)
+def test_ensemble_fitting(address, model):
+    X, y = weather(150).drop("station", "day"), weather(150)["day"]
+    alone = model.fit(X, y).predict_proba(X)
+    with distributed.Client(address), parallel_config(backend="dask", n_jobs=-1):
+        model.fit(X, y)
+    np.testing.assert_array_equal(model.predict_proba(X), alone)
+
+
+def test_train(run, address, tmp_path):
+    write_table(weather(100), "days.csv")
+    command = "train", "days.csv", "--target", "day", "--id", "station", "--effort", 0.1
+    assert run(*command, "-o", "alone.model").code == 0
+    assert run(*command, "-o", "shared.model", "--scheduler", address).code == 0
+    assert (tmp_path / "shared.model").read_bytes() == (tmp_path / "alone.model").read_bytes()
+
+
+@pytest.mark.parametrize("command", ["predict", "suggest"])
+def test_partitioned_parquet(run, address, command):
+    save_model(weather_model(), "day.model")
+    blanked(weather(90, seed=1), "temp").write_parquet("parts", partition_by="sky")
+    alone = run(command, "day.model", "parts", "-o", "-")
+    assert alone.out.count("\n") == 91
+    assert run(command, "day.model", "parts", "-o", "-", "--scheduler", address).out == alone.out
+
+
+def test_a_mistake_on_a_worker_is_reported_as_at_home(run, address):
+    save_model(weather_model(), "day.model")
+    weather(30).drop("wind").write_parquet("parts", partition_by="sky")
+    result = run("predict", "day.model", "parts", "-o", "out.csv", "--scheduler", address)
+    assert result.code == 2
+    assert "no column 'wind'" in result.err
+
+
+def test_backtest(run, address):
+    Campaign(weather(200), "day", "station").save("study.askwise")
+    options = "--hide", "temp", "--strategy", "surprise", "--repeats", 2, "--json"
+    alone = run("backtest", "study.askwise", *options, "--jobs", 1).json
+    assert run("backtest", "study.askwise", *options, "--scheduler", address).json == alone
+
+
+def test_workers_with_another_askwise_are_refused(run, cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("askwise.cli.cluster.__version__", "99")
+    write_table(weather(30), days := tmp_path / "days.csv")
+    options = "--target", "day", "--scheduler", cluster.scheduler.address
+    assert "every worker" in run("train", days, "-o", tmp_path / "day.model", *options).err
