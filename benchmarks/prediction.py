@@ -152,8 +152,8 @@ def plot(results: Results, sets: list[str]) -> None:
     axes = figure.subplots()
     errors = results.errors(COMPARED, sets, [("0%", share) for share in SHARES]).mean(axis=2)
     for model, curve in zip(COMPARED, errors, strict=True):
-        style = {"color": "black", "linewidth": 2.5} if model == OURS else {}
-        axes.plot(list(SHARES.values()), curve, marker="o", markersize=4, label=model, **style)
+        color, width = ("black", 2.5) if model == OURS else (None, 1.3)
+        axes.plot(list(SHARES.values()), curve, ".-", color=color, linewidth=width, label=model)
     axes.set(xlabel="Test cells hidden", ylabel=f"Mean error over {len(sets)} data sets", ylim=0)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(PercentFormatter(1, decimals=0))

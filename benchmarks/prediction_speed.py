@@ -41,14 +41,14 @@ def main() -> None:
     ]
 
     work = [
-        ("fit and predict", "iterative + boosting", *fits),
-        (f"predict {len(test)} rows", "kNN + SVM", *predictions),
-        ("one record", "LGBMClassifier", record, as_arrays[0]),
-        ("one record", "LightGBM's bare Booster", record, as_arrays[1]),
+        ("fit and predict", "iterative + boosting", fits),
+        (f"predict {len(test)} rows", "kNN + SVM", predictions),
+        ("one record", "LGBMClassifier", [record, as_arrays[0]]),
+        ("one record", "LightGBM's bare Booster", [record, as_arrays[1]]),
     ]
     print_table(
         ["Work", OURS, "Peer", "Its time", "Speed-up"],
-        [(what, _ms(own), peer, _ms(its), f"{its / own:.2f}x") for what, peer, own, its in work],
+        [(what, _ms(own), peer, _ms(its), f"{its / own:.2f}x") for what, peer, (own, its) in work],
     )
 
 

@@ -52,12 +52,16 @@ def test_offsets_undo_picking_rows_by_their_label():
     assert np.abs(chance(naive.scores(X)) - truth).mean() > 0.15
 
 
-def test_scores_stay_flat_when_the_offset_explains_the_labels():
-    leads = []
-    for seed in range(3):
-        X, y = shifted(300, np.random.default_rng(seed))
-        leads.append(np.diff(fit(X, y, offset=X.sum(axis=1, keepdims=True) * [0, 1]).scores(X)))
-    assert np.abs(leads).mean() < 0.5  # the offsets themselves average over 3
+@pytest.mark.parametrize("seed", range(3))
+def test_what_the_offset_explains_is_not_learned_again(seed):
+    X, y = shifted(3300, np.random.default_rng(seed))
+    offset = X.sum(axis=1, keepdims=True) * [0, 1]
+    learned = fit(X[:300], y[:300], offset=offset[:300]).scores(X[300:])
+    best, found, twice = (
+        log_loss(y[300:], softmax(offset[300:] + added, axis=1))
+        for added in (0, learned, offset[300:])
+    )
+    assert found - best < (twice - best) / 2
 
 
 def test_weights_count_as_rows():
@@ -92,9 +96,9 @@ def test_values_in_a_column_that_was_empty_are_ignored():
 
 def test_a_long_table_gets_the_network_and_learns_an_interaction():
     rng = np.random.default_rng(7)
-    X = rng.normal(size=(42_000, 6))
+    X = rng.normal(size=(30_000, 6))
     y = (X[:, :3].prod(axis=1) > 0).astype(int)
-    ensemble = fit(X[2000:], y[2000:])
+    ensemble = fit(X[2000:], y[2000:], effort=0.2)
     assert np.mean(ensemble.scores(X[:2000]).argmax(axis=1) == y[:2000]) > 0.9
 
 

@@ -18,7 +18,7 @@ MEMBERS = {
     "kernel": lambda k: Kernel(n_values=2, max_centres=20, seed=0),
     "mixture": lambda k: Mixture(k, max_clusters=1, rank=1, seed=0),
     "network": lambda k: Network(k, width=16, n_steps=200, seed=0),
-    "trees": lambda k: Trees(Layout.numeric(2), k, 25, n_leaves=3, column_share=1, seed=0),
+    "trees": lambda k: Trees(Layout.numeric(2), k, 12, growth=1, column_share=1, seed=0),
 }
 
 

@@ -9,9 +9,8 @@ from askwise.models.gap.practice import effective_rows
 
 MIN_ROWS = 5  # the description of fewer rows would give them away
 ROWS_PER_CLUSTER = 14
-LEAST_NOISE = 0.012
-PRIOR_ROWS = 10  # how many rows the wider group's shape counts for, plus PRIOR_PER_INPUT
-PRIOR_PER_INPUT = 0.3
+LEAST_NOISE = 0.012  # the variance left to an input, however well the factors explain it
+PRIOR_ROWS, PRIOR_PER_INPUT = 10, 0.3  # how many rows the wider group's shape counts for
 _K_MEANS_STEPS = 4
 _REFILLS = 2
 
@@ -91,7 +90,7 @@ def _main_axes(rows: np.ndarray, rank: int) -> np.ndarray:
 
 
 def _k_means(X: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
-    """Which rows each cluster holds. Those of a cluster that is too small join the others."""
+    """Which rows each cluster holds. A cluster that gets too few is given up."""
     centres = X[rng.permutation(len(X))[:n_clusters]]
     for _ in range(_K_MEANS_STEPS):
         nearest = (X @ centres.T - np.vecdot(centres, centres) / 2).argmax(axis=1)

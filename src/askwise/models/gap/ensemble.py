@@ -87,11 +87,10 @@ class GapEnsemble:
 
     def _learn(self, practice: Practice, rng: np.random.Generator) -> None:
         everyone = np.arange(len(practice.y))
-        n_rows = len(everyone)
         sample = practice.draw(everyone, _SAMPLE_ROWS, rng, hide=False)
         self.features = Features.fit(sample.X, practice.layout)
 
-        per_fit = n_rows - n_rows // N_FOLDS
+        per_fit = len(everyone) - len(everyone) // N_FOLDS
         n_inputs = len(self.features.mean)
         recipe = Recipe(practice.layout, self.n_classes, per_fit, n_inputs, self.effort)
         parts = [recipe.parts(seed) for seed in rng.integers(2**31, size=N_FOLDS).tolist()]
@@ -128,6 +127,7 @@ class GapEnsemble:
         return scores
 
     def _each(self, members: Sequence[Member], views: Views) -> np.ndarray:
+        """Members by rows by classes."""
         pairs = zip(members, self.views, strict=True)
         return np.array([member.scores(getattr(views, view)) for member, view in pairs])
 

@@ -85,7 +85,7 @@ class Views:
         if self.features.covariance is None:
             Z = np.nan_to_num(self.standard)
         else:
-            covariance = self.features.covariance.astype(self.dtype)
+            covariance: np.ndarray = self.features.covariance.astype(self.dtype)
             Z = fill_gaps(self.standard, lambda rows: rows @ covariance)
         flags = _FLAG * np.isnan(self.X[:, self.features.flagged])
         return np.concatenate([Z, flags, self.share_missing], axis=1, dtype=self.dtype)

@@ -15,11 +15,10 @@ from askwise.models.storage import storable
 
 ROWS_PER_CENTRE = 5  # a centre is a mean of this many rows, so it gives none of them away
 PENALTY = 0.05
-LINEAR = 0.5
-FLAG = 0.15
+LINEAR, FLAG = 0.5, 0.15  # the sizes of the inputs and the gap flags, beside a likeness of up to 1
 RELEVANCE = 0.8  # how far an input's scale follows its link to the label
 MAX_LINEAR_INPUTS = 300  # past this the centres alone serve, at a fraction of the cost
-_CANDIDATES = 2000
+_CANDIDATES = 2000  # rows among which the centres' neighbours are sought
 _CURVATURE = 0.05  # a guess at p (1 - p) at the optimum
 _STEPS = 15
 

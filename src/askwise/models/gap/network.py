@@ -13,7 +13,7 @@ BATCH_ROWS = 128
 RATE = 0.008
 DECAY = 0.3
 NOISE = 0.2
-_NOISE_ROWS = 1024  # drawn once and reused at shifting offsets: fresh noise costs a third of a step
+_NOISE_ROWS = 1024  # drawn once and reused from shifting starts, since fresh noise is slow
 
 
 @storable

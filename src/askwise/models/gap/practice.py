@@ -68,7 +68,7 @@ class Practice:
         rate = self.hiding * rng.beta(*_RATE_SHAPE, n_rows) * (rng.random(n_rows) > UNTOUCHED)
         gaps = random_gaps((n_rows, self.X.shape[1]), rate, rng)
         for group in self.layout.groups:
-            gaps[np.ix_(rng.random(n_rows) < self.hiding * GROUP_LOSS, group)] = True
+            gaps[:, group] |= rng.random((n_rows, 1)) < self.hiding * GROUP_LOSS
         return gaps
 
 

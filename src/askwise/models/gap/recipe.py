@@ -64,9 +64,8 @@ class Recipe:
     def _trees(self, seed: int) -> Part:
         n_columns = len(self.layout.levels)
         columns = max(max(64, n_columns / 10) / self._trees_a_round**0.5, 12)
-        leaves = int(20 * self._growth**0.25)
         share = min(columns / n_columns, 1.0)
-        member = Trees(self.layout, self.n_classes, self._rounds, leaves, share, seed)
+        member = Trees(self.layout, self.n_classes, self._rounds, self._growth, share, seed)
         most = 200_000 / self._trees_a_round**0.5
         return Part(member, "values", self._copies(usual=4500, most=most), 1.0)
 

@@ -22,7 +22,7 @@ class Trees:
     layout: Layout
     n_classes: int
     n_rounds: int
-    n_leaves: int
+    growth: float  # 1 for a short table; a longer one bears larger, greedier trees
     column_share: float  # that one tree may use
     seed: int
     n_fits: int = 1  # whose trees the booster holds
@@ -65,18 +65,19 @@ class Trees:
     def _settings(self, copies: int) -> dict[str, Any]:
         """Sizes that count rows are multiplied by how many `copies` each row has."""
         binary = self.n_classes == 2
+        split_share = min(SPLIT_SHARE * self.growth**0.4, 0.5)
         return {
             "objective": "binary" if binary else "multiclass",
             "num_class": 1 if binary else self.n_classes,
-            "learning_rate": min(TOTAL_RATE / self.n_rounds, 0.4),
-            "num_leaves": self.n_leaves,
-            "max_depth": self.n_leaves.bit_length() + 1,
+            "learning_rate": min(TOTAL_RATE * self.growth**0.2 / self.n_rounds, 0.4),
+            "num_leaves": int(20 * self.growth**0.25),
+            "max_depth": int(6 * self.growth**0.15),
             "min_data_in_leaf": 3 * copies,
             "lambda_l2": 1,
             "min_gain_to_split": 0.2,
             "feature_fraction": self.column_share,
-            "feature_fraction_bynode": min(SPLIT_SHARE / self.column_share, 1),
-            "max_bin": 63,
+            "feature_fraction_bynode": min(split_share / self.column_share, 1),
+            "max_bin": int(63 * self.growth**0.33),
             "max_cat_to_onehot": 16,
             "min_data_per_group": 10 * copies,
             "cat_smooth": 5 * copies,
