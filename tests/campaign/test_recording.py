@@ -265,3 +265,27 @@ def test_yes_and_no_are_written_the_tables_way():
     campaign = Campaign({"id": list("abc"), "x": ["Yes", None, None], "y": [0, 1, 0]}, "y", "id")
     campaign.record({"id": ["b", "c"], "x": [False, True]})
     assert campaign.table["x"].to_list() == ["Yes", "No", "Yes"]
+
+
+@pytest.mark.parametrize(("table", "typed"), [",.", ".,"])
+def test_the_numbers_that_a_sheet_shows_do_not_decide_the_mark_of_those_typed(table, typed):
+    cells = {"id": [*"abc"], "x": [f"7{table}5", None, None], "z": [None, "1", "2"], "y": [*"pqp"]}
+    campaign = Campaign(pl.DataFrame(cells), "y", "id")
+    sheet = campaign.plan(3, strategy="random").sheets()[0].cells.sort("id")
+    answers = pl.Series([None, f"1{typed}125", f"2{typed}25"])
+    campaign.record(sheet.with_columns(pl.col("x").fill_null(answers)))
+    assert campaign.evidence().X[:, 0].tolist() == [7.5, 1.125, 2.25]
+
+
+def test_answers_without_rows_are_pointed_out(truth, gappy):
+    campaign, _ = planned(gappy)
+    with pytest.warns(AskwiseWarning, match="no rows in the answers.*like 'R00'"):
+        assert not campaign.record(truth.clear()).changed
+
+
+def test_ids_given_twice_must_agree():
+    table = pl.DataFrame({"id": [1, 2], "x": [None, None], "y": [0, 1]})
+    campaign, answers = Campaign(table, "y", "id"), {"id": [1, 2], "x": [10, 20]}
+    with pytest.raises(AskwiseError, match="ids= differs"):
+        campaign.record(answers, ids=[2, 1])
+    assert campaign.record(answers, ids=[1, 2]).answered == 2

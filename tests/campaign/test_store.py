@@ -2,6 +2,7 @@ import pickle
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -118,6 +119,16 @@ def test_a_locked_file_is_reported(path, monkeypatch):
 def test_an_edited_file_is_refused(path, statement, message):
     execute(path, statement)
     with pytest.raises(AskwiseError, match=message):
+        Campaign.load(path)
+
+
+def test_a_ledger_that_makes_no_sense_is_refused_despite_its_checksums(path):
+    (start, _), _ = store.read_file(path)
+    unreadable = replace(
+        start.event.source, columns=dict.fromkeys(start.event.source.columns, b"?")
+    )
+    store.write_file(path, [replace(start, event=replace(start.event, source=unreadable))], {})
+    with pytest.raises(AskwiseError, match="damaged"):
         Campaign.load(path)
 
 

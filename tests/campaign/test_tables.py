@@ -40,7 +40,8 @@ def test_a_pandas_frame_keeps_its_types_and_index(tmp_path, index):
     campaign = Campaign(table, "y", "id")
     pd.testing.assert_frame_equal(campaign.table, table)
     assert campaign.plan(rows=1, strategy="random").ids == [11]
-    campaign.record(table.iloc[:1].drop(columns=5), ids=[11], mapping={"y": None})
+    answers = table.iloc[:1][list(COLUMNS)[:-1]].reset_index(drop=True)
+    campaign.record(answers, ids=[11])
     campaign.save(tmp_path / "study.askwise")
     expected = table.copy()
     for name in list(COLUMNS)[:-1]:
@@ -149,3 +150,28 @@ def test_ids_come_back_as_the_callers_own(tmp_path, ids):
     campaign.save(tmp_path / "study.askwise")
     with pytest.raises(AskwiseError, match="too long for a float"):
         campaign.record({"id": [float(2**62)], "zip": ["5"]})
+
+
+@pytest.mark.parametrize("classes", [[2, 10], [False, True]])
+def test_categorical_ids_and_labels_keep_their_type(tmp_path, classes):
+    table = pd.DataFrame({"id": [7, 8], "x": [1, None], "y": classes})
+    table = table.astype({"id": "category", "y": "category"})
+    Campaign(table, "y", "id").save(tmp_path / "study.askwise")
+    campaign = Campaign.load(tmp_path / "study.askwise")
+    assert campaign.plan(1, strategy="random").ids == [8]
+    assert campaign.evidence().classes.tolist() == classes
+    assert not campaign.refresh(table).changed
+    pd.testing.assert_frame_equal(campaign.table, table)
+
+
+def test_a_name_that_polars_takes_for_a_pattern_is_refused(tmp_path):
+    (tmp_path / "table.csv").write_text("^a.*$,x,y\nr,1,p\ns,,q\n")
+    for table in (tmp_path / "table.csv", pd.read_csv(tmp_path / "table.csv")):
+        with pytest.raises(AskwiseError, match="Rename"):
+            Campaign(table, "y", "^a.*$")
+
+
+def test_none_stands_for_no_columns(gappy):
+    campaign = Campaign(gappy, "y", "id", show=None, add_columns=None, schema={"missing": None})
+    assert campaign.settings == Campaign(gappy, "y", "id").settings
+    assert campaign.table.equals(gappy)

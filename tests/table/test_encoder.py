@@ -128,3 +128,9 @@ def test_a_schema_that_names_a_stranger_is_refused():
 )
 def test_labels(labels, classes, positions):
     assert [part.tolist() for part in read_labels(labels)] == [classes, positions]
+
+
+@pytest.mark.parametrize("schema", [["c"], {"ignored": ["c"]}, {"ranges": {"c": 5}}])
+def test_what_is_no_schema_is_refused(schema):
+    with pytest.raises(AskwiseError, match="must be"):
+        encoded([1, 2], schema)

@@ -86,3 +86,9 @@ def test_a_frame_comes_back_as_the_callers_kind(kind):
 def test_what_is_no_table_is_refused(table):
     with pytest.raises(AskwiseError, match=r"name of its own|A table is"):
         to_polars(table)
+
+
+@pytest.mark.parametrize("table", [{"a": [1, 2], "b": [1]}, pd.DataFrame({1: [0], "1": [0]})])
+def test_columns_that_make_no_table_are_refused(table):
+    with pytest.raises(AskwiseError, match="one length and names of their own"):
+        to_polars(table)

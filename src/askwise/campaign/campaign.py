@@ -302,7 +302,11 @@ class Campaign:
     @classmethod
     def load(cls, path: str | os.PathLike[str], n_jobs: int | None = None) -> Self:
         """Read a file that `save` or `askwise start` wrote."""
-        return object.__new__(cls)._open(*store.read_file(path), n_jobs)
+        ledger, attached = store.read_file(path)
+        with store.blaming(path):
+            campaign = object.__new__(cls)._open(ledger, attached, n_jobs)
+            campaign._standing()
+        return campaign
 
     def __repr__(self) -> str:
         return display.as_line(self.settings.target, self.status())

@@ -1,7 +1,7 @@
 """A table that is handed to a campaign: a frame, an array or a file."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -31,9 +31,3 @@ def is_index(table: Any, column: object) -> bool:
     if column is None or is_file(table) or kind_of(table) != "pandas":
         return False
     return column in table.index.names and column not in table.columns
-
-
-def several(values: Any) -> list[str]:
-    """One name or code, or any number of them, as a list of text."""
-    many = isinstance(values, Iterable) and not isinstance(values, str)
-    return [str(value) for value in (values if many else [values])]

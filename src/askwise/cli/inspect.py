@@ -26,9 +26,10 @@ def inspect(
         target: The column to be predicted.
     """
     from askwise.files import read_table
-    from askwise.table import inspect_table
+    from askwise.table import inspect_table, require_names
 
     frame = read_table(table, **reading.given())
+    require_names([target] if target else [], frame.columns, table)
     profile = inspect_table(frame, target, describing.schema(frame.columns))
     if json:
         say_json(profile.to_dict())

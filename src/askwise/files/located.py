@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from askwise.table import check_names
+
 
 @dataclass(frozen=True)
 class Located:
@@ -16,6 +18,9 @@ class Located:
     lines: NDArray[np.int64]
     name: str
     unit: str = "line"
+
+    def __post_init__(self) -> None:
+        check_names(self.frame.columns)
 
     def place(self, row: int) -> str:
         """Where a person finds the frame's row number `row`, such as "visits.csv, line 7"."""

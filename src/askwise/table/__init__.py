@@ -15,7 +15,14 @@ from askwise.table.frames import (
 from askwise.table.hiding import hide_cells, random_gaps
 from askwise.table.labels import check_classes, class_position, read_labels
 from askwise.table.layout import Layout
-from askwise.table.names import WEIGHT_COLUMN, listed, match_names, require_names
+from askwise.table.names import (
+    WEIGHT_COLUMN,
+    check_names,
+    listed,
+    match_names,
+    require_names,
+    several,
+)
 from askwise.table.parsing import GAP_WORDS, as_text, decimal_mark, fold
 from askwise.table.profile import Profile, inspect_table
 from askwise.table.schema import Schema
@@ -35,6 +42,7 @@ __all__ = [
     "as_records",
     "as_text",
     "check_classes",
+    "check_names",
     "class_position",
     "decimal_mark",
     "fold",
@@ -50,6 +58,7 @@ __all__ = [
     "random_gaps",
     "read_labels",
     "require_names",
+    "several",
     "to_polars",
     "to_series",
 ]

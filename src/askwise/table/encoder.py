@@ -189,13 +189,11 @@ class Encoder:
 
     @cached_property
     def _ranges(self) -> list[tuple[int, str, float, float]]:
-        ranges = []
-        for j, column in enumerate(self.columns):
-            if column.kind == "numeric" and column.name in self.schema.ranges:
-                low, high = self.schema.ranges[column.name]
-                low, high = -np.inf if low is None else low, np.inf if high is None else high
-                ranges.append((j, column.name, low, high))
-        return ranges
+        return [
+            (j, column.name, *self.schema.limits(column.name))
+            for j, column in enumerate(self.columns)
+            if column.kind == "numeric" and column.name in self.schema.ranges
+        ]
 
 
 def is_id_like(column: Column, series: pl.Series) -> bool:

@@ -36,7 +36,7 @@ def check_column(
         messages["gap words"] = _words_as_gaps(series, values)
     if column.kind == "numeric" and len(known):
         messages["missing code"] = _numeric_code(known)
-        messages["out of range"] = _outside(known, *schema.ranges.get(column.name, (None, None)))
+        messages["out of range"] = _outside(known, *schema.limits(column.name))
     if len(known) > 1 and known.min() == known.max():
         messages["constant"] = "It holds a single value."
     return [Finding(column.name, topic, text) for topic, text in messages.items() if text]
@@ -97,12 +97,10 @@ def _numeric_code(known: np.ndarray) -> str | None:
     return None
 
 
-def _outside(known: np.ndarray, low: float | None, high: float | None) -> str | None:
-    if low is None and high is None:
+def _outside(known: np.ndarray, low: float, high: float) -> str | None:
+    if np.isinf([low, high]).all():
         return _far_out(known)
-    outside = known[
-        (known < (-np.inf if low is None else low)) | (known > (np.inf if high is None else high))
-    ]
+    outside = known[(known < low) | (known > high)]
     if not len(outside):
         return None
     return f"Values outside its range count as gaps: {len(outside):,}, such as {outside[0]:g}."

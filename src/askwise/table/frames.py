@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from askwise.errors import AskwiseError
+from askwise.table.names import check_names
 
 TableKind = Literal["numpy", "pandas", "polars"]
 
@@ -40,8 +41,14 @@ def to_polars(table: Any) -> pl.DataFrame:
     if isinstance(table, pl.LazyFrame):
         table = table.collect()
     if isinstance(table, pl.DataFrame):
+        check_names(table.columns)
         return table.with_columns(pl.selectors.float().fill_nan(None))
-    return pl.DataFrame([to_series(values, str(name)) for name, values in _columns(table)])
+    columns = [to_series(values, str(name)) for name, values in _columns(table)]
+    check_names(column.name for column in columns)
+    try:
+        return pl.DataFrame(columns)
+    except (pl.exceptions.ShapeError, pl.exceptions.DuplicateError) as error:
+        raise AskwiseError(f"Columns need one length and names of their own: {error}.") from None
 
 
 def to_series(values: Any, name: str = "") -> pl.Series:

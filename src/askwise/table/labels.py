@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from askwise.errors import AskwiseError
-from askwise.errors import AskwiseError
 from askwise.table.column import Column, spellings
 from askwise.table.frames import to_series
 from askwise.table.names import listed

@@ -1,11 +1,12 @@
 """What a user declares about a table."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
+from math import inf
 from typing import Any, Literal
 
 from askwise.errors import AskwiseError
-from askwise.table.names import require_names
+from askwise.table.names import listed, require_names, several
 
 Code = str | float
 
@@ -52,18 +53,23 @@ class Schema:
     @classmethod
     def of(cls, schema: "Schema | Mapping[str, Any] | None") -> "Schema":
         """The schema that a `schema=` argument stands for."""
-        return schema if isinstance(schema, Schema) else cls(**(schema or {}))
-
-    @classmethod
-    def from_dict(cls, fields: Mapping[str, Any]) -> "Schema":
-        return cls(**fields)
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        if schema is None or isinstance(schema, Schema):
+            return schema or cls()
+        known = list(vars(cls()))
+        if not isinstance(schema, Mapping) or schema.keys() - known:
+            raise AskwiseError(
+                f"schema must be a Schema or a dict with any of {listed(known)}, not {schema!r}."
+            )
+        return cls(**schema)
 
     def codes(self, column: str) -> tuple[str, ...]:
         """The values that mean a gap in this column."""
         return (*self._missing.get("*", ()), *self._missing.get(column, ()))
+
+    def limits(self, column: str) -> tuple[float, float]:
+        """The column's range, with infinity for an open end."""
+        low, high = self.ranges.get(column, (None, None))
+        return -inf if low is None else low, inf if high is None else high
 
     def matched(self, columns: Sequence[str]) -> "Schema":
         """This schema with its column names spelled as in `columns`; a stranger is an error."""
@@ -97,12 +103,14 @@ class Schema:
 
 
 def _texts(values: Any) -> tuple[str, ...]:
-    several = isinstance(values, Iterable) and not isinstance(values, str)
-    return tuple(str(value) for value in (values if several else [values]))
+    return tuple(several(values))
 
 
 def _range(name: str, ends: Sequence[float | None]) -> tuple[float | None, float | None]:
-    low, high = (None if end is None else float(end) for end in ends)
+    try:
+        low, high = (None if end is None else float(end) for end in ends)
+    except (TypeError, ValueError):
+        raise AskwiseError(f"The range of {name!r} must be two numbers, not {ends!r}.") from None
     if low is not None and high is not None and low > high:
         raise AskwiseError(f"The range of {name!r} runs from {low:g} down to {high:g}; swap them.")
     return low, high

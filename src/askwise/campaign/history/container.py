@@ -43,6 +43,17 @@ class Container:
         index, levels = _take_apart(table.index, indexed_by)
         return cls(kind, dtypes, numbered, indexed_by, index, levels, own_ids)
 
+    def typed(self, cells: pl.Series) -> pl.Series:
+        """pandas categories such as 0 and 1 are kept as text. IDs and classes need them back."""
+        described = self.dtypes.get(cells.name)
+        if not isinstance(described, Mapping):
+            return cells
+        own = to_series(described["categories"])
+        if own.dtype == pl.String:
+            return cells
+        typed = cells.cast(pl.String).replace_strict(own.cast(pl.String), own, default=None)
+        return typed if typed.null_count() == cells.null_count() else cells
+
     def restore(self, frame: pl.DataFrame, id_column: str) -> Any:
         if self.kind != "pandas":
             return from_polars(frame, "polars" if self.kind == "file" else self.kind)

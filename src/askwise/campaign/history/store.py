@@ -11,6 +11,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from polars.exceptions import PolarsError
+
 from askwise.campaign.history.events import Started
 from askwise.campaign.history.ledger import Entry, in_force
 from askwise.campaign.history.packing import pack, unpack
@@ -27,7 +29,10 @@ _TABLES = (
 )
 _PIECE_BYTES = 2**26  # SQLite holds a gigabyte in one value at most
 _WAIT_SECONDS = 30
-_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, EOFError, MemoryError, zlib.error)
+_DAMAGE = (
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError),
+    *(EOFError, zlib.error, PolarsError),
+)
 
 
 class StaleCampaignError(AskwiseError):
@@ -36,17 +41,25 @@ class StaleCampaignError(AskwiseError):
 
 def read_file(path: str | os.PathLike[str]) -> tuple[list[Entry], dict[str, str]]:
     """The ledger, and the attachments as JSON."""
-    with _transaction(path, write=False) as database:
-        try:
-            ledger, attachments = list(_entries(database)), dict(_attachments(database))
-            sizes = database.execute("SELECT * FROM sizes").fetchall()
-            if sizes != [(len(ledger), len(attachments))]:
-                raise ValueError("part of it is missing")
-            if not isinstance(in_force(ledger)[0].event, Started):
-                raise ValueError("its ledger has no start")
-        except (*_DAMAGE, RecursionError) as error:
-            raise _damaged(path, error) from error
+    with _transaction(path, write=False) as database, blaming(path):
+        ledger, attachments = list(_entries(database)), dict(_attachments(database))
+        sizes = database.execute("SELECT * FROM sizes").fetchall()
+        if sizes != [(len(ledger), len(attachments))]:
+            raise ValueError("part of it is missing")
+        if not isinstance(in_force(ledger)[0].event, Started):
+            raise ValueError("its ledger has no start")
     return ledger, attachments
+
+
+@contextmanager
+def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Whatever fails in making sense of a file's content shows that it is damaged."""
+    try:
+        yield
+    except MemoryError as error:
+        raise AskwiseError(f"{path} does not fit in memory: it is too large or damaged.") from error
+    except _DAMAGE as error:
+        raise _damaged(path, error) from error
 
 
 def write_file(

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from askwise.campaign.history.events import Amended
-from askwise.campaign.inputs import several
 from askwise.campaign.state.rendering import as_words
 from askwise.campaign.state.standing import Standing
 from askwise.campaign.terms.costs import Costs, amount
 from askwise.campaign.terms.settings import review_costs
 from askwise.errors import AskwiseError
-from askwise.table import Column, require_names
+from askwise.table import Column, require_names, several
 from askwise.table.column import spellings
 
 

@@ -80,7 +80,7 @@ def compare(
         _note_misfits(reading, cells, problems)
         values = reading.values
         if reading.column.kind == "numeric" and column.name in reader.schema.ranges:
-            low, high = limits(reader.schema.ranges[column.name])
+            low, high = reader.schema.limits(column.name)
             found.outside[:, j] = (values < low) | (values > high)
         old = has_values[j] and same(reading.column, known[:, j], values)
         found.values[:, j] = np.where(old | found.outside[:, j], np.nan, values)
@@ -99,12 +99,6 @@ def note_conflicts(
             f"{str(given[row]).strip()} here. {OVERWRITE}"
         ),
     )
-
-
-def limits(ends: tuple[float | None, float | None]) -> tuple[float, float]:
-    """A schema's range with infinity for an open end."""
-    low, high = ends
-    return -np.inf if low is None else low, np.inf if high is None else high
 
 
 def warn_of_news(name: str, new_values: dict[str, list[str]], ignored: list[str]) -> None:
@@ -129,6 +123,6 @@ def _note_misfits(reading: Reading, cells: pl.Series, problems: Problems) -> Non
         reading.misfits,
         lambda row: (
             f"column {reading.column.name!r}: {str(cells[row]).strip()!r} is not {wanted}. "
-            "Correct it, or amend the campaign to hold categories in this column."
+            "Correct it. If the column holds categories, first say so with `amend --categorical`."
         ),
     )

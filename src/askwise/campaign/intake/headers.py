@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from askwise.campaign.ids import id_text
 from askwise.campaign.inputs import is_file, located
 from askwise.campaign.state.standing import Standing
 from askwise.errors import AskwiseError
@@ -44,29 +45,39 @@ def take_table(
     columns = frame.to_dict()
     frame = pl.DataFrame([columns[name].alias(to) for to, name in found.items()])
     if ids is not None:
-        ids = to_series(ids, id_column)
-        if len(ids) != table.frame.height:
-            raise AskwiseError(f"There are {len(ids):,} IDs for {table.frame.height:,} rows.")
-        frame = frame.with_columns(ids) if frame.width else ids.to_frame()
+        frame = _with_ids(frame, to_series(ids, id_column), table.frame.height)
+    if id_column not in frame.columns and standing.settings.generated_ids:
+        raise AskwiseError(
+            f"Nothing says whose the rows of {table.name} are. Keep the sheet's column "
+            f"{id_column!r}, or in Python call record(answers, ids=plan.ids)."
+        )
     if id_column not in frame.columns:
         raise AskwiseError(
             f"There is no ID column {id_column!r} in {table.name}, which has "
-            f"{listed(table.frame.columns)}. Name it with --map THEIRS={id_column} (in Python, "
-            "mapping=), or give the IDs apart: record(answers, ids=plan.ids)."
+            f"{listed(table.frame.columns) or 'no columns'}. Name it with --map "
+            f"THEIRS={id_column} (in Python, mapping=), or give the IDs apart: "
+            "record(answers, ids=plan.ids)."
         )
     return replace(table, frame=frame), ignored
+
+
+def _with_ids(frame: pl.DataFrame, ids: pl.Series, height: int) -> pl.DataFrame:
+    if len(ids) != height:
+        raise AskwiseError(f"There are {len(ids):,} IDs for {height:,} rows.")
+    if ids.name in frame.columns and (id_text(frame[ids.name]) != id_text(ids)).any():
+        raise AskwiseError(
+            f"ids= differs from the answers' own column {ids.name!r}. Leave out one of the two."
+        )
+    return frame.with_columns(ids) if frame.width else ids.to_frame()
 
 
 def _mapped(
     mapping: Mapping[str, str | None], theirs: list[str], ours: list[str], name: str
 ) -> dict[str, str]:
     """Their column's name -> ours, or "" for one to leave out."""
-    try:
-        sources = require_names(list(map(str, mapping)), theirs)
-    except AskwiseError as error:
-        raise AskwiseError(f"Cannot map the columns of {name}. {error}") from None
+    sources = require_names(list(map(str, mapping)), theirs, name)
     targets = [str(to or "") for to in mapping.values()]
-    real = require_names(list(filter(None, targets)), ours)
+    real = require_names(list(filter(None, targets)), ours, "The campaign")
     mapped = {sources[str(n)]: real.get(to, "") for n, to in zip(mapping, targets, strict=True)}
     kept = list(filter(None, mapped.values()))
     if twice := sorted({to for to in kept if kept.count(to) > 1}):

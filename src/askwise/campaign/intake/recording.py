@@ -11,14 +11,15 @@ import polars as pl
 
 from askwise.campaign.history.events import Recorded
 from askwise.campaign.intake.cells import CellReader, mark_of
-from askwise.campaign.intake.comparing import Comparison, compare, limits, warn_of_news
+from askwise.campaign.intake.comparing import Comparison, compare, warn_of_news
 from askwise.campaign.intake.headers import sheet_headers, take_table
 from askwise.campaign.intake.matching import Matches, match_records
 from askwise.campaign.intake.news import Delivery
 from askwise.campaign.intake.receipt import Receipt
 from askwise.campaign.problems import Problems, counted
+from askwise.campaign.state.rendering import as_words
 from askwise.campaign.state.standing import Standing
-from askwise.campaign.states import STATUS_HELP, STATUS_WORDS
+from askwise.campaign.states import STATUS_HELP, STATUS_WORDS, Cell
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import Located
 from askwise.table import Schema, as_text, fold, listed, match_names
@@ -53,6 +54,13 @@ def read_answers(standing: Standing, answers: Any, merge: Merge) -> tuple[Record
         ignored_columns=ignored,
     )
     warn_of_news(table.name, receipt.new_values, ignored)
+    if table.frame.is_empty() and (standing.states == Cell.PENDING).any():
+        warnings.warn(
+            f"There are no rows in {table.name}, so nothing was recorded. The campaign's IDs look "
+            f"like {standing.ids[0]!r}.",
+            AskwiseWarning,
+            stacklevel=2,
+        )
     if receipt.unplanned and matches.keyed.any():
         warnings.warn(
             f"No plan asks for {counted(receipt.unplanned, 'record')} in {table.name}; perhaps it "
@@ -74,7 +82,9 @@ def _checked(
         frame = frame.select(pl.when(ours).then(pl.all()).name.keep())
     else:
         problems.add(matches.unknown, lambda row: _unknown_id(matches.ids[row]))
-    found = compare(standing, frame, matches.rows, _reader(standing, table, merge), problems)
+    frame = _without_echoes(standing, frame, matches.rows)
+    reader = _reader(standing, replace(table, frame=frame), merge)
+    found = compare(standing, frame, matches.rows, reader, problems)
     statuses = _read_statuses(standing, frame, problems)
     for j in np.flatnonzero(found.outside.any(axis=0)):
         cells = frame[standing.names[j]]
@@ -83,6 +93,17 @@ def _checked(
         found.note_conflicts(frame, matches.ids, problems)
     problems.raise_any()
     return matches, found, statuses
+
+
+def _without_echoes(standing: Standing, frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
+    """Blank the known numbers that a sheet showed: they do not tell which decimal mark is typed."""
+    columns = frame.to_dict()
+    for j, column in enumerate(standing.columns):
+        cells = columns.get(column.name)
+        if column.kind == "numeric" and cells is not None and cells.dtype == pl.String:
+            shown = as_words(column, standing.X[rows, j], standing.start.decimal)
+            columns[column.name] = cells.set(cells.eq_missing(shown) & pl.Series(rows >= 0), None)
+    return pl.DataFrame(list(columns.values()))
 
 
 def _reader(standing: Standing, table: Located, merge: Merge) -> CellReader:
@@ -140,7 +161,7 @@ def _note_out_of_range(
     cells: pl.Series, rows: np.ndarray, schema: Schema, problems: Problems
 ) -> None:
     """In the table such a value is a gap. In an answer it is a slip, and worth asking about."""
-    low, high = limits(schema.ranges[cells.name])
+    low, high = schema.limits(cells.name)
     problems.add(
         rows,
         lambda row: (

@@ -13,7 +13,7 @@ from askwise.campaign.history.container import Container
 from askwise.campaign.history.events import Started
 from askwise.campaign.history.source import Source
 from askwise.campaign.ids import GENERATED_ID, check_distinct, id_text
-from askwise.campaign.inputs import located, several
+from askwise.campaign.inputs import located
 from askwise.campaign.intake.cells import mark_of, with_spellings
 from askwise.campaign.problems import Problems
 from askwise.campaign.state.standing import Standing, read_values
@@ -29,9 +29,11 @@ from askwise.table import (
     Encoder,
     Schema,
     check_classes,
+    check_names,
     listed,
     match_names,
     require_names,
+    several,
 )
 
 
@@ -131,10 +133,7 @@ def _column(table: Located, wanted: Any) -> str:
         return str(frame.columns[wanted])
     if np.ndim(wanted):
         raise AskwiseError("Give the target and the IDs as columns of the table, by their names.")
-    try:
-        return _columns([str(wanted)], frame.columns)[0]
-    except AskwiseError as error:
-        raise AskwiseError(f"Cannot start from {table.name}. {error}") from None
+    return require_names([str(wanted)], frame.columns, table.name)[str(wanted)]
 
 
 def _columns(wanted: Sequence[str], available: Sequence[str]) -> list[str]:
@@ -145,6 +144,7 @@ def _with_empty_columns(frame: pl.DataFrame, names: list[str], kind: str) -> pl.
     """With the columns yet to be bought. In a typed table, the answers will give their type."""
     if there := match_names(names, frame.columns):
         raise AskwiseError(f"The table has {listed(there.values())} already, so do not add it.")
+    check_names(names)
     if not all(name.strip() for name in names):
         raise AskwiseError("A column to be added needs a name.")
     if kind in ("pandas", "numpy"):  # whose empty columns of objects arrive as text

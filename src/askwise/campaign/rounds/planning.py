@@ -7,7 +7,6 @@ import numpy as np
 
 from askwise.campaign.evidence import Evidence
 from askwise.campaign.history.events import Planned
-from askwise.campaign.inputs import several
 from askwise.campaign.problems import counted, money
 from askwise.campaign.state.gathering import class_keys, gather, open_cells
 from askwise.campaign.state.standing import Standing
@@ -16,7 +15,7 @@ from askwise.campaign.terms.costs import amount
 from askwise.campaign.terms.settings import checked_seed
 from askwise.errors import AskwiseError
 from askwise.strategies import State, pick, resolve_strategy
-from askwise.table import listed
+from askwise.table import listed, several
 
 _RETRIES = {state.word: state for state in (Cell.REFUSED, Cell.UNKNOWN, Record.UNREACHABLE)}
 

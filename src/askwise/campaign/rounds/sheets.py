@@ -5,7 +5,6 @@ import polars as pl
 
 from askwise.campaign.history.events import Planned
 from askwise.campaign.ids import check_keys
-from askwise.campaign.intake.comparing import limits
 from askwise.campaign.intake.headers import sheet_headers
 from askwise.campaign.state.rendering import as_words
 from askwise.campaign.state.standing import Standing
@@ -59,6 +58,6 @@ def _sheet(standing: Standing, tally: Tally, questions: np.ndarray, number: int)
 def _question(standing: Standing, column: Column) -> Question:
     name, schema = column.name, standing.settings.schema
     kind = "text" if column.kind == "empty" and name in schema.categorical else column.kind
-    ends = limits(schema.ranges[name]) if name in schema.ranges else None
+    ends = schema.limits(name) if name in schema.ranges else None
     levels = tuple(sorted(column.levels, key=str.casefold))
     return Question(name, kind, levels, standing.settings.notes.get(name, ""), ends)

@@ -66,6 +66,8 @@ def _converted(cells: pl.Series, dtype: pl.DataType) -> pl.Series | None:
         return cells
     if cells.null_count() == len(cells):
         return cells.cast(pl.Null).cast(dtype)
+    if cells.dtype in (pl.Categorical, pl.Enum):  # whose cast to a number gives their codes
+        return _converted(cells.cast(pl.String), dtype)
     if dtype in (pl.String, pl.Categorical):
         return cells.cast(pl.String).cast(dtype)
     if dtype == pl.Duration and cells.dtype.is_numeric():  # which the value matrix holds as days

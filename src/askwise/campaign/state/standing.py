@@ -137,7 +137,7 @@ class Standing:
                 new = refresh.others[name]
                 cells = spliced(cells, refresh.rows[new.is_not_null().to_numpy()], new.drop_nulls())
         if name not in self.names:
-            return cells
+            return self.start.container.typed(cells)
         j = self.names.index(name)
         rows = np.flatnonzero(self.written[:, j])
         column, values = self.columns[j], self.X[rows, j]

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from askwise.campaign.inputs import several
 from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.table import Column, listed, require_names
+from askwise.table import Column, listed, require_names, several
 
 # {column: {deciding column: its values under which the first does not apply}}
 Rules = Mapping[str, Mapping[str, Sequence[str]]]
