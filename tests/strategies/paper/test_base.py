@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
-from sklearn.svm import SVC
+from sklearn.svm import SVC, OneClassSVM
 
 from askwise import AskwiseError, AskwiseWarning, GapClassifier, LearnPPMFClassifier, Schema
 from askwise.strategies import (
@@ -97,6 +97,15 @@ def test_costs_divide_the_score(gappy):
     for costs, prices in (2, 2), (by_column, by_column), (by_name, by_column), (by_cell, by_cell):
         expected = plain / np.where(gaps.any(axis=1), (gaps * prices).sum(axis=1), 1)
         np.testing.assert_allclose(MDIS().score_rows(X, y, costs=costs), expected)
+
+
+def test_named_costs_go_by_name_in_any_order(gappy):
+    X, y = gappy()
+    names, prices = [f"x{column}" for column in range(5)], np.arange(1.0, 6)
+    cells = pd.DataFrame(np.tile(prices, (len(X), 1)), columns=names).iloc[:, ::-1]
+    expected = MDIS().score_rows(X, y, costs=prices)
+    for costs in cells.iloc[0], cells, pl.DataFrame(cells.to_dict("list")), pd.Series(prices):
+        np.testing.assert_array_equal(MDIS().score_rows(X, y, costs=costs), expected)
 
 
 def test_free_rows_in_a_campaign_come_first(gappy, state_of):
@@ -210,6 +219,7 @@ def test_a_complete_table_has_nothing_to_pick(gappy):
     ("call", "message"),
     [
         (lambda X, y: MDIS().select(X, 0 * y), "only one class"),
+        (lambda X, y: MDIS().select(X, np.linspace(0, 1, len(y))), "looks like a measurement"),
         (lambda X, y: MDIS().select(X, y[1:]), "one label for each"),
         (lambda X, y: MDIS().select(X, y, k=0), "k must be"),
         (lambda X, y: MDIS().select(X, y, k=2.5), "k must be"),
@@ -220,6 +230,7 @@ def test_a_complete_table_has_nothing_to_pick(gappy):
         (lambda X, y: MDIS().select(X, y, costs={"x9": 1}), "no column 'x9'"),
         (lambda X, y: MDIS().select(np.nan_to_num(X, nan=np.inf), y), "not a finite number"),
         (lambda X, y: MDIS(LinearRegression()), "decision_function or predict_proba"),
+        (lambda X, y: MDIS(OneClassSVM()), "scikit-learn classifier"),
         (lambda X, y: MDIS(SVC), "an instance"),
         (lambda X, y: MDIS("forest"), "'logistic', 'svm'"),
         (lambda X, y: MDIS.weka("forest"), "'logistic' or 'svm'"),

@@ -53,8 +53,8 @@ class RowStrategy(ABC):
             X: An array with NaN for gaps, or a pandas or polars frame.
             y: The rows' labels.
             k: How many rows the round will take.
-            costs: The price of a cell: one number, one per column (a sequence, or a dict by
-                name), or one per cell.
+            costs: The price of a cell: one number, one per column (a sequence, or a dict or
+                series by name), or one per cell (an array, or a frame by name).
         """
         state, labelled = self._read(X, y, k, costs)
         scores = np.full(len(labelled), np.nan)

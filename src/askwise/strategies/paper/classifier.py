@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import DensityMixin, OutlierMixin
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC, NuSVC
@@ -25,7 +26,9 @@ def resolve_estimator(estimator: Any) -> Any:
     if isinstance(estimator, str) and estimator in _BUILT_IN:
         return _BUILT_IN[estimator]()
     scores = hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")
-    if isinstance(estimator, type) or not (scores and hasattr(estimator, "get_params")):
+    if isinstance(estimator, type | OutlierMixin | DensityMixin) or not (
+        scores and hasattr(estimator, "get_params")
+    ):
         raise AskwiseError(
             f"The estimator must be one of {listed(_BUILT_IN)}, or an instance of a scikit-learn "
             f"classifier with decision_function or predict_proba; got {estimator!r}."

@@ -10,7 +10,7 @@ from askwise.errors import AskwiseError
 from askwise.models.base import fit_encoder, seed_from
 from askwise.models.inputs import reads_tables
 from askwise.strategies.base import State
-from askwise.table import Encoder, read_labels, require_names, to_polars
+from askwise.table import Encoder, check_classes, read_labels, require_names, to_polars
 
 
 def encoder_for(estimator: Any, table: Any, schema: Any) -> Encoder:
@@ -64,8 +64,7 @@ def _labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
             f"its shape is {np.shape(labels)}."
         )
     classes, y = read_labels(labels)
-    if len(classes) < 2:
-        raise AskwiseError("The labels hold only one class; there must be two or more.")
+    check_classes("y", classes, y)
     return classes, y
 
 
@@ -83,12 +82,12 @@ def _row_costs(costs: Any, gaps: np.ndarray, encoder: Encoder) -> np.ndarray:
 
 
 def _cell_prices(costs: Any, n_rows: int, encoder: Encoder) -> np.ndarray:
-    if isinstance(costs, Mapping):
-        found = require_names([str(name) for name in costs], encoder.inputs)
-        by_name = {found[str(name)]: price for name, price in costs.items()}
-        costs = [by_name.get(name, np.nan) for name in encoder.inputs]
+    by_name = _named_prices(costs, encoder.inputs)
     shape = (n_rows, len(encoder.inputs))
     try:
+        if by_name:
+            columns = (by_name.get(name, np.nan) for name in encoder.inputs)
+            costs = np.stack(np.broadcast_arrays(*columns), axis=-1)
         prices = np.broadcast_to(np.asarray(costs, dtype=float), shape)
     except (TypeError, ValueError):
         raise AskwiseError(
@@ -96,3 +95,12 @@ def _cell_prices(costs: Any, n_rows: int, encoder: Encoder) -> np.ndarray:
             f"or one per cell in the shape {shape}."
         ) from None
     return prices[:, [encoder.inputs.index(name) for name in encoder.names]]
+
+
+def _named_prices(costs: Any, names: tuple[str, ...]) -> dict[str, Any]:
+    """Each column's prices, from a dict, or from a series or frame that uses the table's names."""
+    keys = list(costs.keys() if hasattr(costs, "keys") else getattr(costs, "columns", ()))
+    if not isinstance(costs, Mapping) and set(map(str, keys)).isdisjoint(names):
+        return {}
+    found = require_names([str(key) for key in keys], names)
+    return {found[str(key)]: costs[key] for key in keys}
