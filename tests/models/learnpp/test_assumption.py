@@ -42,6 +42,12 @@ def test_a_single_column_has_no_redundancy():
     assert check_redundancy(NOISE[:, :1] + 4 * y[:, None], y).poor_fit
 
 
+def test_rows_without_a_label_are_left_out():
+    X = NOISE + 2 * y[:, None]
+    labels = np.where(np.arange(200) < 120, y, np.nan)
+    assert check_redundancy(X, labels) == check_redundancy(X[:120], y[:120])
+
+
 def test_one_class_is_refused():
     with pytest.raises(AskwiseError, match="two classes"):
         check_redundancy(NOISE, 0 * y)

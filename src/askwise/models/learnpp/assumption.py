@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from askwise.errors import AskwiseError
-from askwise.table import Encoder, Schema, listed
+from askwise.table import Encoder, Schema, listed, read_labels
 
 _MAX_ROWS = 2000
 _N_TREES = 60
@@ -54,14 +54,14 @@ class Redundancy:
 def check_redundancy(X: Any, y: Any, schema: Schema | None = None, seed: int = 0) -> Redundancy:
     """Measure how redundant a table's columns are, and whether a few carry all the signal.
 
-    It looks at up to 2,000 rows. The shares are NaN if there is next to no signal.
+    It looks at up to 2,000 labelled rows. The shares are NaN if there is next to no signal.
     """
     rng = np.random.default_rng(seed)
     encoder = Encoder.fit(X, schema)
-    values, labels = encoder.transform(X), np.unique(np.asarray(y), return_inverse=True)[1]
-    if len(values) != len(labels) or not labels.any():
+    values, labels = encoder.transform(X), read_labels(y)[1]
+    if len(values) != len(labels) or not (labels > 0).any():
         raise AskwiseError("The check needs one label for each row, and two classes or more.")
-    rows = rng.permutation(len(labels))[:_MAX_ROWS]
+    rows = rng.permutation(np.flatnonzero(labels >= 0))[:_MAX_ROWS]
     features = np.flatnonzero(~np.isnan(values[rows]).all(axis=0))
     values, labels = values[np.ix_(rows, features)].clip(-1e30, 1e30), labels[rows]
 
