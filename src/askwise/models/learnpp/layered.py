@@ -48,7 +48,7 @@ class BuiltIn(ABC):
 @storable
 @dataclass(frozen=True)
 class LayeredMembers:
-    """All first layers form one sparse matrix, so one product serves the whole ensemble."""
+    """One product serves all first layers: sparse for linear members, stacked for networks."""
 
     weights: np.ndarray  # the first layers, end to end
     positions: np.ndarray  # the members' inputs, end to end
@@ -62,11 +62,24 @@ class LayeredMembers:
 
     def scores(self, inputs: np.ndarray, voters: np.ndarray | None) -> np.ndarray:
         """Members, outputs, rows. Scoring every member is quicker than picking out the voters."""
-        first = self._first @ inputs[: self._first.shape[1]]
-        return _through(self.later, first.reshape(len(self.widths), self.n_outputs, -1))
+        if self.later:  # a hidden layer has enough outputs to repay gathering its inputs
+            weights, positions = self._stacked
+            return _through(self.later, weights @ inputs[positions])
+        scores = self._sparse @ inputs[: self._sparse.shape[1]]
+        return np.reshape(scores, (len(self.widths), self.n_outputs, -1))
 
     @cached_property
-    def _first(self) -> csr_array:
+    def _stacked(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first layers and their inputs, padded to one width with weights of zero."""
+        used = np.arange(self.widths.max()) < self.widths[:, None]
+        positions = np.zeros(used.shape, dtype=np.intp)
+        weights = np.zeros((len(used), self.n_outputs, used.shape[1]), np.float32)
+        positions[used] = self.positions
+        weights[np.broadcast_to(used[:, None], weights.shape)] = self.weights
+        return weights, positions
+
+    @cached_property
+    def _sparse(self) -> csr_array:
         members = np.split(self.positions, np.cumsum(self.widths)[:-1])
         columns = np.concatenate([own for own in members for _ in range(self.n_outputs)])
         starts = np.r_[0, np.cumsum(np.repeat(self.widths, self.n_outputs))]
@@ -76,6 +89,8 @@ class LayeredMembers:
 
 
 def _through(layers: Layers, values: np.ndarray) -> np.ndarray:
+    """The outputs of the later layers. It overwrites `values`."""
     for layer in layers:
-        values = layer[..., 1:] @ np.maximum(values, 0) + layer[..., :1]
+        zeros = np.zeros(values.shape[1:], values.dtype)  # NumPy is slower with a plain 0
+        values = layer[..., 1:] @ np.maximum(values, zeros, out=values) + layer[..., :1]
     return values
