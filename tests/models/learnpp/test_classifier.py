@@ -34,7 +34,7 @@ GAPPY = hide_cells(X, 0.4, np.random.default_rng(0))
 
 
 @parametrize_with_checks(
-    [LearnPPMFClassifier(), LearnPPMFClassifier(GaussianNB(), 5)],
+    [LearnPPMFClassifier(), LearnPPMFClassifier(GaussianNB(), 5, voting="majority")],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "the members are drawn at random"
     },
@@ -156,6 +156,14 @@ def test_members_below_the_floor_are_redrawn():
     model = LearnPPMFClassifier("logistic", 20, 2, min_accuracy=0.9).fit(values, y % 2)
     assert model.n_estimators_ == 20
     assert (model.subsets_[:, 0] == "x0").all()
+
+
+def test_a_column_that_always_fails_does_not_take_every_redraw():
+    values = np.random.default_rng(0).normal(size=(len(y), 6))
+    values[:, 1:] += 6 * y[:, None]
+    model = LearnPPMFClassifier("gaussian", 60, 1, min_accuracy=0.9).fit(values, y)
+    assert model.n_estimators_ == 60
+    assert "x0" not in model.subsets_
 
 
 def test_redrawing_ends_with_the_members_that_passed():

@@ -102,6 +102,12 @@ class LearnPPMFClassifier(TableClassifier):
     def max_features_(self) -> int:
         return int(self.member_.subsets.shape[1])
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # scikit-learn's trial table has two columns, on which counted picks mostly tie.
+        tags.classifier_tags.poor_score = self.voting == "majority"
+        return tags
+
     def _member(self, layout: Layout, n_classes: int) -> SubspaceEnsemble:
         options = {field.name: getattr(self, field.name) for field in fields(LearnPPSettings)}
         seed = seed_from(self.random_state)

@@ -36,14 +36,17 @@ class Recruiter:
         """Up to `count` accepted subsets of `size` of the `features`, and their members."""
         accepted = np.empty((0, size), dtype=np.intp)
         members: list[Any] = []
+        uses = np.zeros(len(features), dtype=np.intp)
         draws_left = allowed = max(DRAWS_PER_MEMBER * count, _FEWEST_DRAWS)
         while wanted := min(count - len(members), draws_left):
-            uses = np.bincount(accepted.ravel(), minlength=len(features))
             subsets = draw_subsets(uses, size, wanted, self.rng)
             candidates, accuracy = self._fit(features[subsets])
             passed = np.flatnonzero(accuracy >= min_accuracy - _ROUNDING)
             accepted = np.concatenate([accepted, subsets[passed]])
             members += [candidates[member] for member in passed]
+            # Features that always fail stay the least used, and would take every later draw.
+            counted = subsets[passed] if len(passed) else subsets
+            uses += np.bincount(counted.ravel(), minlength=len(features))
             draws_left -= wanted
         if len(members) < count:
             _report_shortage(len(members), allowed, min_accuracy)

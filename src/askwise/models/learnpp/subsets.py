@@ -7,7 +7,7 @@ def draw_subsets(uses: np.ndarray, size: int, count: int, rng: np.random.Generat
     """Draw `count` subsets of `size` features, one sorted subset per row.
 
     Every use of a feature multiplies its weight by size / features, which spreads use evenly.
-    `uses` counts each feature's uses by the members accepted so far.
+    `uses` counts each feature's uses so far.
     """
     log_decay = np.log(size / len(uses))
     log_weight = uses * log_decay
