@@ -46,6 +46,14 @@ def test_a_missing_class_leaves_the_rows_worth_nothing():
     assert matched(lambda X, y: 0)[2].worth == 0
 
 
+def test_a_row_that_left_an_answer_blank_still_counts():
+    truth = patients(200)
+    campaign = started(truth, known=5)
+    ids = campaign.plan(50, strategy="random").ids
+    campaign.record(truth[ids[:40]].select("id", "lab"), close=True)
+    assert set(complete_match(campaign.evidence()).rows) == {*range(5), *ids[:40]}
+
+
 def test_the_weights_undo_picks_that_looked_at_the_label():
     truth = patients(3000, age=2.5, lab=1)
     evidence = buy(started(truth), truth, 400).evidence()

@@ -28,9 +28,18 @@ class Match:
     unmatched: int | None  # a column in which they still differ after weighting
 
 
+def as_complete_as_can_be(evidence: Evidence) -> np.ndarray:
+    """The complete rows, and those that were asked and left some answers blank.
+
+    A test that was never run is blank in new records too, and leaving such rows out would bias.
+    """
+    asked = np.any([evidence.complete, *(past.asked for past in evidence.rounds)], axis=0)
+    return np.asarray(asked & bought(evidence))
+
+
 def complete_match(evidence: Evidence) -> Match:
     """The complete rows, each standing for the rows that were as likely to be bought."""
-    rows = np.flatnonzero(evidence.complete & bought(evidence))
+    rows = np.flatnonzero(as_complete_as_can_be(evidence))
     rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_ROWS])
     weight = 1 / inclusion(evidence)[rows, evidence.y[rows]]
     if len(rows):  # Ionides' truncation: a little bias, for far less variance

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from askwise.backtesting.matching import Match, complete_match
+from askwise.backtesting.matching import Match, as_complete_as_can_be, complete_match
 from askwise.backtesting.replay import Stage
 from askwise.campaign import Campaign, Evidence, counted
 from askwise.errors import AskwiseError
@@ -37,7 +37,7 @@ class Pool:
     @property
     def size(self) -> int:
         """How many rows are complete. `known` holds only a sample of very many."""
-        return int(self.evidence.complete.sum())
+        return int(as_complete_as_can_be(self.evidence).sum())
 
     def objection(self, positive: int | None = None) -> str | None:
         """Why these rows cannot give a fair figure, if they cannot."""
