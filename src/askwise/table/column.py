@@ -35,7 +35,7 @@ class Column:
         levels = spellings(series, missing) if kind == "text" else ()
         if kind == "text" and not levels:
             kind = "empty"
-        order = schema.date_order
+        order: str | None = schema.date_order
         if kind == "date" and series.dtype == pl.String:  # a few later rows may not show it
             order = order or order_shown(fold(series.unique()))
         return cls(name, kind, levels, missing, schema.decimal, order)
