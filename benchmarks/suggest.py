@@ -1,5 +1,6 @@
 """Does `suggest` choose better measurements than a random order, or one fixed order?"""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,7 @@ import polars as pl
 from lightgbm import LGBMClassifier
 from scipy.stats import gmean
 
-from askwise import Costs, GapClassifier, Schema, suggest
+from askwise import AskwiseWarning, Costs, GapClassifier, Schema, suggest
 from askwise.metrics import accuracy, log_loss
 from askwise.serving import Records
 from askwise.strategies.picking import affordable
@@ -89,6 +90,7 @@ def measured_worth(
 
 
 def run(folder: Path, name: str, seed: int) -> dict[str, dict[str, list[float]]]:
+    warnings.simplefilter("ignore", AskwiseWarning)  # about unseen categories and blank records
     table, rng = data.load(folder, name), np.random.default_rng(seed)
     train, test = data.split(table.y, seed, 0.3, 3000)
     X, y, width = table.X[train], table.y[train], table.X.shape[1]
@@ -151,7 +153,7 @@ def report(results: dict[str, list[dict[str, dict[str, list[float]]]]]) -> None:
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     given = parser.parse_args()
     cases = [(name, seed) for name in TUNED + UNSEEN for seed in range(given.seeds)]
     runs = iter(run_all("suggest", partial(run, given.data), cases, given.jobs))

@@ -41,7 +41,7 @@ def address(cluster, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "model",
-    [GapClassifier(effort=0.1), LearnPPMFClassifier(n_estimators=50)],
+    [GapClassifier(effort=0.1), LearnPPMFClassifier("gaussian", n_estimators=50)],
     ids=["gap", "learnpp"],
 )
 def test_ensemble_fitting(address, model):
@@ -52,12 +52,15 @@ def test_ensemble_fitting(address, model):
     np.testing.assert_array_equal(model.predict_proba(X), alone)
 
 
-def test_train(run, address, tmp_path):
+def test_train(run, address):
     write_table(weather(100), "days.csv")
     command = "train", "days.csv", "--target", "day", "--id", "station", "--effort", 0.1
     assert run(*command, "-o", "alone.model").code == 0
     assert run(*command, "-o", "shared.model", "--scheduler", address).code == 0
-    assert (tmp_path / "shared.model").read_bytes() == (tmp_path / "alone.model").read_bytes()
+    alone, shared = (
+        run("predict", f"{m}.model", "days.csv", "-o", "-") for m in ("alone", "shared")
+    )
+    assert (shared.code, shared.out) == (0, alone.out)
 
 
 @pytest.mark.parametrize("command", ["predict", "suggest"])

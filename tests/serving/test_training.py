@@ -129,4 +129,4 @@ def test_thinning_is_bounded_and_keeps_each_class_its_weight(counts):
     rows, weight = estimate.thinned(y, np.ones(len(y)), 0)
     assert len(set(rows)) == len(rows) <= estimate.MOST_ROWS
     assert np.bincount(y[rows], weight) == pytest.approx(counts)
-    assert (np.bincount(y[rows]) >= np.minimum(counts, 5000)).all()
+    assert (np.bincount(y[rows]) >= np.minimum(counts, 1500)).all()

@@ -11,7 +11,7 @@ from askwise.table import random_gaps
 
 HIDDEN = (0.1, 0.3, 0.5)  # shares of the known cells
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5)
-MOST_ROWS = 20_000
+MOST_ROWS = 6_000
 
 
 @dataclass(frozen=True)
