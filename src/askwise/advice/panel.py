@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from scipy.special import softmax
 
-from askwise.backtesting.matching import complete_match, effective_size, match
+from askwise.backtesting.matching import complete_match, match
 from askwise.campaign import Evidence
-from askwise.metrics import Interval, Metric, bootstrap, measure
+from askwise.metrics import Interval, Metric, bootstrap, effective_size, measure
 from askwise.models.folded import CrossFitted
 
 FEWEST_ROWS = 15  # after weighting

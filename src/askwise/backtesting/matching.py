@@ -8,6 +8,7 @@ from scipy.special import logsumexp, softmax
 
 from askwise.campaign import Evidence
 from askwise.campaign.selection import bought, inclusion
+from askwise.metrics import effective_size
 from askwise.table import Layout, Standardizer
 
 # Differences between means, in standard deviations: the usual rules of thumb for balance.
@@ -76,11 +77,6 @@ def match(
     )
     weight = matched * len(rows) / (matched.sum() or 1)
     return Match(rows, weight, float(scarcest), unlike, unmatched)
-
-
-def effective_size(weight: np.ndarray) -> float:
-    """Kish's number of equally weighted rows that give a mean as precise."""
-    return float(weight.sum() ** 2 / (weight @ weight)) if weight.any() else 0.0
 
 
 def _main_classes(shares: np.ndarray) -> np.ndarray:

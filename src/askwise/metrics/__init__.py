@@ -8,7 +8,7 @@ from askwise.metrics.distance import (
     retention_by_thirds,
     weight_angle,
 )
-from askwise.metrics.intervals import Interval, bootstrap, mean_interval, measure
+from askwise.metrics.intervals import Interval, bootstrap, effective_size, mean_interval, measure
 from askwise.metrics.metric import METRICS, Metric, resolve_metric
 from askwise.metrics.scores import (
     accuracy,
@@ -29,6 +29,7 @@ __all__ = [
     "bootstrap",
     "calibration_error",
     "classifier_distance",
+    "effective_size",
     "log_loss",
     "mean_interval",
     "measure",

@@ -99,6 +99,11 @@ def mean_interval(values: ArrayLike, level: float = LEVEL) -> Interval:
     return Interval(float(runs.mean()), float(runs.mean() - half), float(runs.mean() + half))
 
 
+def effective_size(weight: np.ndarray) -> float:
+    """Kish's number of equally weighted rows that give a mean as precise."""
+    return float(weight.sum() ** 2 / (weight @ weight)) if weight.any() else 0.0
+
+
 def _other_labels(y: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """For each of `rows`, another of the classes that occur, if there is one."""
     classes, position = np.unique(y, return_inverse=True)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from askwise.metrics import effective_size
 from askwise.models.gap.filling import fill_gaps
-from askwise.models.gap.practice import effective_rows
 
 MIN_ROWS = 5  # the description of fewer rows would give them away
 ROWS_PER_CLUSTER = 14
@@ -46,11 +46,11 @@ def describe_class(
     X: np.ndarray, weight: np.ndarray, within: Cluster, most: int, rng: np.random.Generator
 ) -> list[tuple[float, Cluster]]:
     """A class's clusters with their shares, or none if it has too few rows."""
-    if round(effective_rows(weight)) < MIN_ROWS:
+    if round(effective_size(weight)) < MIN_ROWS:
         return []
     mean = np.nansum(X, axis=0) / ((~np.isnan(X)).sum(axis=0, dtype=X.dtype) + 1)
     whole = _fit(X, weight, within._replace(mean=mean), within)
-    n_clusters = min(round(effective_rows(weight)) // ROWS_PER_CLUSTER, most)
+    n_clusters = min(round(effective_size(weight)) // ROWS_PER_CLUSTER, most)
     if n_clusters < 2:
         return [(1.0, whole)]
     tighter = Cluster(whole.mean, whole.factors * 0.5**0.5, (whole.noise + LEAST_NOISE) / 2)
@@ -66,7 +66,7 @@ def describe_class(
 def _fit(X: np.ndarray, weight: np.ndarray, guess: Cluster, prior: Cluster) -> Cluster:
     """One step of EM from `guess`, which fills the gaps. The shape is shrunk to `prior`'s."""
     share = (weight / weight.sum()).astype(X.dtype)
-    trust = float(1 / (1 + (PRIOR_ROWS + PRIOR_PER_INPUT * X.shape[1]) / effective_rows(weight)))
+    trust = float(1 / (1 + (PRIOR_ROWS + PRIOR_PER_INPUT * X.shape[1]) / effective_size(weight)))
     filled = guess.fill(X)
     mean = share @ filled
     spread = np.vstack(

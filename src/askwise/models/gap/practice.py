@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from askwise.metrics import effective_size
 from askwise.table import Layout, random_gaps
 
 UNTOUCHED = 0.25  # the share of copies that lose no cell at random
@@ -46,7 +47,7 @@ class Practice:
             order = np.argpartition(-priority, size)
             rows, cut = rows[order[:size]], priority[order[size]]
             weight = self.weight[rows] * np.maximum(cut / self._importance[rows], 1)
-        worth = effective_rows(weight)
+        worth = effective_size(weight)
         each = size // len(rows) if hide else 1
         rows, weight = np.tile(rows, each), np.tile(weight, each)
         X = self.X[rows]
@@ -70,8 +71,3 @@ class Practice:
         for group in self.layout.groups:
             gaps[:, group] |= rng.random((n_rows, 1)) < self.hiding * GROUP_LOSS
         return gaps
-
-
-def effective_rows(weight: np.ndarray) -> float:
-    """How many rows of equal weight would tell as much as these (Kish's formula)."""
-    return float(weight.sum() ** 2 / (weight @ weight)) if len(weight) else 0.0
