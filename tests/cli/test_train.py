@@ -136,7 +136,7 @@ def test_an_export_is_trained_with_its_weights(run, train, campaign):
     [
         (["days.csv"], "--target"),
         (["absent.csv", "--target", "day"], "absent.csv"),
-        (["days.csv", "--target", "dya"], "'day'"),
+        (["days.csv", "--target", "dya"], "days.csv has no column 'dya'. Did you mean 'day'?"),
         (["days.csv", "--target", "day", "--effort", 0], "effort"),
         (["days.csv", "--target", "day", "--seed", -1], "seed"),
         (["days.csv", "--target", "day", "--model", "learnpp", "--effort", 2], "--effort"),

@@ -42,7 +42,7 @@ class Examples:
         cls, table: Located, target: str, id_column: str | None, group: str | None, schema: Any
     ) -> "Examples":
         frame = table.frame
-        roles = _roles(frame.columns, target=target, id_column=id_column, group=group)
+        roles = _roles(table, target=target, id_column=id_column, group=group)
         schema = Schema.of(schema).matched(frame.columns)
         classes, y = read_labels(frame[roles["target"]], schema.codes(roles["target"]))
         weight = _weights(table, roles.get("weight"), y >= 0, schema)
@@ -77,9 +77,10 @@ class Examples:
         return notes
 
 
-def _roles(columns: list[str], **named: str | None) -> dict[str, str]:
+def _roles(table: Located, **named: str | None) -> dict[str, str]:
+    columns = table.frame.columns
     given = {role: name for role, name in named.items() if name is not None}
-    roles = {role: require_names([name], columns)[name] for role, name in given.items()}
+    roles = {role: require_names([name], columns, table.name)[name] for role, name in given.items()}
     if list(roles.values()).count(roles["target"]) > 1:
         raise AskwiseError(f"{roles['target']!r} is the target, so it cannot be the ID or group.")
     weight = match_names([WEIGHT_COLUMN], columns).get(WEIGHT_COLUMN)
