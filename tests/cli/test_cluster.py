@@ -63,13 +63,17 @@ def test_train(run, address):
     assert (shared.code, shared.out) == (0, alone.out)
 
 
-@pytest.mark.parametrize("command", ["predict", "suggest"])
-def test_partitioned_parquet(run, address, command):
+@pytest.mark.parametrize(
+    ("command", "table"), [("predict", "parts"), ("suggest", "parts"), ("predict", "new.csv")]
+)
+def test_partitioned_parquet_and_a_single_file(run, address, command, table):
     save_model(weather_model(), "day.model")
-    blanked(weather(90, seed=1), "temp").write_parquet("parts", partition_by="sky")
-    alone = run(command, "day.model", "parts", "-o", "-")
+    records = blanked(weather(90, seed=1), "temp")
+    records.write_parquet("parts", partition_by="sky")
+    records.write_csv("new.csv")
+    alone = run(command, "day.model", table, "-o", "-")
     assert alone.out.count("\n") == 91
-    assert run(command, "day.model", "parts", "-o", "-", "--scheduler", address).out == alone.out
+    assert run(command, "day.model", table, "-o", "-", "--scheduler", address).out == alone.out
 
 
 def test_a_mistake_on_a_worker_is_reported_as_at_home(run, address):

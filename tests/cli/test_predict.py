@@ -1,4 +1,5 @@
 import io
+import shlex
 
 import polars as pl
 import pytest
@@ -152,3 +153,10 @@ def test_arguments_in_the_wrong_order_are_a_plain_error(run):
     result = run("predict", "new.csv", "day.model", "-o", "out.csv")
     assert result.code == 2
     assert "not an askwise model" in result.err
+
+
+def test_the_next_commands_run_as_they_are_printed(predict, run):
+    result = predict("station,temp,wind,sky\n007,ERR,3,\n", "--blank-absent", "--missing", "ERR")
+    for _ in ("suggest", "predict"):
+        result = run(*shlex.split((result.err + result.out).rpartition(": askwise")[2]))
+        assert result.code == 0, result.err

@@ -21,10 +21,12 @@ def batches_of_ten(monkeypatch):
     monkeypatch.setattr(parquet, "BLOCK_CELLS", 10 * NEW.width)
 
 
-def test_a_file_is_scored_in_batches_with_one_warning(tmp_path, batches_of_ten):
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_file_is_scored_in_batches_with_one_warning(tmp_path, batches_of_ten, n_jobs):
     table = NEW.with_columns(sky=pl.format("teal {}", "station"))
+    records = Records(write(table, tmp_path / "new.parquet"), n_jobs=n_jobs)
     with pytest.warns(AskwiseWarning, match="sky: teal 000") as caught:
-        batches = list(score_batches(weather_model(), write(table, tmp_path / "new.parquet")))
+        batches = list(score_batches(weather_model(), records))
     assert len(caught) == 1
     assert [batch.height for batch in batches] == [10] * 6
     assert_frame_equal(pl.concat(batches), score(weather_model(), blanked(NEW, "sky")))
@@ -34,6 +36,11 @@ def test_a_bad_cell_in_a_later_batch_is_named_by_its_row_in_the_file(tmp_path, b
     table = NEW.with_columns(NEW["wind"].scatter(44, float("inf")))
     with pytest.raises(AskwiseError, match=r"new\.parquet, row 45, column 'wind'"):
         score(weather_model(), write(table, tmp_path / "new.parquet"))
+
+
+def test_the_first_results_come_before_the_file_is_read_to_its_end(tmp_path, batches_of_ten):
+    table = NEW.with_columns(NEW["wind"].scatter(59, float("inf")))
+    assert next(score_batches(weather_model(), write(table, tmp_path / "new.parquet"))).height == 10
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

@@ -126,7 +126,7 @@ def test_cutoffs_are_recall_and_precision():
 @given(st.lists(st.integers(1, 30_000), min_size=2, max_size=4))
 def test_thinning_is_bounded_and_keeps_each_class_its_weight(counts):
     y = np.repeat(np.arange(len(counts)), counts)
-    rows, weight = estimate.thinned(y, np.ones(len(y)), 0)
+    rows, weight = estimate.judged_rows(y, np.ones(len(y)), 0)
     assert len(set(rows)) == len(rows) <= estimate.MOST_ROWS
     assert np.bincount(y[rows], weight) == pytest.approx(counts)
     assert (np.bincount(y[rows]) >= np.minimum(counts, 1500)).all()

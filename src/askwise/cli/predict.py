@@ -10,7 +10,7 @@ from cyclopts import Parameter
 
 from askwise.cli.applying import MATCHING, Matching, beside, check_destination
 from askwise.cli.cluster import Scheduler, on_cluster
-from askwise.cli.options import READING, Force, Json, Output, Reading
+from askwise.cli.options import READING, Force, Json, Output, Reading, retyped
 from askwise.cli.output import say, say_json, say_next, say_table
 
 if TYPE_CHECKING:
@@ -59,7 +59,8 @@ def predict(
             return
         tally.show(output)
         if tally.with_gaps:
-            say_next("suggest", model, table, "-o", "next.csv", why="to see what to measure")
+            same = retyped(matching, reading)
+            say_next("suggest", model, table, *same, "-o", "next.csv", why="to see what to measure")
         else:
             say_next("predict", model, "TABLE", "-o", "scored.csv", why="for more records")
 

@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 from askwise.cli.applying import MATCHING, Matching, beside, check_destination
 from askwise.cli.cluster import Scheduler, on_cluster
-from askwise.cli.options import READING, Force, Json, Output, Reading, Repeated, column_names
+from askwise.cli.options import (
+    READING,
+    Force,
+    Json,
+    Output,
+    Reading,
+    Repeated,
+    column_names,
+    retyped,
+)
 from askwise.cli.output import say, say_json, say_next, say_table
 
 if TYPE_CHECKING:
@@ -65,7 +74,7 @@ def suggest(
             return
         _show(summary)
         why = "with the new values filled in" if summary["suggested"] else ""
-        say_next("predict", model, table, "-o", "scored.csv", why=why)
+        say_next("predict", model, table, *retyped(matching, reading), "-o", "scored.csv", why=why)
 
 
 def _summary(result: "pl.DataFrame") -> dict[str, Any]:

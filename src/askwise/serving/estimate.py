@@ -67,7 +67,7 @@ class Estimate:
         )
 
 
-def thinned(y: np.ndarray, weight: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def judged_rows(y: np.ndarray, weight: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """At most `MOST_ROWS` rows, and weights that stand for all. A rare class keeps every row."""
     if len(y) <= MOST_ROWS:
         return np.arange(len(y)), weight

@@ -4,16 +4,18 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import unquote
 
 import polars as pl
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
 from askwise.errors import AskwiseError, CellError
 from askwise.files import read_batches
 from askwise.models.base import TableClassifier
+from askwise.models.threads import one_thread
 from askwise.progress import track
 from askwise.serving.matching import Batch, Matcher, Remarks
 from askwise.table import Schema, as_records, as_text, from_polars, is_frame, kind_of, to_polars
@@ -34,7 +36,7 @@ class Records:
         decimal: The decimal mark, as in `Schema`.
         date_order: The order of day and month, as in `Schema`.
         reading: Options for `read_table`. They override those stored with the model.
-        n_jobs: How many of a folder's files are worked on at once, through joblib.
+        n_jobs: How many of a file's batches, or of a folder's files, are worked on at once.
     """
 
     source: Any
@@ -57,14 +59,13 @@ class Records:
         blank_absent = self.blank_absent or as_records(self.source) is not None
         matcher, remarks = Matcher.of(model, self.id_column, blank_absent, schema), Remarks()
         if not self._on_disk:
-            batch = matcher.batch(_named(self.source, model), remarks)
-            yield _led_by(batch.ids, work(batch))
+            yield _result(matcher.batch(_named(self.source, model), remarks), work)
         elif Path(self.source).is_dir():
             yield from _over_folder(Path(self.source), matcher, work, remarks, self.n_jobs)
         else:
             reading = {**model.origin_.get("reading", {}), **self.reading}
-            results = _over_file(Path(self.source), matcher, work, remarks, reading, {})
-            yield from track(results, "Batches of records")
+            batches = _batches(Path(self.source), matcher, remarks, reading, {})
+            yield from track(_over_batches(batches, work, self.n_jobs), "Batches of records")
         remarks.warn()
 
     def dressed(self, result: pl.DataFrame) -> Any:
@@ -88,20 +89,31 @@ def _named(table: Any, model: TableClassifier) -> pl.DataFrame:
     return frame.rename(dict(zip(frame.columns, inputs, strict=True)))
 
 
-def _led_by(ids: pl.Series | None, result: pl.DataFrame) -> pl.DataFrame:
+def _result(batch: Batch, work: Work) -> pl.DataFrame:
+    result, ids = work(batch), batch.ids
     if ids is None:
         return result
     return result.insert_column(0, ids.alias(ids.name + "_id" * (ids.name in result.columns)))
 
 
-def _over_file(
+def _over_batches(
+    batches: Iterator[Batch], work: Work, n_jobs: int | None
+) -> Iterator[pl.DataFrame]:
+    """A few batches at a time, so that reading never runs far ahead of writing."""
+    parallel = Parallel(n_jobs, prefer="threads")
+    while some := list(islice(batches, 2 * effective_n_jobs(n_jobs))):
+        with one_thread():
+            results = parallel(delayed(_result)(batch, work) for batch in some)
+        yield from results
+
+
+def _batches(
     path: Path,
     matcher: Matcher,
-    work: Work,
     remarks: Remarks,
     reading: Mapping[str, Any],
     keys: Mapping[str, str | None],
-) -> Iterator[pl.DataFrame]:
+) -> Iterator[Batch]:
     for part in read_batches(path, keep_empty=True, **reading):
         try:
             # Among records that have IDs, an empty row is only a spreadsheet's leftover.
@@ -116,7 +128,7 @@ def _over_file(
             # The cause may be an option that was stored with the model, and is long forgotten.
             how = "".join(f", read with --{k.replace('_', '-')} {v}" for k, v in reading.items())
             raise AskwiseError(f"{path}{how}: {error}") from None
-        yield _led_by(batch.ids, work(batch))
+        yield batch
 
 
 def _over_folder(
@@ -157,4 +169,5 @@ def _over_partition(
     pairs = (name.split("=", 1) for name in partition.parent.parts if "=" in name)
     keys = {unquote(k): None if v == _HIVE_NULL else unquote(v) for k, v in pairs}
     remarks = Remarks()
-    return pl.concat(_over_file(folder / partition, matcher, work, remarks, {}, keys)), remarks
+    batches = _batches(folder / partition, matcher, remarks, {}, keys)
+    return pl.concat(_result(batch, work) for batch in batches), remarks

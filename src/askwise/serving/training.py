@@ -17,7 +17,7 @@ from askwise.metrics.scores import rarest_class
 from askwise.models import GapClassifier, GapEnsemble, LearnPPMFClassifier, TableClassifier
 from askwise.models.folded import CrossFitted, Folded
 from askwise.models.learnpp import check_redundancy
-from askwise.serving.estimate import Estimate, thinned
+from askwise.serving.estimate import Estimate, judged_rows
 from askwise.serving.examples import Examples
 from askwise.table import Dropped, class_position, to_polars
 
@@ -103,7 +103,7 @@ def train_campaign(
     if not has_two_classes(y):
         return Trained(fitted, len(y), unlabelled, None, [*notes, _TOO_FEW])
     panel = quality_panel(evidence)
-    kept, weight = thinned(panel.y, panel.weight, seed)
+    kept, weight = judged_rows(panel.y, panel.weight, seed)
     panel = replace(panel.take(kept), weight=weight)
     estimate = Estimate.of(fitted.member_, panel, None, position, seed)
     notes += _panel_notes(fitted.member_, panel, evidence)
@@ -141,7 +141,7 @@ def _check_assumption(
 def _cross_validate(
     model: TableClassifier, examples: Examples, positive: int | None, seed: int
 ) -> Estimate:
-    rows, weight = thinned(examples.y, examples.weight, seed)
+    rows, weight = judged_rows(examples.y, examples.weight, seed)
     X = model.encoder_.encode(examples.features.frame[rows], Dropped())
     y, groups, n_classes = examples.y[rows], examples.groups[rows], len(examples.classes)
     judge: CrossFitted
