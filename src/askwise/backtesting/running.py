@@ -19,7 +19,7 @@ from askwise.progress import track
 from askwise.strategies import Strategy, resolve_strategy
 from askwise.table import class_position
 
-STRATEGIES = ("surprise", "mdis")
+DEFAULT_STRATEGIES = ("surprise", "mdis")
 SHARES = (0.05, 0.1, 0.2, 0.4, 1.0)
 EFFORT = 0.1
 _KEY = "backtest"
@@ -27,7 +27,7 @@ _KEY = "backtest"
 
 def backtest(
     campaign: Any,
-    strategies: str | Strategy | Sequence[str | Strategy] = STRATEGIES,
+    strategies: str | Strategy | Sequence[str | Strategy] = DEFAULT_STRATEGIES,
     *,
     target: str | None = None,
     hide: Hide = None,

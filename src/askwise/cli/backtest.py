@@ -51,7 +51,7 @@ def backtest(
     with on_cluster(scheduler):
         result = backtesting.backtest(
             campaign,
-            column_names(strategy, ()) or backtesting.STRATEGIES,
+            column_names(strategy, ()) or backtesting.DEFAULT_STRATEGIES,
             hide=column_names(hide, campaign.settings.ask) or hide_share,
             repeats=repeats,
             metric=metric,
