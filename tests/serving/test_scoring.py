@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from askwise import AskwiseError, AskwiseWarning, GapClassifier
-from askwise.serving import Records, score
+from askwise.serving import Records, score, suggest
 from askwise.serving.reasons import effects
 from tests.weather import blanked, weather, weather_model
 
@@ -31,6 +31,13 @@ def test_a_pandas_frame_comes_back_with_its_index_and_is_not_changed():
     scored = score(weather_model(), frame)
     assert scored["station"].to_dict() == frame["station"].to_dict()
     pd.testing.assert_frame_equal(frame, before)
+
+
+@pytest.mark.parametrize("apply", [score, suggest])
+@pytest.mark.parametrize("model", [GapClassifier(), "days.model"])
+def test_what_is_no_fitted_model_is_refused(apply, model):
+    with pytest.raises(AskwiseError, match="fitted askwise model"):
+        apply(model, NEW)
 
 
 def test_a_key_absent_from_a_dict_is_a_gap():

@@ -48,7 +48,7 @@ def test_the_column_that_matters_depends_on_what_is_known():
 
 def test_the_most_telling_measurement_is_suggested_unless_it_is_dear_or_cannot_be_asked():
     assert suggested() == {"temp"}
-    assert suggested(costs={"temp": 10, "*": 1}) == {"feels"}
+    assert suggested(UNKNOWN.drop("station"), costs={"temp": 10, "*": 1}) == {"feels"}
     assert suggested(ask=["Feels", "wind"]) == {"feels"}
 
 

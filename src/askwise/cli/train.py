@@ -116,13 +116,15 @@ def _unfitted(name: str, effort: float | None, seed: int) -> "TableClassifier":
 
 
 def _show(trained: "Trained", output: Path) -> None:
+    from askwise.campaign import counted
+
     facts = trained.to_dict()
     say(
         f"Trained on {trained.rows:,} rows and {len(facts['columns']):,} columns to predict "
         f"{facts['target']}, and saved {output}."
     )
     if trained.unlabelled:
-        say(f"Skipped {trained.unlabelled:,} rows that have no label.")
+        say(f"Skipped {counted(trained.unlabelled, 'row')} without a label.")
     for note in trained.notes:
         say(note)
     if trained.estimate is not None:

@@ -1,13 +1,12 @@
 """Matching new records to a model's columns by name."""
 
-import warnings
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
-from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.models.base import TableClassifier
+from askwise.errors import AskwiseError
+from askwise.models.base import TableClassifier, warn_of_blanks
 from askwise.table import (
     Dropped,
     Encoder,
@@ -47,12 +46,7 @@ class Remarks:
 
     def warn(self) -> None:
         self.dropped.warn()
-        if self.blank:
-            message = (
-                f"No value is known in {self.blank:,} of the records; their probabilities are "
-                "about the class shares."
-            )
-            warnings.warn(message, AskwiseWarning, stacklevel=2)
+        warn_of_blanks(self.blank)
 
 
 @dataclass(frozen=True)
@@ -105,6 +99,14 @@ class Matcher:
         blank = pl.Series(dtype=pl.String).extend_constant(None, frame.height)
         return pl.DataFrame(
             {name: frame[found[name]] if name in found else blank for name in self.encoder.names}
+        )
+
+
+def check_model(model: object) -> None:
+    if not (isinstance(model, TableClassifier) and hasattr(model, "member_")):
+        raise AskwiseError(
+            "This takes a fitted askwise model, such as one from `load_model` or `Campaign.fit`; "
+            f"got a {type(model).__name__} that is not one."
         )
 
 

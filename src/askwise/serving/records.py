@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import unquote
 
+import numpy as np
 import polars as pl
 from joblib import Parallel, delayed, effective_n_jobs
 
@@ -119,7 +120,7 @@ def _batches(
             # Among records that have IDs, an empty row is only a spreadsheet's leftover.
             if (ids := matcher.ids(part.frame)) is not None and as_text(ids).has_nulls():
                 filled = pl.DataFrame([as_text(cells).is_not_null() for cells in part.frame])
-                part = part.keep(filled.to_numpy().any(axis=1))
+                part = part.keep(np.asarray(filled.to_numpy().any(axis=1)))
             constants = {k: pl.lit(v, pl.String) for k, v in keys.items() if k not in part.frame}
             batch = matcher.batch(part.frame.with_columns(**constants), remarks)
         except CellError as error:

@@ -9,7 +9,7 @@ import polars as pl
 
 from askwise.errors import AskwiseError
 from askwise.models.base import TableClassifier
-from askwise.serving.matching import Batch
+from askwise.serving.matching import Batch, check_model
 from askwise.serving.reasons import effects, reasons_table
 from askwise.serving.records import Records
 from askwise.table import class_position, to_series
@@ -45,6 +45,7 @@ def score_batches(
     reasons: bool = False,
 ) -> Iterator[pl.DataFrame]:
     """As `score`, in polars frames of bounded size, for a file that is larger than memory."""
+    check_model(model)
     rule = _rule(model, threshold, positive)
     return Records.of(table).apply(model, partial(_scored, model, rule, reasons))
 
@@ -69,12 +70,11 @@ def _scored(
 ) -> pl.DataFrame:
     chances = model.probabilities(batch.values)
     predicted = _decide(chances, *rule) if rule else chances.argmax(axis=1)
-    used = [column.kind != "empty" for column in model.encoder_.columns]
     table = pl.DataFrame(
         {
             "prediction": to_series(model.classes_).gather(predicted),
             **{f"probability_{name}": p for name, p in zip(model.classes_, chances.T, strict=True)},
-            "missing_inputs": np.isnan(batch.values)[:, used].sum(axis=1),
+            "missing_inputs": model.gaps_in(batch.values),
             "all_blank": batch.blank,
         }
     )

@@ -13,7 +13,7 @@ from askwise.campaign.ids import id_text
 from askwise.errors import AskwiseError
 from askwise.models import TableClassifier
 from askwise.serving.information import information, joint_gain, reliance
-from askwise.serving.matching import Batch
+from askwise.serving.matching import Batch, check_model
 from askwise.serving.records import Records
 from askwise.strategies.picking import affordable
 from askwise.table import require_names, several, to_series
@@ -44,6 +44,7 @@ def suggest(
         ask: The columns that can be measured; by default those of the model's campaign, or all.
         min_gain: The least expected fall in a record's log loss that is worth a measurement.
     """
+    check_model(model)
     records = Records.of(table)
     limit = np.inf if budget is None else amount(budget, "The budget")
     askable = _askable(model, ask)
@@ -123,7 +124,7 @@ class _Chooser:
         return np.asarray(cells)
 
     def _prices(self, batch: Batch) -> Prices:
-        if batch.ids is None and self.costs != self.costs.without_ids():
+        if batch.ids is None and (self.costs.cells or self.costs.contacts.keys() - {"*"}):
             raise AskwiseError("The costs name records by their IDs. Give that column with --id.")
         ids = None if batch.ids is None else id_text(batch.ids)
         return Prices(self.costs, self.model.encoder_.names, ids)

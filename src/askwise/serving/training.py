@@ -41,7 +41,7 @@ class Trained:
             "positive": self.model.origin_["positive"],
             "rows": self.rows,
             "unlabelled": self.unlabelled,
-            "columns": self.model.encoder_.names,
+            "columns": [c.name for c in self.model.encoder_.columns if c.kind != "empty"],
             "left_out": dict(self.model.encoder_.left_out),
             "estimate": self.estimate and asdict(self.estimate),
             "notes": self.notes,
@@ -162,7 +162,10 @@ def _panel_notes(member: CrossFitted, panel: Panel, evidence: Evidence) -> list[
             "The complete records cannot yet stand for the table, so the estimate is for records "
             "with the gaps that they had before any purchase."
         ]
-    notes = ["The estimate is for complete records, weighted for how they were picked."]
+    notes = [
+        "The estimate is for complete records, weighted for how they were picked. They count for "
+        f"{panel.size:,.0f} picked at random, so differences within the intervals may be chance."
+    ]
     if (bought := evidence.filled[panel.rows]).any():
         loss = log_loss(panel.y, panel.predict(member, bought), panel.weight)
         notes.append(f"Without the values that were bought, their log loss is {loss:.3f}.")
