@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OutputCodeClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
-from sklearn.svm import LinearSVC
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from askwise import AskwiseError, AskwiseWarning, Campaign, load_model, save_model
@@ -125,6 +125,34 @@ def test_any_classifier_gains_from_the_purchases(before, after, estimator):
     assert later.score(NEW, NEW["outcome"]) > earlier.score(NEW, NEW["outcome"]) - 0.01
     assert log_loss(NEW_Y, later.predict_proba(NEW)) < log_loss(NEW_Y, earlier.predict_proba(NEW))
     assert not hasattr(estimator, "classes_")
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        make_pipeline(FunctionTransformer(lambda rows: rows[["age", "lab"]]), LinearSVC()),
+        HistGradientBoostingClassifier(max_iter=8, categorical_features=["site"]),
+    ],
+    ids=["a function", "a setting"],
+)
+def test_columns_may_be_named_outside_a_column_transformer(estimator):
+    model = campaign_after(TRUTH[:300], 100).fit(estimator)
+    assert np.corrcoef(model.predict_proba(NEW)[:, 1], RISK)[0, 1] > 0.6
+
+
+def test_a_gap_is_no_new_category_to_an_encoder_of_numbers():
+    grade = np.arange(60) % 5 // 3
+    table = pl.DataFrame({"grade": grade, "ward": 1, "outcome": grade})
+    model = Campaign(table, "outcome").fit(make_pipeline(OneHotEncoder(), LogisticRegression()))
+    assert model.predict([{"grade": 1}, {"ward": 1}]).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("n_classes", [3, 4])
+def test_fractional_labels_and_an_svc_that_scores_pairs(n_classes):
+    grade = np.arange(60) % n_classes / 2
+    table = pl.DataFrame({"mark": grade, "grade": grade})
+    model = Campaign(table, "grade").fit(SVC(decision_function_shape="ovo"))
+    assert (model.predict(table) == grade).all()
 
 
 def test_a_pipeline_with_an_imputer_gets_to_see_the_gaps():
