@@ -82,11 +82,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Class probabilities for a table, a list of dicts, or one dict; an absent key is a gap."""
         values = self.encode(X)
-        if blank := int(np.isnan(values).all(axis=1).sum()):
-            message = (
-                f"No value is known in {blank:,} of the rows; they get about the class shares."
-            )
-            warnings.warn(message, AskwiseWarning, stacklevel=2)
+        warn_of_blanks(int(np.isnan(values).all(axis=1).sum()))
         return self.probabilities(values)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -95,7 +91,10 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def count_gaps(self, X: Any) -> np.ndarray:
         """How many of the model's inputs each record lacks, unusable values included."""
-        values = self.encode(X)
+        return self.gaps_in(self.encode(X))
+
+    def gaps_in(self, values: np.ndarray) -> np.ndarray:
+        """`count_gaps` for a value matrix."""
         used = [column.kind != "empty" for column in self.encoder_.columns]
         return np.asarray(np.isnan(values[:, used]).sum(axis=1))
 
@@ -140,6 +139,12 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def warn_of_blanks(count: int) -> None:
+    if count:
+        message = f"No value is known in {count:,} of the records; they get about the class shares."
+        warnings.warn(message, AskwiseWarning, stacklevel=3)
 
 
 def seed_from(random_state: Any) -> int:
