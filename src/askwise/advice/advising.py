@@ -117,6 +117,7 @@ def _notes(found: Assessment, usual_demand: bool) -> list[str]:
     if usual_demand:
         notes.append(
             f"A round is taken to pay if each tenth of the records closes {USUAL_DEMAND / 10:.0%} "
-            "of the way from guessing to perfection. Give `worth` to put your own price on quality."
+            "of the way from guessing to perfection. Put your own price on quality with --worth "
+            "(in Python, worth=)."
         )
     return notes

@@ -145,8 +145,8 @@ class Pool:
             self.evidence.encoder.names[j] for j in np.argsort(-gaps, kind="stable") if gaps[j]
         ]
         return (
-            "Complete some records picked at random, or ask for fewer columns: the emptiest are "
-            f"{listed(names, 3)}."
+            "Complete some records picked at random (plan --strategy random), or ask for fewer "
+            f"columns: the emptiest are {listed(names, 3)}."
         )
 
 
