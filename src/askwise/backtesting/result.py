@@ -49,4 +49,4 @@ class Backtest:
 def _curve(kept: dict[str, Any]) -> Curve:
     quality = [Interval(**point) for point in kept["quality"]]
     saving = kept["saving"] and Interval(**kept["saving"])
-    return Curve(**kept | {"quality": quality, "saving": saving})
+    return Curve(kept["strategy"], quality, kept["records"], saving, kept["retention"])
