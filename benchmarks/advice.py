@@ -18,7 +18,13 @@ from benchmarks.common import options, print_table, run_all
 
 TUNED = ("spambase", "adult", "pendigits", "hmeq")
 HELD_OUT = ("credit", "optdigits", "thyroid_sick", "online_shoppers", "bank_marketing")
-SETTINGS = ("columns", "scattered", "biased replies", "few gaps")
+FEW_SETS = ("hmeq", "credit", "online_shoppers")
+SETTINGS = {
+    "columns": (*TUNED, *HELD_OUT),
+    "scattered": (*TUNED, *HELD_OUT),
+    "biased replies": FEW_SETS,
+    "few gaps": FEW_SETS,
+}
 Steps = list[dict[str, Any]]
 Runs = list[dict[str, Steps]]
 
@@ -30,8 +36,8 @@ def main() -> None:
     cases = [
         (name, setting, seed)
         for seed in range(arguments.seeds)
-        for setting in SETTINGS
-        for name in (*TUNED, *HELD_OUT)
+        for setting, names in SETTINGS.items()
+        for name in names
     ]
     runs = run_all("advice", partial(_quietly, arguments.data), cases, arguments.jobs)
     groups = {"all": runs}

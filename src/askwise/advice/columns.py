@@ -14,8 +14,8 @@ from askwise.models.corrected.stages import Stages
 from askwise.models.folded import CrossFitted
 from askwise.progress import track
 
-_PREDICTIONS = 30_000  # rows scored in all, which bounds the time
-_FEWEST_ROWS, _MOST_ORDERS = 200, 8
+_PREDICTIONS = 10_000  # rows scored in all, which bounds the time
+_FEWEST_ROWS, _MOST_ORDERS = 120, 8
 _ROWS_TO_DROP = 60  # with fewer, a useless column may only be one that is not yet learned
 _POOR_VALUE = 0.5  # of what the same money gains on average
 _MOST_LOST = 0.1  # of what completing a record gains

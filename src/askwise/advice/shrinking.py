@@ -9,7 +9,7 @@ from askwise.campaign.selection import inclusion
 from askwise.strategies import at_labels
 from askwise.table import random_gaps
 
-MOST_ROWS = 6_000
+MOST_ROWS = 3_000
 _FEWEST_OF_A_CLASS = 100
 _LEAST_HIDDEN = 0.5
 
