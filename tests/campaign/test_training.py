@@ -165,8 +165,10 @@ def test_lightgbm_on_the_export_gains_with_the_weights(before, after):
     def accuracy(campaign):
         export = campaign.export()
         trees = LGBMClassifier(n_jobs=1, verbose=-1)
-        trees.fit(export["age", "lab"], export["outcome"], export["askwise_weight"].to_numpy())
-        return trees.score(NEW["age", "lab"], NEW["outcome"])
+        trees.fit(
+            export["age", "lab"].to_numpy(), export["outcome"], export["askwise_weight"].to_numpy()
+        )
+        return trees.score(NEW["age", "lab"].to_numpy(), NEW["outcome"])
 
     assert accuracy(after) > accuracy(before)
 

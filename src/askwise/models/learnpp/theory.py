@@ -49,7 +49,7 @@ def _cases(n_features: int, max_features: int, missing: float) -> tuple[np.ndarr
     """For 0, 1, ... absent features: how likely that is, and a member's chance to be usable."""
     _check_range("missing", missing, 0, 1)
     usable = usable_chances(n_features, max_features)
-    return binom.pmf(np.arange(n_features + 1), n_features, missing), usable
+    return np.exp(binom.logpmf(np.arange(n_features + 1), n_features, missing)), usable
 
 
 def _share(likelihood: np.ndarray, usable: np.ndarray, n_estimators: int) -> float:
