@@ -1,7 +1,10 @@
+import shlex
 import subprocess
 import sys
 
 import pytest
+
+from askwise import Campaign
 
 
 @pytest.fixture
@@ -49,3 +52,13 @@ def test_help_loads_no_heavy_library():
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 0
     assert "predict" in result.stdout
+
+
+def test_the_next_command_keeps_the_options_and_names_the_id(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = "".join(f"{n:03},{n % 7},{n % 5 - 1},{'ab'[n % 2]}\n" for n in range(30))
+    (tmp_path / "table.csv").write_text("Case key,u,v,y\n" + rows)
+    result = run("inspect", "table.csv", "--target", "y", "--range", "u,v=0:5")
+    assert run(*shlex.split(result.out.partition("Next: askwise")[2])).code == 0
+    settings = Campaign.load("study.askwise").settings
+    assert (settings.id_column, settings.schema.ranges) == ("Case key", {"u": (0, 5), "v": (0, 5)})

@@ -227,3 +227,14 @@ def test_the_raw_files_load(real_data):
         assert read_table(raw / "breast-cancer-wisconsin.data").shape == (699, 11)
     with pytest.raises(AskwiseError, match="line 215 has 26, line 218 has 26, line 515 has 26"):
         read_table(raw / "chronic_kidney_disease_full.arff")
+
+
+def test_blank_lines_stay_on_the_quick_path_and_keep_their_numbers(saved, monkeypatch):
+    monkeypatch.delattr(delimited, "_parse_carefully")
+    table = read_located(saved(CLEAN.replace("\n", "\r\r\n")))
+    assert (contents(table.frame), table.lines.tolist()) == (ROWS, [3, 5, 7])
+
+
+def test_a_blank_line_inside_a_cell_is_kept(saved):
+    table = read_table(saved('id,note\n1,"a\n\nb"\n\n2,c\n'))
+    assert table.rows() == [("1", "a\n\nb"), ("2", "c")]

@@ -104,6 +104,7 @@ def test_plots_draw_the_figures_that_they_are_given(campaign):
 
 def test_the_command_reports_on_a_campaign_that_has_bought_nothing(run, table, tmp_path):
     started(table).save(tmp_path / "study.askwise")
-    assert run("report", tmp_path / "study.askwise", "-o", tmp_path / "report.html").code == 0
+    options = "-o", tmp_path / "report.html", "--effort", 0.1
+    assert run("report", tmp_path / "study.askwise", *options).code == 0
     assert "Response rates" not in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert run("report", tmp_path / "study.askwise", "-o", tmp_path / "report.html").code == 2

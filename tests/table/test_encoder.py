@@ -134,3 +134,30 @@ def test_labels(labels, classes, positions):
 def test_what_is_no_schema_is_refused(schema):
     with pytest.raises(AskwiseError, match="must be"):
         encoded([1, 2], schema)
+
+
+def test_a_star_gives_every_other_numeric_column_its_range():
+    table = pl.DataFrame({"a": [0.5, 7], "b": [0.5, 7], "c": ["x", "y"]})
+    encoder = Encoder.fit(table, Schema(ranges={"*": (0.1, 0.9), "b": (1, 9)}))
+    with pytest.warns(AskwiseWarning, match="2 in 'a', 'b'"):
+        np.testing.assert_equal(encoder.transform(table), [[0.5, nan, 0], [nan, 7, 1]])
+
+
+@pytest.mark.parametrize(
+    "schema", [{"ignore": "*"}, {"categorical": "*"}, {"groups": [["c"]]}, {"ranges": (0, 1)}]
+)
+def test_a_schema_that_would_do_nothing_is_refused(schema):
+    with pytest.raises(AskwiseError, match=r"no column '\*'|must be a dict"):
+        Encoder.fit(pl.DataFrame({"c": [1, 2]}), schema)
+
+
+def test_numbered_records_are_left_out_and_padded_amounts_are_not():
+    table = pl.DataFrame(
+        {
+            "Patient No.": [5000 + 7 * n for n in range(30)],
+            "sample": [f"{n:03}" for n in range(30)],
+            "amount": [f"{37 * n:06}" for n in range(30)],
+            "NO": [7 * n for n in range(30)],
+        }
+    )
+    assert list(Encoder.fit(table).names) == ["amount", "NO"]

@@ -138,6 +138,7 @@ class Campaign:
         close: bool = False,
         dry_run: bool = False,
         overwrite: bool = False,
+        keep_known: bool = False,
         mapping: Mapping[str, str | None] | None = None,
         missing: Any = (),
         skip_unknown: bool = False,
@@ -154,6 +155,7 @@ class Campaign:
             close: Expect nothing more from these sheets: their blanks can be planned again.
             dry_run: Check and count, but change nothing.
             overwrite: Replace known values that differ, which is otherwise an error.
+            keep_known: Keep such values as they are, and take the rest.
             mapping: The campaign's column for each of the file's own, or None to leave one out.
             missing: The file's codes for "unknown": a list, or a list per column.
             skip_unknown: Leave out the rows whose ID is not in the table.
@@ -162,7 +164,7 @@ class Campaign:
         """
         spelling = Schema(missing=missing, decimal=decimal, date_order=date_order)
         by = None if by is None else str(by).strip()
-        merge = Merge(ids, by, close, overwrite, mapping or {}, skip_unknown, spelling)
+        merge = Merge(ids, by, close, overwrite, mapping or {}, skip_unknown, spelling, keep_known)
         return self._settle(*read_answers(self._standing(), answers, merge), dry_run)
 
     def close(self, round: int | None = None) -> Receipt:

@@ -53,4 +53,6 @@ def counted(count: int, noun: str) -> str:
 
 
 def money(amount: float) -> str:
-    return f"{amount:,.10g}"
+    """Such as 1,200, 25.50 and 0.004."""
+    text = f"{amount:,.10g}"
+    return text + "0" if text[-2:-1] == "." else text

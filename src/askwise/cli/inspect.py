@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from askwise.cli.options import DESCRIBING, READING, Describing, Json, Reading
+from askwise.cli.options import DESCRIBING, READING, Describing, Json, Reading, retyped
 from askwise.cli.output import say, say_json, say_next, say_table
 
 if TYPE_CHECKING:
@@ -35,7 +35,10 @@ def inspect(
         say_json(profile.to_dict())
         return
     _show(profile)
-    say_next("start", table, "--target", profile.target or "COLUMN", "-o", "study.askwise")
+    ids = (finding.column for finding in profile.findings if finding.topic == "id")
+    first = next((name for name in ids if frame[name].drop_nulls().n_unique() == len(frame)), None)
+    roles = ["--target", profile.target or "COLUMN", *(["--id", first] if first else [])]
+    say_next("start", table, *roles, *retyped(reading, describing), "-o", "study.askwise")
 
 
 def _show(profile: "Profile") -> None:
@@ -57,7 +60,7 @@ def _show(profile: "Profile") -> None:
         ),
     )
     if profile.patterns:
-        say(f"\nThe commonest of {profile.n_patterns:,} patterns of gaps:")
+        say(f"\nThe commonest patterns of gaps, of {profile.n_patterns:,} in all:")
         say_table(["rows", "lack"], ([f"{p.rows:,}", listed(p.lacks, 5)] for p in profile.patterns))
     if profile.findings:
         say("\nWorth a look (nothing was changed):")

@@ -23,6 +23,7 @@ def merge(
     round: int | None = None,
     dry_run: bool = False,
     overwrite: bool = False,
+    keep_known: bool = False,
     map: Repeated = (),
     missing: Repeated = (),
     skip_unknown: bool = False,
@@ -41,6 +42,7 @@ def merge(
         round: With --close and no sheet, the one round to close.
         dry_run: Check the file and say what it would change, but change nothing.
         overwrite: Accept answers that differ from values already known.
+        keep_known: Where they differ, keep the known value, and take the other answers.
         map: THEIRS=OURS reads their column as ours, and THEIRS= leaves it out. Repeatable.
         missing: A value that means unknown: CODE for every column, or COLUMN=CODE. Repeatable.
         skip_unknown: Leave out rows whose ID the campaign does not know.
@@ -63,6 +65,7 @@ def merge(
             by=by,
             close=close,
             overwrite=overwrite,
+            keep_known=keep_known,
             mapping=dict(_pair(entry) for entry in map),
             missing=missing_codes(missing),
             skip_unknown=skip_unknown,

@@ -57,7 +57,7 @@ class Describing:
         ignore: Columns that are never features. Repeat the option, or separate them by commas.
         missing: A value that means a gap: CODE for every column, or COLUMN=CODE. Repeatable.
         categorical: Columns of categories, even if they are numbers or look like IDs.
-        range: Valid values, as COLUMN=LOW:HIGH; others count as gaps. Repeatable.
+        range: Valid values, as COLUMNS=LOW:HIGH or '*=LOW:HIGH'; others are gaps. Repeatable.
         together: Columns that go missing together, separated by commas. Repeatable.
         decimal: The decimal mark, where a number such as 1,234 could be read two ways.
         date_order: Whether dates such as 01/02/2024 start with the day or the month.
@@ -78,7 +78,11 @@ class Describing:
             ignore=column_names(self.ignore, columns),
             missing=missing_codes(self.missing),
             categorical=column_names(self.categorical, columns),
-            ranges=dict(map(_range, self.range)),
+            ranges={
+                name: ends
+                for names, ends in map(_range, self.range)
+                for name in column_names([names], columns)
+            },
             groups={group: column_names([group], columns) for group in self.together},
             decimal=self.decimal,
             date_order=self.date_order,
@@ -86,6 +90,18 @@ class Describing:
 
 
 READING, DESCRIBING = Reading(), Describing()
+
+
+def retyped(*groups: Any) -> list[str]:
+    """The arguments that give these groups of options again, for the next command."""
+    words = []
+    for name, value in (option for group in groups for option in asdict(group).items()):
+        flag = "--" + name.replace("_", "-")
+        if value is True:
+            words.append(flag)
+        elif value is not None and value is not False:
+            words += [f"{flag}={one}" for one in (value if isinstance(value, tuple) else [value])]
+    return words
 
 
 def column_names(entries: Iterable[str], columns: Sequence[str]) -> list[str]:

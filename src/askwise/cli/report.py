@@ -15,6 +15,7 @@ def report(
     metric: str = "log_loss",
     positive: Positive = None,
     worth: float | None = None,
+    effort: float = 1.0,
     seed: Seed | None = None,
     force: Force = False,
     json: Json = False,
@@ -26,6 +27,7 @@ def report(
         output: The page to write: .html.
         metric: log_loss, accuracy, auc or top_tenth.
         worth: The money that a gain of 0.01 in the metric is worth to you.
+        effort: The model's trade of time for accuracy, from 0.1 to 10, as in `train`.
     """
     from askwise.campaign import Campaign
     from askwise.files import check_output
@@ -36,7 +38,9 @@ def report(
     campaign = Campaign.load(study, n_jobs=-1)
     from askwise.report import write_report
 
-    write_report(campaign, output, metric=metric, positive=positive, worth=worth, seed=seed)
+    write_report(
+        campaign, output, metric=metric, positive=positive, worth=worth, effort=effort, seed=seed
+    )
     if json:
         say_json({"output": output})
         return

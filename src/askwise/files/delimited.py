@@ -72,13 +72,14 @@ def read_delimited(file: TextFile, header_row: int | None, whole: bool) -> Itera
         while True:
             if block and not block.endswith("\n"):
                 block += "\n"
-            frame = None if dialect.padded else _parse_regular(block, dialect.separator, names)
-            if frame is None:
+            parsed = None if dialect.padded else _parse_quickly(block, dialect.separator, names)
+            if parsed is None:
                 records = dialect.records(chain(io.StringIO(block), later), line, file.path)
                 part, line = _parse_carefully(records, line + block.count("\n"), names, file.path)
             else:
-                part = Located(frame, line + 1 + np.arange(frame.height), str(file.path))
-                line += frame.height
+                frame, filled = parsed
+                part = Located(frame, line + 1 + np.flatnonzero(filled), str(file.path))
+                line += len(filled)
             yield part
             if not (block := read_lines(stream, file.path, BLOCK_CHARACTERS)):
                 return
@@ -117,6 +118,19 @@ def _width(names: Row, body: list[Row]) -> int:
     usual = Counter(map(len, body)).most_common(1)[0][0]
     beyond = names[usual:] + [cell for row in body for cell in row[len(names) : usual]]
     return usual if not names or _is_blank(beyond) else len(names)
+
+
+def _parse_quickly(
+    block: str, separator: str, names: list[str]
+) -> tuple[pl.DataFrame, np.ndarray] | None:
+    """The block's cells and which lines hold them, if it is regular but for blank lines."""
+    if (frame := _parse_regular(block, separator, names)) is not None:
+        return frame, np.ones(frame.height, dtype=bool)
+    lines = block.split("\n")[:-1]
+    if all(lines) or not any(lines):
+        return None
+    frame = _parse_regular("\n".join(filter(None, lines)) + "\n", separator, names)
+    return None if frame is None else (frame, np.fromiter(map(bool, lines), bool))
 
 
 def _parse_regular(block: str, separator: str, names: list[str]) -> pl.DataFrame | None:

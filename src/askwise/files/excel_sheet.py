@@ -130,7 +130,7 @@ def _help_sections(sheet: Sheet) -> dict[str, Mapping[str, str]]:
         "In place of an answer": sheet.cell_words,
         f"In the column {sheet.status_column}": sheet.status_words,
         "The questions": {
-            question.name: f"{question.note} {_what_to_enter(question)}".strip()
+            question.name: " — ".join(filter(None, [question.note, _what_to_enter(question)]))
             for question in sheet.questions
         },
     }

@@ -2,6 +2,7 @@
 
 from askwise.table.column import Column
 from askwise.table.encoder import Dropped, Encoder
+from askwise.table.findings import likely_code
 from askwise.table.folding import folds, group_numbers
 from askwise.table.frames import (
     TableKind,
@@ -53,6 +54,7 @@ __all__ = [
     "inspect_table",
     "is_frame",
     "kind_of",
+    "likely_code",
     "listed",
     "match_names",
     "random_gaps",

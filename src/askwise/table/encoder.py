@@ -19,8 +19,9 @@ from askwise.table.names import WEIGHT_COLUMN, listed, match_names, require_name
 from askwise.table.parsing import decimal_mark
 from askwise.table.schema import Schema
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index)$|^unnamed: 0$)|[a-z](ID|Id)$")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index)$|[\W_]n[or]\.?$|^unnamed: 0$)|[a-z](ID|Id)$")
 _FEWEST_IDS = 20
+_PADDING_ROWS = 1_000  # in which to look for leading zeros
 
 
 @dataclass
@@ -192,20 +193,25 @@ class Encoder:
         return [
             (j, column.name, *self.schema.limits(column.name))
             for j, column in enumerate(self.columns)
-            if column.kind == "numeric" and column.name in self.schema.ranges
+            if column.kind == "numeric" and self.schema.has_range(column.name)
         ]
 
 
 def is_id_like(column: Column, series: pl.Series) -> bool:
-    """Text that hardly ever repeats, or distinct numbers under a name such as `customer_id`."""
+    """Text that hardly repeats, or distinct numbers such as 007 or named like `customer_id`."""
     known = series.count()
     if column.kind == "text":
         return len(column.levels) >= max(_FEWEST_IDS, 0.8 * known)
-    named = column.kind == "numeric" and _ID_NAME.search(column.name) is not None
-    if not named or known < _FEWEST_IDS:
+    if column.kind != "numeric" or known < _FEWEST_IDS:
+        return False
+    named = _ID_NAME.search(column.name) is not None
+    padded = series.dtype == pl.String and series.head(_PADDING_ROWS).str.contains(r"^0\d+$").any()
+    if not (named or padded):
         return False
     values, _ = column.read(series)
-    return bool((values % 1 == 0).all()) and len(np.unique(values)) >= 0.9 * known
+    distinct = (values % 1 == 0).all() and len(np.unique(values)) >= 0.9 * known
+    # Old systems pad amounts with zeros too, but those do not run nearly in sequence.
+    return bool(distinct and (named or np.ptp(values) < 2 * known))
 
 
 def _all_numbers(frame: Any) -> bool:

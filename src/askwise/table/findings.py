@@ -59,10 +59,10 @@ def check_against_label(
 
 def _id_like(column: Column, series: pl.Series, values: np.ndarray) -> str | None:
     if is_id_like(column, series):
-        return "It looks like an ID, so models leave it out. If it is one, name it with --id."
+        return "It looks like an ID, so models leave it out. If it is one, use `start --id`."
     counts_rows = len(values) >= 20 and bool((np.diff(values) == 1).all())
     if counts_rows and column.kind == "numeric":
-        return "It counts the rows, like an ID. Name it with --id, or leave it out with --ignore."
+        return "It counts the rows, like an ID. Use `start --id`, or leave it out with --ignore."
     return None
 
 
@@ -82,7 +82,7 @@ def _words_as_gaps(series: pl.Series, values: np.ndarray) -> str | None:
     return f"It holds {listed(words)}, which is read as a gap." if words else None
 
 
-def _numeric_code(known: np.ndarray) -> str | None:
+def likely_code(known: np.ndarray) -> float | None:
     """A value such as -999 at either end, apart from the rest or alone below zero."""
     for end in (known.min(), known.max()):
         rest = known[known != end]
@@ -90,11 +90,17 @@ def _numeric_code(known: np.ndarray) -> str | None:
             continue
         apart = np.abs(rest - end).min() > np.ptp(rest) / 2 > 0
         if (apart and end != -1) or end < 0 <= rest.min() < rest.max() - 1:
-            return (
-                f"{end:.0f} stands apart from the other values, in {len(known) - len(rest):,} "
-                f"rows. If it means a gap, add --missing={end:.0f} (or COLUMN={end:.0f})."
-            )
+            return float(end)
     return None
+
+
+def _numeric_code(known: np.ndarray) -> str | None:
+    if (code := likely_code(known)) is None:
+        return None
+    return (
+        f"{code:.0f} stands apart from the other values, in {(known == code).sum():,} "
+        f"rows. If it means a gap, add --missing={code:.0f} (or COLUMN={code:.0f})."
+    )
 
 
 def _outside(known: np.ndarray, low: float, high: float) -> str | None:

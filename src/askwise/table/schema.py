@@ -21,7 +21,7 @@ class Schema:
             column. In the second form the key "*" stands for every column.
         categorical: Columns of categories, even if they are written as numbers or look like IDs.
         ranges: The lowest and highest valid value per column; None leaves a side open. Values
-            outside count as gaps.
+            outside count as gaps. The key "*" stands for every other numeric column.
         groups: Named sets of columns that go missing together, such as one sensor's channels.
         decimal: The decimal mark, for text such as "1,234" that could be read two ways.
         date_order: "dmy" or "mdy", for dates such as 01/02/2024.
@@ -36,6 +36,9 @@ class Schema:
     date_order: Literal["dmy", "mdy"] | None = None
 
     def __post_init__(self) -> None:
+        for name, example in (("ranges", {"age": (0, 120)}), ("groups", {"gyro": ["x", "y"]})):
+            if not isinstance(getattr(self, name), Mapping):
+                raise AskwiseError(f"{name} must be a dict, such as {example}.")
         missing = self.missing if isinstance(self.missing, Mapping) else {"*": self.missing}
         tidy = {
             "ignore": _texts(self.ignore),
@@ -66,16 +69,20 @@ class Schema:
         """The values that mean a gap in this column."""
         return (*self._missing.get("*", ()), *self._missing.get(column, ()))
 
+    def has_range(self, column: str) -> bool:
+        return column in self.ranges or "*" in self.ranges
+
     def limits(self, column: str) -> tuple[float, float]:
         """The column's range, with infinity for an open end."""
-        low, high = self.ranges.get(column, (None, None))
+        low, high = self.ranges.get(column, self.ranges.get("*", (None, None)))
         return -inf if low is None else low, inf if high is None else high
 
     def matched(self, columns: Sequence[str]) -> "Schema":
         """This schema with its column names spelled as in `columns`; a stranger is an error."""
-        named = [*self.ignore, *self._missing, *self.categorical, *self.ranges]
+        named = [name for name in (*self._missing, *self.ranges) if name != "*"]
+        named += [*self.ignore, *self.categorical]
         named += [name for group in self.groups.values() for name in group]
-        real = require_names([name for name in named if name != "*"], columns) | {"*": "*"}
+        real = require_names(named, columns) | {"*": "*"}
         return replace(
             self,
             ignore=[real[name] for name in self.ignore],

@@ -111,3 +111,32 @@ def test_a_merge_that_is_overtaken_begins_again(planned):
 def test_arguments_in_the_wrong_order_harm_nothing(planned):
     assert "study.askwise" in planned.refuses(planned.run, "merge", "sheet.csv", "study.askwise")
     assert "table.csv" in planned.refuses(planned.run, "undo", "table.csv")
+
+
+def test_keep_known_takes_the_rest_of_a_file_that_rounds_known_values(planned):
+    filled = planned.fill({"R04": {"weight": "13", "income": "5"}})
+    assert "--keep-known" in planned.refuses(planned, "merge", filled)
+    assert "opposites" in planned.refuses(planned, "merge", filled, "--keep-known", "--overwrite")
+    receipt = planned("merge", filled, "--keep-known", "--json").json
+    assert (receipt["answered"], receipt["overwritten"]) == (1, 0)
+    assert planned.table()["R04"].items() >= {"weight": "12.5", "income": "5"}.items()
+
+
+def test_an_undeclared_code_is_pointed_out(planned):
+    filled = planned.fill({"007": {"weight": "-1"}, "7": {"weight": "62"}})
+    assert "--missing=-1" in planned("merge", filled, "--dry-run").err
+    assert not planned("merge", filled, "--missing=-1").err
+
+
+def test_a_range_for_every_column_holds_for_answers(study):
+    study.start("--range", "*=0:200")
+    study.plan()
+    filled = study.fill({"007": {"weight": "610"}})
+    assert "outside the range 0 to 200" in study.refuses(study, "merge", filled)
+
+
+def test_pence_are_written_with_two_digits(study):
+    Path("prices.csv").write_text("record,25.5\n")
+    study.start("--costs", "prices.csv")
+    study.plan()
+    assert "a cost of 25.50." in study("merge", study.fill({"007": {"weight": "61"}})).out

@@ -92,3 +92,7 @@ assert not {"sklearn", "lightgbm"} & set(sys.modules)
     ]
     done = subprocess.run([sys.executable, "-c", script, *commands], capture_output=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_asking_for_a_column_that_the_table_lacks_names_the_option(study):
+    assert "--add-column" in study.refuses(study.start, "--ask", "weight,score")

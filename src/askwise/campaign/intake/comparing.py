@@ -12,7 +12,7 @@ from askwise.campaign.state.rendering import as_words
 from askwise.campaign.state.standing import Standing
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.progress import track
-from askwise.table import Column, listed
+from askwise.table import Column, likely_code, listed
 
 OVERWRITE = "Correct it, or take the new value with --overwrite (in Python, overwrite=True)."
 
@@ -47,12 +47,14 @@ class Comparison:
             and (old.levels or any(word[0].isdigit() for word in new.levels))
         }
 
-    def note_conflicts(self, frame: pl.DataFrame, ids: pl.Series, problems: Problems) -> None:
+    def note_conflicts(
+        self, frame: pl.DataFrame, ids: pl.Series, problems: Problems, remedy: str = OVERWRITE
+    ) -> None:
         conflicts = self.conflicts
         for j in np.flatnonzero(conflicts.any(axis=0)):
             name = self.columns[j].name
             known = as_words(self.columns[j], self.known[:, j])
-            note_conflicts(conflicts[:, j], frame[name], known, ids, problems)
+            note_conflicts(conflicts[:, j], frame[name], known, ids, problems, remedy)
 
 
 def compare(
@@ -79,7 +81,7 @@ def compare(
             raise AskwiseError(f"In {problems.table.name}: {error}") from None
         _note_misfits(reading, cells, problems)
         values = reading.values
-        if reading.column.kind == "numeric" and column.name in reader.schema.ranges:
+        if reading.column.kind == "numeric" and reader.schema.has_range(column.name):
             low, high = reader.schema.limits(column.name)
             found.outside[:, j] = (values < low) | (values > high)
         old = has_values[j] and same(reading.column, known[:, j], values)
@@ -90,13 +92,18 @@ def compare(
 
 
 def note_conflicts(
-    rows: np.ndarray, given: pl.Series, known: pl.Series, ids: pl.Series, problems: Problems
+    rows: np.ndarray,
+    given: pl.Series,
+    known: pl.Series,
+    ids: pl.Series,
+    problems: Problems,
+    remedy: str = OVERWRITE,
 ) -> None:
     problems.add(
         rows,
         lambda row: (
             f"column {given.name!r}: {ids[row]} has {known[row]} in the campaign and "
-            f"{str(given[row]).strip()} here. {OVERWRITE}"
+            f"{str(given[row]).strip()} here. {remedy}"
         ),
     )
 
@@ -117,12 +124,32 @@ def warn_of_news(name: str, new_values: dict[str, list[str]], ignored: list[str]
         )
 
 
+def warn_of_codes(name: str, found: Comparison, standing: Standing) -> None:
+    """A vendor's -1 for "no hit" is a fine number, and would be paid for and learned from."""
+    suspects: dict[float, list[str]] = {}
+    for j, column in enumerate(found.columns):
+        new = found.values[:, j][~np.isnan(found.values[:, j])]
+        if column.kind == "numeric" and len(new):
+            old = standing.X[:, j][~np.isnan(standing.X[:, j])]
+            code = likely_code(np.concatenate([old, new]))
+            if code is not None and code not in old:
+                suspects.setdefault(code, []).append(column.name)
+    for code, names in suspects.items():
+        warnings.warn(
+            f"In {name}, {code:.0f} stands apart from the other values of {listed(names)}, and "
+            f"counts as a value. If it means unknown, undo and merge with --missing={code:.0f}.",
+            AskwiseWarning,
+            stacklevel=2,
+        )
+
+
 def _note_misfits(reading: Reading, cells: pl.Series, problems: Problems) -> None:
     wanted = {"date": "a date", "boolean": "yes or no"}.get(reading.column.kind, "a finite number")
     problems.add(
         reading.misfits,
         lambda row: (
             f"column {reading.column.name!r}: {str(cells[row]).strip()!r} is not {wanted}. "
-            "Correct it. If the column holds categories, first say so with `amend --categorical`."
+            "Correct it, or write 'unknown'. If the column holds categories, first say so with "
+            "`amend --categorical`."
         ),
     )

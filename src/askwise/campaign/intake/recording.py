@@ -11,7 +11,7 @@ import polars as pl
 
 from askwise.campaign.history.events import Recorded
 from askwise.campaign.intake.cells import CellReader, mark_of
-from askwise.campaign.intake.comparing import Comparison, compare, warn_of_news
+from askwise.campaign.intake.comparing import Comparison, compare, warn_of_codes, warn_of_news
 from askwise.campaign.intake.headers import sheet_headers, take_table
 from askwise.campaign.intake.matching import Matches, match_records
 from askwise.campaign.intake.news import Delivery
@@ -23,6 +23,8 @@ from askwise.campaign.states import STATUS_HELP, STATUS_WORDS, Cell
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import Located
 from askwise.table import Schema, as_text, fold, listed, match_names
+
+_CHOOSE = "Correct it, or choose with --overwrite or --keep-known (overwrite=, keep_known=)."
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,11 @@ class Merge:
     mapping: Mapping[str, str | None] = field(default_factory=dict)
     skip_unknown: bool = False
     spelling: Schema = field(default_factory=Schema)  # its codes for gaps, decimal mark and dates
+    keep_known: bool = False
+
+    def __post_init__(self) -> None:
+        if self.overwrite and self.keep_known:
+            raise AskwiseError("--overwrite and --keep-known are opposites. Give one of them.")
 
 
 def read_answers(standing: Standing, answers: Any, merge: Merge) -> tuple[Recorded, Receipt]:
@@ -54,6 +61,7 @@ def read_answers(standing: Standing, answers: Any, merge: Merge) -> tuple[Record
         ignored_columns=ignored,
     )
     warn_of_news(table.name, receipt.new_values, ignored)
+    warn_of_codes(table.name, found, standing)
     if table.frame.is_empty() and (standing.states == Cell.PENDING).any():
         warnings.warn(
             f"There are no rows in {table.name}, so nothing was recorded. The campaign's IDs look "
@@ -89,8 +97,10 @@ def _checked(
     for j in np.flatnonzero(found.outside.any(axis=0)):
         cells = frame[standing.names[j]]
         _note_out_of_range(cells, found.outside[:, j], standing.settings.schema, problems)
+    if merge.keep_known:
+        found.values[found.conflicts] = np.nan
     if not merge.overwrite:
-        found.note_conflicts(frame, matches.ids, problems)
+        found.note_conflicts(frame, matches.ids, problems, _CHOOSE)
     problems.raise_any()
     return matches, found, statuses
 

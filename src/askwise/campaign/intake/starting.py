@@ -68,7 +68,7 @@ def begin(
     shown = _columns(several(show), frame.columns)
     _check_roles(target, id_column, shown)
     schema = _full_schema(schema, frame, shown)
-    asked = None if ask is None else _columns(several(ask) + several(add_columns), frame.columns)
+    asked = None if ask is None else _to_ask(several(ask) + several(add_columns), frame.columns)
     encoder = _features(frame, schema, [target, id_column], keep=asked or ())
     costs = Costs.of(costs, encoder.inputs, id_column)
     settings = Settings(
@@ -138,6 +138,15 @@ def _column(table: Located, wanted: Any) -> str:
 
 def _columns(wanted: Sequence[str], available: Sequence[str]) -> list[str]:
     return list(require_names(wanted, available).values())
+
+
+def _to_ask(wanted: Sequence[str], available: Sequence[str]) -> list[str]:
+    try:
+        return _columns(wanted, available)
+    except AskwiseError as error:
+        raise AskwiseError(
+            f"{error} To buy a new column, declare it with --add-column (in Python, add_columns=)."
+        ) from None
 
 
 def _with_empty_columns(frame: pl.DataFrame, names: list[str], kind: str) -> pl.DataFrame:

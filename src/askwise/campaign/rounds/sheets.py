@@ -58,6 +58,7 @@ def _sheet(standing: Standing, tally: Tally, questions: np.ndarray, number: int)
 def _question(standing: Standing, column: Column) -> Question:
     name, schema = column.name, standing.settings.schema
     kind = "text" if column.kind == "empty" and name in schema.categorical else column.kind
-    ends = schema.limits(name) if name in schema.ranges else None
+    limited = schema.has_range(name) if kind == "numeric" else name in schema.ranges
+    ends = schema.limits(name) if limited else None
     levels = tuple(sorted(column.levels, key=str.casefold))
     return Question(name, kind, levels, standing.settings.notes.get(name, ""), ends)
