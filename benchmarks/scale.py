@@ -30,8 +30,8 @@ COMMANDS = {
     "report": "report study.askwise -o report.html",
     "train, campaign": "train study.askwise -o study.model",
     "train, table": "train table.csv --target outcome --id record -o table.model",
-    "predict": "predict study.model table.csv -o scored.csv",
-    "suggest": "suggest study.model table.csv -o next.csv",
+    "predict": "predict table.model table.csv -o scored.csv",
+    "suggest": "suggest table.model table.csv -o next.csv",
     "refresh": "refresh study.askwise newer.csv",
     "undo": "undo study.askwise",
 }
