@@ -115,7 +115,7 @@ def test_a_tiny_table_gets_no_figure():
 def test_one_positive_gives_no_figure_for_the_top_tenth():
     truth = patients(30).with_columns(y=pl.Series(["a"] * 15 + ["b"] * 14 + ["c"]))
     assert advise(started(truth), "top_tenth").quality is None
-    assert "'b'" in advise(started(truth), "top_tenth", positive="B", **QUICK).notes[-1]
+    assert "'b'" in advise(started(truth), "top_tenth", positive="B", **QUICK).notes[1]
 
 
 def test_the_verdict_when_no_round_can_be_planned():

@@ -114,6 +114,8 @@ def _notes(found: Assessment, usual_demand: bool) -> list[str]:
             f"To save time the models were fitted on {len(found.rows):,} of the "
             f"{len(found.table.y):,} rows. The full model may do better."
         )
+    if found.trend and found.table.open.any():
+        notes.append("The next round's gain is a forecast, and its range is only rough.")
     if usual_demand:
         notes.append(
             f"A round is taken to pay if each tenth of the records closes {USUAL_DEMAND / 10:.0%} "

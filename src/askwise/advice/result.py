@@ -1,4 +1,4 @@
-"""What `advise` returns. Every interval is 90%, and a figure that cannot be told is None."""
+"""What `advise` returns. Intervals are 90%, and a figure that cannot be told is None."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
@@ -13,7 +13,7 @@ Keep = Literal["keep", "drop", "unclear"]
 class NextRound:
     records: int
     cost: float
-    gain: Interval | None  # in the metric; positive is better
+    gain: Interval | None  # in the metric; positive is better. A rough range, not a 90% one
     needed: float | None  # the gain at which the round pays for itself
 
 
