@@ -32,7 +32,8 @@ def main() -> None:
         print(f"## {name}\n")
         report.print_differences(parts[name])
     report.print_intervals_apart(parts["main"] | parts["uneven"])
-    report.print_by_share(parts["end"])
+    report.print_by_share(parts["main"], ("random",))
+    report.print_by_share(parts["end"], ("jis", "error-sampling", "random"))
     report.print_retention(parts["end"])
     report.plot_curves(parts["main"], "mdis-curves")
 

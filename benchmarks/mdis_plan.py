@@ -44,7 +44,7 @@ def _main() -> Iterator[Experiment]:
             yield Experiment("main", setting, ("mdis-odds",), {"isolet": 2}.get(data, 10))
         runs = {"credit": 8, "adult": 3 * svm, "spambase": 3 * svm}.get(data, 0)
         yield Experiment("main", setting, ("expected-utility",), runs)
-        runs = {"credit": 5, "isolet": 1}.get(data, 3)
+        runs = {"credit": 5, "isolet": 0}.get(data, 3)
         yield Experiment("main", setting, ("surprise",), runs)
 
 

@@ -41,6 +41,8 @@ def intervals(runs: Runs) -> list[Interval]:
 def signed(values: np.ndarray) -> str:
     """A mean with its interval, in bold if that leaves out 0."""
     interval = mean_interval(values, LEVEL)
+    if len(values) == 1:
+        return f"{interval.value:+.1f}"
     text = f"{interval.value:+.1f} ± {interval.high - interval.value:.1f}"
     return f"**{text}**" if interval.low * interval.high > 0 else text
 
@@ -71,15 +73,16 @@ def print_intervals_apart(part: Part) -> None:
     print_table(["Beside", "MDIS above", "Overlap", "MDIS below"], rows)
 
 
-def print_by_share(part: Part) -> None:
+def print_by_share(part: Part, rivals: tuple[str, ...]) -> None:
     """MDIS's lead at each share completed, short of the end, where all strategies are equal."""
     rows = [
-        [_title(setting), name, *map(signed, lead(found["mdis"], runs).T[:-1])]
+        [_title(setting), name, *map(signed, lead(found["mdis"], found[name]).T[: len(SHARES) - 1])]
         for setting, found in part.items()
-        for name, runs in found.items()
-        if name != "mdis"
+        for name in rivals
+        if name in found
     ]
-    print_table(["Setting", "Lead over", *(f"{share:.0%}" for share in SHARES[:-1])], rows)
+    shares = [f"{share:.0%}" for share in SHARES[: len(rows[0]) - 2]]
+    print_table(["Setting", "Lead over", *shares], rows)
 
 
 def print_retention(part: Part) -> None:

@@ -152,7 +152,8 @@ def surprise_accuracy(fold: Fold, setting: Setting, stops: np.ndarray, run: int)
     """
     study = Study(fold.data, fold.train, fold.test, fold.data.y[fold.train], fold.hidden, run)
     estimator = make_pipeline(StandardScaler(), resolve_estimator(setting.classifier))
-    with quickly():
+    # The checks stay on: the campaign learns from them whether the estimator takes gaps.
+    with warnings.catch_warnings(action="ignore"):
         campaign = study.campaign()
         for rows in np.diff(stops, prepend=0):
             study.buy(campaign, rows=int(rows))
