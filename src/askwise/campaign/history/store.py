@@ -170,7 +170,7 @@ def _connection(file: Path, name: object) -> Iterator[sqlite3.Connection]:
     """Even a reader opens it for writing if it may, so that it can roll back after a crash."""
     address = f"{file.resolve().as_uri()}?mode=rw"
     try:
-        database = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
+        database = sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
         with closing(database):  # which rolls back whatever was not committed
             yield database
     except (sqlite3.Error, UnicodeDecodeError) as error:
