@@ -8,7 +8,6 @@ from askwise import Campaign, GapClassifier, LearnPPMFClassifier, save_model, wr
 from tests.weather import blanked, weather, weather_model
 
 distributed = pytest.importorskip("distributed")
-pytestmark = pytest.mark.xdist_group("cluster")
 
 
 @pytest.fixture(scope="module")

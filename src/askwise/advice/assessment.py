@@ -101,7 +101,7 @@ class Assessment:
         class away, and a new, complete record gives no such hint.
         """
         panel, certain = self.panel, np.eye(len(self.evidence.classes))
-        hidden = None if panel.complete else self.evidence.open_first.any(axis=0)
+        hidden = None if panel.complete else np.asarray(self.evidence.open_first.any(axis=0))
         return panel.gain(self.metric, panel.predict(self.model, hidden), certain[panel.y])
 
     def quality(self, model: CrossFitted) -> Interval:

@@ -50,7 +50,7 @@ def price_list(campaign: Campaign, evidence: Evidence) -> list[Item]:
     own = [mean_price(questions, mask) for mask in masks]
     if not any(own):
         return [Item(mask, 0.0, 1 / len(masks)) for mask in masks]
-    total = mean_price(campaign.prices, wanted)
+    total = mean_price(campaign.prices, np.asarray(wanted))
     return [Item(mask, price, price / total) for mask, price in zip(masks, own, strict=True)]
 
 

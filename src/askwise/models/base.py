@@ -66,13 +66,14 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
         offset = _offsets(offset, (len(positions), len(classes)))
         groups = np.arange(len(positions)) if groups is None else group_numbers(groups)
         encoder = fit_encoder(X, self.schema)
-        arrays = [encoder.transform(X), positions, weight, offset, groups]
-        if not weight.all():
-            arrays = [array[weight > 0] for array in arrays]
+        kept = slice(None) if weight.all() else weight > 0
+        values, positions, weight, offset, groups = (
+            array[kept] for array in (encoder.transform(X), positions, weight, offset, groups)
+        )
         self.classes_, self.encoder_ = classes, encoder
         self.origin_: dict[str, Any] = {}
-        self.summary_ = ValueSummary.fit(*arrays[:3], encoder.layout, len(classes))
-        self.member_ = self.new_member().fit(*arrays)
+        self.summary_ = ValueSummary.fit(values, positions, weight, encoder.layout, len(classes))
+        self.member_ = self.new_member().fit(values, positions, weight, offset, groups)
         return self
 
     def new_member(self) -> Member:
