@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from lightgbm import LGBMClassifier
 from scipy.special import expit, softmax
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -138,6 +139,15 @@ def test_any_classifier_gains_from_the_purchases(before, after, estimator):
 def test_columns_may_be_named_outside_a_column_transformer(estimator):
     model = campaign_after(TRUTH[:300], 100).fit(estimator)
     assert np.corrcoef(model.predict_proba(NEW)[:, 1], RISK)[0, 1] > 0.6
+
+
+def test_scikit_learns_checks_may_be_switched_off():
+    campaign = campaign_after(TRUTH[:300], 100)
+    expected = campaign.fit(LogisticRegression()).predict_proba(NEW)
+    with config_context(assume_finite=True):
+        np.testing.assert_array_equal(
+            campaign.fit(LogisticRegression()).predict_proba(NEW), expected
+        )
 
 
 def test_a_gap_is_no_new_category_to_an_encoder_of_numbers():

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax
+from sklearn import config_context
 
 from askwise.models.inputs import (
     Frames,
@@ -48,8 +49,9 @@ class Borrowed:
         for inputs in self._forms(X):
             self.inputs = inputs
             try:
-                self._fit(X, y, weight)
-                self.scores(np.full((1, X.shape[1]), np.nan))
+                with config_context(assume_finite=False):  # or gaps would pass unnoticed
+                    self._fit(X, y, weight)
+                    self.scores(np.full((1, X.shape[1]), np.nan))
                 return self
             except (ValueError, TypeError, LookupError, AttributeError) as error:
                 failures.append(error)
