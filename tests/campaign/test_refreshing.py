@@ -55,7 +55,7 @@ def test_changed_values_and_labels_need_overwrite():
 
 def test_an_export_that_lags_behind_a_correction_does_not_revert_it(truth):
     campaign = Campaign(truth, "y", "id")
-    campaign.record({"id": ["R00"], "size": [99]}, overwrite=True)
+    campaign.record({"id": ["R00"], "size": [98.5]}, overwrite=True)
     assert not campaign.refresh(truth, overwrite=True).changed
 
 

@@ -158,6 +158,6 @@ def test_arguments_in_the_wrong_order_are_a_plain_error(run):
 def test_the_next_commands_run_as_they_are_printed(predict, run):
     result = predict("station,temp,wind,sky\n007,ERR,3,\n", "--blank-absent", "--missing", "ERR")
     for _ in ("suggest", "predict"):
-        command = (result.err + result.out).rpartition(": askwise")[2].splitlines()[0]
+        command = (result.out + result.err).rpartition(": askwise")[2].splitlines()[0]
         result = run(*shlex.split(command))
         assert result.code == 0, result.err

@@ -22,7 +22,7 @@ SHEET = Sheet(
     id_column="id",
     status_column="status",
     questions=(
-        Question("weight", "numeric", note="In kg.", limits=(0, 300)),
+        Question("weight", "numeric", note="In kg", limits=(0, 300)),
         Question("town", "text", TOWNS),
     ),
     status_words={"no answer": "Nobody picked up."},
@@ -66,7 +66,7 @@ def test_the_second_tab_explains_the_words_and_the_questions(form):
     entries = dict(openpyxl.load_workbook(form).worksheets[1].values)
     assert entries["refused"] == "They would not say."
     assert entries["no answer"] == "Nobody picked up."
-    assert entries["weight"] == "In kg. — A number, at least 0, at most 300."
+    assert entries["weight"] == "In kg. A number, at least 0, at most 300."
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")

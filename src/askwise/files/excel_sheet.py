@@ -130,10 +130,14 @@ def _help_sections(sheet: Sheet) -> dict[str, Mapping[str, str]]:
         "In place of an answer": sheet.cell_words,
         f"In the column {sheet.status_column}": sheet.status_words,
         "The questions": {
-            question.name: " — ".join(filter(None, [question.note, _what_to_enter(question)]))
+            question.name: f"{_with_stop(question.note)} {_what_to_enter(question)}".strip()
             for question in sheet.questions
         },
     }
+
+
+def _with_stop(note: str) -> str:
+    return note + "." if note[-1:].isalnum() else note
 
 
 def _choices(question: Question) -> Sequence[str]:
