@@ -99,8 +99,8 @@ class Column:
         return CellError(
             row,
             f"column {self.name!r}: {cell!r} is not {wanted}. Correct it, "
-            f"declare it a gap with --missing {cell!r}, or read the column as categories with "
-            "--categorical (in Python, use schema=).",
+            f"declare it a gap with --missing {cell!r}, or start or train with the column "
+            "as --categorical (in Python, use schema=).",
         )
 
 
