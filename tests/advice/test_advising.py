@@ -58,6 +58,13 @@ def test_many_useless_columns_get_no_credit_for_being_present():
     assert sum(column.worth.value for column in others) < 0.1 * lab.worth.value
 
 
+def test_too_many_columns_are_not_weighed(campaign, monkeypatch):
+    monkeypatch.setattr("askwise.advice.advising.MOST_ITEMS", 1)
+    advice = advise(campaign, **QUICK)
+    assert advice.columns == []
+    assert "bundle" in advice.notes[-1]
+
+
 def test_it_stops_once_the_column_is_learned(advice):
     assert advice.verdict == "stop"
     assert advice.next_round.gain.value < advice.next_round.needed

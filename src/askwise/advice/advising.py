@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from askwise.advice.assessment import Assessment
-from askwise.advice.columns import column_worths, price_list
+from askwise.advice.columns import MOST_ITEMS, Item, column_worths, price_list
 from askwise.advice.result import Advice, ColumnWorth, RoundQuality
 from askwise.advice.verdict import TOO_FEW_ROWS, USUAL_DEMAND, judge
 from askwise.backtesting.running import metric_for
@@ -52,14 +52,19 @@ def advise(
     if not found.possible:
         return replace(advice, notes=[] if reason == TOO_FEW_ROWS else [TOO_FEW_ROWS])
     quality = found.quality(found.model)
+    items = price_list(campaign, evidence) if evidence.open.any() else []
+    notes = _notes(found, usual_demand=worth is None and bool(round_ and round_.gain))
+    if len(items) > MOST_ITEMS:
+        items = []
+        notes.append(f"Over {MOST_ITEMS} columns are weighed only if the costs bundle them.")
     return replace(
         advice,
         quality=quality,
         judged_on="complete records" if found.panel.complete else "records with gaps",
         gained=found.gained(),
         rounds=_rounds(campaign, found, quality, every_round),
-        columns=_columns(campaign, found),
-        notes=_notes(found, usual_demand=worth is None and bool(round_ and round_.gain)),
+        columns=_columns(items, found),
+        notes=notes,
     )
 
 
@@ -89,10 +94,10 @@ def _rounds(
     return [*steps, now]
 
 
-def _columns(campaign: Campaign, found: Assessment) -> list[ColumnWorth]:
-    if found.fullest_panel is None or not found.evidence.open.any():
+def _columns(items: list[Item], found: Assessment) -> list[ColumnWorth]:
+    if found.fullest_panel is None or not items:
         return []
-    items, names = price_list(campaign, found.evidence), found.table.encoder.names
+    names = found.table.encoder.names
     return column_worths(items, names, found.model, found.fullest_panel, found.metric, found.rng(2))
 
 

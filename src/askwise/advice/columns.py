@@ -14,6 +14,7 @@ from askwise.models.corrected.stages import Stages
 from askwise.models.folded import CrossFitted
 from askwise.progress import track
 
+MOST_ITEMS = 200  # the time grows with their square
 _PREDICTIONS = 10_000  # rows scored in all, which bounds the time
 _FEWEST_ROWS, _MOST_ORDERS = 120, 8
 _ROWS_TO_DROP = 60  # with fewer, a useless column may only be one that is not yet learned
