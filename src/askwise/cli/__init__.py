@@ -3,8 +3,11 @@
 Each command imports its heavy libraries when it runs, so that `--help` stays quick.
 """
 
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 
 from cyclopts import App, CycloptsError, Parameter
@@ -18,6 +21,7 @@ COMMANDS = (
     *("export", "backtest", "train", "predict", "suggest", "report"),
 )
 MISTAKE, INTERRUPTED = 2, 130
+_ENDINGS = ("SIGTERM", "SIGHUP")  # by name, since Windows lacks the second
 
 
 def build_app() -> App:
@@ -40,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             exit_on_error=False,
             print_error=False,
         )
-        with reporting():
+        with _interruptible(), reporting():
             command(*bound.args, **bound.kwargs)
     except CycloptsError as error:
         complain(f"{error} Add --help to see the options.")
@@ -57,3 +61,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         complain("Interrupted.")
         return INTERRUPTED
     return 0
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Treat `kill` and a closed terminal as Ctrl-C, so that unfinished files are cleared away."""
+    with ExitStack() as restoring:
+        if threading.current_thread() is threading.main_thread():  # no other may set a handler
+            for number in signal.Signals:
+                # `nohup` has the hang-up ignored, and that must stand.
+                if number.name in _ENDINGS and signal.getsignal(number) == signal.SIG_DFL:
+                    signal.signal(number, signal.default_int_handler)
+                    restoring.callback(signal.signal, number, signal.SIG_DFL)
+        yield
