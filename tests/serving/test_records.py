@@ -75,3 +75,26 @@ def test_a_folder_that_is_no_table_is_refused(tmp_path):
     write(NEW.drop("temp"), tmp_path / "b.parquet")
     with pytest.raises(AskwiseError, match=r"b\.parquet: The table has no column 'temp'"):
         score(weather_model(), tmp_path)
+
+
+def test_nothing_in_a_folder_is_left_out_in_silence(tmp_path):
+    folder = tmp_path / "records"
+    for name in ("a.parquet", "B.PARQUET", "000000_0", "_SUCCESS"):
+        write(NEW, folder / name)
+    (folder / "linked").symlink_to(write(NEW, tmp_path / "elsewhere" / "c.parquet").parent)
+    with pytest.warns(AskwiseWarning, match=r"records: '000000_0', 'linked'\. Only"):
+        assert score(weather_model(), folder).height == 2 * NEW.height
+
+
+def test_a_partition_that_cannot_be_reached_is_an_error(tmp_path, monkeypatch):
+    write(NEW, tmp_path / "a.parquet")
+    (tmp_path / "b.parquet").symlink_to(tmp_path / "gone.parquet")
+    with pytest.raises(AskwiseError, match="Cannot read"):
+        score(weather_model(), tmp_path)
+
+    def refusing(folder):  # permissions would not stop an administrator who runs the tests
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr(type(tmp_path), "iterdir", refusing)
+    with pytest.raises(AskwiseError, match="Permission denied"):
+        score(weather_model(), tmp_path)

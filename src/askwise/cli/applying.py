@@ -57,7 +57,7 @@ def check_destination(output: Path, force: bool, table: Path, *inputs: Path | No
     from askwise.files import check_output
 
     check_output(output, force=force, inputs=[table, *inputs], table=True)
-    if output.suffix == ".parquet" and table.resolve() in output.resolve().parents:
+    if output.suffix.lower() == ".parquet" and table.resolve() in output.resolve().parents:
         raise AskwiseError(f"{output} would become a partition of {table}. Write it elsewhere.")
 
 

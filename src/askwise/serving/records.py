@@ -1,13 +1,11 @@
 """The records that a model is applied to: a table, a file in batches, or a folder of partitions."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
-from urllib.parse import unquote
 
 import numpy as np
 import polars as pl
@@ -19,10 +17,10 @@ from askwise.models.base import TableClassifier
 from askwise.models.threads import one_thread
 from askwise.progress import track
 from askwise.serving.matching import Batch, Matcher, Remarks
+from askwise.serving.partitions import find_partitions, partition_keys
 from askwise.table import Schema, as_records, as_text, from_polars, is_frame, kind_of, to_polars
 
 Work = Callable[[Batch], pl.DataFrame]
-_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
@@ -135,7 +133,7 @@ def _batches(
 def _over_folder(
     folder: Path, matcher: Matcher, work: Work, remarks: Remarks, n_jobs: int | None
 ) -> Iterator[pl.DataFrame]:
-    partitions = _partitions(folder)
+    partitions = find_partitions(folder)
     # A cluster's workers have their own working folders, so they need the whole path.
     tasks = (delayed(_over_partition)(folder.resolve(), p, matcher, work) for p in partitions)
     done = Parallel(n_jobs, prefer="threads", return_as="generator")(tasks)
@@ -153,22 +151,9 @@ def _over_folder(
         yield result
 
 
-def _partitions(folder: Path) -> list[Path]:
-    """Names that start with a dot or an underscore are a writer's own, as in Spark and Dask."""
-    paths = [path.relative_to(folder) for path in folder.rglob("*.parquet") if path.is_file()]
-    paths = [path for path in paths if not any(part[0] in "._" for part in path.parts)]
-    if not paths:
-        raise AskwiseError(f"The folder {folder} holds no .parquet file. Name a file instead.")
-    # Padding the numbers puts part.2 before part.10.
-    return sorted(paths, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
-
-
 def _over_partition(
     folder: Path, partition: Path, matcher: Matcher, work: Work
 ) -> tuple[pl.DataFrame, Remarks]:
-    """A folder named like `region=north` gives all of its records that value."""
-    pairs = (name.split("=", 1) for name in partition.parent.parts if "=" in name)
-    keys = {unquote(k): None if v == _HIVE_NULL else unquote(v) for k, v in pairs}
     remarks = Remarks()
-    batches = _batches(folder / partition, matcher, remarks, {}, keys)
+    batches = _batches(folder / partition, matcher, remarks, {}, partition_keys(partition))
     return pl.concat(_result(batch, work) for batch in batches), remarks
