@@ -38,7 +38,7 @@ def test_sheets_come_back_in_parts_and_in_any_order(gappy):
     status = campaign.status()
     assert [(c.name, c.tried, c.answered, c.spent) for c in status.callers] == [
         ("Ann", 6, 6, 6),
-        ("Bob", 1, 0, 1),
+        ("Bob", 3, 0, 1),
     ]
     assert [(r.tried, r.answered, r.response_rate) for r in status.rounds] == [
         (6, 3, 0.5),
@@ -49,6 +49,17 @@ def test_sheets_come_back_in_parts_and_in_any_order(gappy):
         9,
         6,
     )
+
+
+@pytest.mark.parametrize(
+    ("names", "rates"), [(["Ann", "Ann"], [0.5]), (["Ann", "Bob"], [1, 1]), (["Ann", None], [1])]
+)
+def test_a_closed_sheets_blanks_count_against_its_only_caller(gappy, names, rates):
+    campaign, plan = planned(gappy)
+    for name, answer in zip(names, filled(plan.sheets()[0]).iter_slices(1), strict=False):
+        campaign.record(answer, by=name)
+    campaign.close()
+    assert [caller.response_rate for caller in campaign.status().callers] == rates
 
 
 def test_closing_one_callers_sheet_leaves_the_other_out(gappy):

@@ -1,5 +1,6 @@
 """A campaign's bookkeeping: what is known, what was spent, who answered, and what happened when."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -92,6 +93,7 @@ def summarise(standing: Standing, ledger: Sequence[Entry]) -> Status:
     cells = {state: (standing.states == state).sum(axis=0) for state in Cell}
     kept = in_force(ledger)
     stamps = {entry.stamp for entry in kept}
+    merges = [entry.event for entry in kept if isinstance(entry.event, Recorded)]
     return Status(
         rows=len(y),
         unlabelled=int((y < 0).sum()),
@@ -106,7 +108,7 @@ def summarise(standing: Standing, ledger: Sequence[Entry]) -> Status:
         remaining=standing.remaining,
         rounds=[_round(standing, tally) for tally in standing.rounds],
         columns=_columns(standing, cells),
-        callers=_callers([entry.event for entry in kept if isinstance(entry.event, Recorded)]),
+        callers=_callers(standing, merges),
         history=[_step(entry, entry.stamp in stamps) for entry in ledger],
     )
 
@@ -136,17 +138,35 @@ def _columns(standing: Standing, cells: dict[Cell, np.ndarray]) -> list[ColumnSt
     ]
 
 
-def _callers(merges: list[Recorded]) -> list[CallerStatus]:
-    callers = []
+def _callers(standing: Standing, merges: list[Recorded]) -> list[CallerStatus]:
+    callers, silent = [], _silent_by_caller(standing, merges)
     for name in dict.fromkeys(merge.by for merge in merges if merge.by):
         own = [merge for merge in merges if merge.by == name]
         # A record that came back in two parts was still tried once.
         visits = np.concatenate([merge.rounds << 32 | merge.rows for merge in own])
         gave = np.concatenate([(merge.replies == Cell.ANSWERED).any(axis=1) for merge in own])
-        tried, answered = len(np.unique(visits)), len(np.unique(visits[gave]))
+        tried, answered = len(np.unique(visits)) + silent[name], len(np.unique(visits[gave]))
         spent = round(float(sum(merge.charges.sum() for merge in own)), 10)
         callers.append(CallerStatus(name, tried, answered, spent, _rate(answered, tried)))
     return callers
+
+
+def _silent_by_caller(standing: Standing, merges: list[Recorded]) -> Counter[str | None]:
+    """Records left blank on a closed sheet were tried in vain, by its caller if it had only one."""
+    silent: Counter[str | None] = Counter()
+    for tally in standing.rounds:
+        blank = tally.tried & ~tally.replied
+        if not blank.any():
+            continue
+        callers = defaultdict(set)
+        for merge in merges:
+            slots = tally.slots(merge.rows[merge.rounds == tally.plan.number])
+            for sheet in np.unique(tally.sheet[slots]):
+                callers[sheet].add(merge.by)
+        for sheet, names in callers.items():
+            if len(names) == 1:
+                silent[names.pop()] += int(blank[tally.sheet == sheet].sum())
+    return silent
 
 
 def _step(entry: Entry, kept: bool) -> Step:
