@@ -42,7 +42,7 @@ def plan(
         reprint: Plan nothing new, but write the sheets of this earlier round again.
         seed: The same seed gives the same plan. The default is the campaign's.
     """
-    from askwise.campaign import Campaign
+    from askwise.campaign import Campaign, counted
     from askwise.files import SHEET_FORMATS, check_output, find_format, staged_sheet
 
     find_format(output, SHEET_FORMATS)
@@ -55,18 +55,30 @@ def plan(
         )
     else:
         made = _earlier(campaign, reprint)
-    paths = made.paths(output) if len(made) else []
+    placed = zip(made.paths(output), made.sheets(), strict=True)
+    sheets = {path: sheet for path, sheet in placed if sheet.cells.height}
+    paths, waiting = list(sheets), sum(sheet.cells.height for sheet in sheets.values())
+    if reprint is not None and not waiting:
+        raise AskwiseError(f"Round {reprint} is answered or closed, so it has nothing to reprint.")
     # A sheet appears only once its plan is saved, so nobody works on one that is not on record.
     with ExitStack() as staged:
-        for sheet, path in zip(made.sheets(), paths, strict=True):
+        for path, sheet in sheets.items():
             check_output(path, force=force, inputs=[study])
             staged.enter_context(staged_sheet(sheet, path))
         campaign.save(study)
     if json:
         fields = ("number", "strategy", "ids", "reserves", "columns", "cost", "unspent", "note")
         say_json({field: getattr(made, field) for field in fields} | {"sheets": paths})
+        return
+    if reprint is None:
+        _show(made)
     else:
-        _show(made, study, paths)
+        say(f"Round {reprint} still waits for {counted(waiting, 'record')}.")
+    if paths:
+        say(f"Wrote {', '.join(map(str, paths))}.")
+        say_next("merge", study, paths[0], why="once it is filled in")
+    else:
+        say_next("status", study)
 
 
 def _earlier(campaign: "Campaign", number: int) -> "Plan":
@@ -76,12 +88,11 @@ def _earlier(campaign: "Campaign", number: int) -> "Plan":
     raise AskwiseError(f"There is no round {number}: the campaign has {len(campaign.plans)}.")
 
 
-def _show(made: "Plan", study: Path, paths: list[Path]) -> None:
+def _show(made: "Plan") -> None:
     from askwise.campaign import counted, money
 
-    if not paths:
+    if not len(made):
         say(made.note)
-        say_next("status", study)
         return
     say(
         f"Round {made.number} asks {counted(len(made), 'record')} about "
@@ -92,5 +103,3 @@ def _show(made: "Plan", study: Path, paths: list[Path]) -> None:
         say(f"{money(made.unspent)} of the budget is unspent.")
     if made.note:
         say(made.note)
-    say(f"Wrote {', '.join(map(str, paths))}.")
-    say_next("merge", study, paths[0], why="once it is filled in")

@@ -35,6 +35,20 @@ def test_a_lost_sheet_can_be_written_again(planned):
     assert Path("study.askwise").read_bytes() == before
 
 
+def test_a_reprint_tells_what_is_still_waited_for(planned):
+    assert planned("merge", planned.fill({"R05": {"income": "10"}})).code == 0
+    assert "waits for 4 records" in planned.plan("--reprint", 1, sheet="rest.csv").out
+    assert planned("merge", "--close").code == 0
+    assert "nothing to reprint" in planned.refuses(planned, "plan", "--reprint", 1, "-o", "no.csv")
+
+
+def test_a_sheet_that_is_back_is_not_reprinted(study):
+    study.start()
+    study.plan("--rows", 4, "--split", 2)
+    assert study("merge", "sheet-1.csv", "--close").code == 0
+    assert study.plan("--reprint", 1, "--json", sheet="new.csv").json["sheets"] == ["new-2.csv"]
+
+
 def test_an_undone_plan_comes_out_the_same_again(planned):
     assert "plan 1" in planned("undo").out
     planned.plan(sheet="again.csv")
