@@ -7,7 +7,10 @@ import pytest
 from matplotlib.figure import Figure
 
 from askwise import Campaign, advise, backtest, write_report
-from askwise.report import plot_gaps, plot_quality
+from askwise.advice import Advice
+from askwise.advice.result import ColumnWorth, RoundQuality
+from askwise.metrics import Interval
+from askwise.report import plot_columns, plot_gaps, plot_quality
 
 NAMES = [
     "<script>alert(1)</script>",
@@ -100,6 +103,37 @@ def test_plots_draw_the_figures_that_they_are_given(campaign):
     }
     assert bars["answered"] == pytest.approx(50 / 400)
     assert bars["known or not needed"] == pytest.approx(200 / 400)
+
+
+def test_long_names_stay_apart_and_gains_are_in_the_tables_unit():
+    names = [f"{start}_score_over_twelve_months_{end}" for start in "ab" for end in ("min", "max")]
+    columns = [ColumnWorth(name, [name], 1, Interval(0.02, 0.01, 0.03), "keep") for name in names]
+    ax = plot_columns(Advice("accuracy", "go on", "", columns=columns))
+    assert len({label.get_text() for label in ax.get_yticklabels()}) == len(names)
+    assert ax.collections[-1].get_offsets()[0, 0] == pytest.approx(2)
+
+
+def test_large_sums_are_written_out():
+    rounds = [RoundQuality(n, n, n * 2e6, Interval(0.2, 0.1, 0.3)) for n in (0, 1)]
+    ax = plot_quality(Advice("log_loss", "go on", "", rounds=rounds))
+    assert "1,000,000" in [label.get_text() for label in ax.get_xticklabels()]
+
+
+def test_tiny_and_large_prices_are_written_out(run, table, tmp_path):
+    campaign = started(table)
+    campaign.amend(costs={NAMES[0]: 12_000, "*": 0.004}, budget=np.inf)
+    campaign.save(study := tmp_path / "study.askwise")
+    write_report(campaign, page := tmp_path / "report.html", effort=0.1)
+    assert {"0.004", "12,000"} <= set(re.findall("<td>(.*?)<", page.read_text(encoding="utf-8")))
+    assert {"0.004", "12,000"} <= set(run("status", study, "--effort", 0.1).out.split())
+
+
+def test_columns_are_not_called_free_when_only_records_have_a_price(table, tmp_path):
+    campaign = started(table)
+    campaign.amend(costs=3)
+    write_report(campaign, page := tmp_path / "report.html", effort=0.1)
+    prices = re.findall("<td>(?:keep|drop|unclear)</td><td>(.*?)<", page.read_text("utf-8"))
+    assert set(prices) == {""}
 
 
 def test_the_command_reports_on_a_campaign_that_has_bought_nothing(run, table, tmp_path):

@@ -129,6 +129,7 @@ def _show_history(books: "Status") -> None:
 
 
 def _show_columns(advice: "Advice", study: Path) -> None:
+    from askwise.campaign.state.display import price
     from askwise.metrics import METRICS
 
     if not advice.columns:
@@ -140,10 +141,7 @@ def _show_columns(advice: "Advice", study: Path) -> None:
     say(f"\nWhat each column adds to a record's {metric.label}{which}:")
     say_table(
         ["column", "price", "gain", "advice"],
-        (
-            [c.name, f"{c.price:,.4g}" if c.price else "", c.worth.format_gain(metric), c.verdict]
-            for c in shown
-        ),
+        ([c.name, price(c.price), c.worth.format_gain(metric), c.verdict] for c in shown),
     )
     if dropped := [name for c in columns if c.verdict == "drop" for name in c.columns]:
         options = (word for name in dropped for word in ("--stop-asking", name))

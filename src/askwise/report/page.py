@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from askwise.advice import advise
 from askwise.backtesting import last_backtest
 from askwise.campaign import Campaign
+from askwise.campaign.state.display import price
 from askwise.files import replacing
 from askwise.metrics import METRICS
 from askwise.report import plots
@@ -30,7 +31,7 @@ def write_report(campaign: Campaign, path: str | os.PathLike[str], **advice_opti
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": _number, "percent": _percent, "plotted": _svg}
+    environment.filters |= {"number": _number, "price": price, "percent": _percent, "plotted": _svg}
     page = environment.get_template("page.html").render(
         target=campaign.settings.target,
         status=campaign.status(),

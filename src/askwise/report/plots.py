@@ -10,7 +10,7 @@ from rich.cells import cell_len, set_cell_size
 
 from askwise.advice import Advice
 from askwise.backtesting import Backtest
-from askwise.campaign import Status
+from askwise.campaign import Status, money
 from askwise.metrics import METRICS, Interval, Metric
 
 MOST_BARS = 25
@@ -33,6 +33,8 @@ def plot_quality(advice: Advice, ax: Axes | None = None) -> Axes:
     spent = [step.spent for step in advice.rounds]
     _band(ax, spent, [step.quality for step in advice.rounds], BLUE)
     ax.set_xlabel("spent")
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(lambda amount, _: money(round(amount, 10)))
     _label_quality(ax, METRICS[advice.metric])
     return ax
 
@@ -78,13 +80,16 @@ def plot_columns(advice: Advice, ax: Axes | None = None) -> Axes:
     """What each column that can be bought adds to the model, with 90% intervals."""
     columns = advice.columns[:MOST_BARS]
     ax = _bar_axes(ax, [column.name for column in columns])
-    value, low, high = _ends([column.worth for column in columns])
+    metric = METRICS[advice.metric]
+    # The tables give the gain of a share in points.
+    scale, unit = (100, ", in points") if metric.is_share else (1, "")
+    value, low, high = scale * _ends([column.worth for column in columns])
     colours = [{"keep": BLUE, "drop": RED, "unclear": GREY}[c.verdict] for c in columns]
     ax.axvline(0, color=PALE)
     ax.hlines(range(len(columns)), low, high, colors=colours)
     ax.scatter(value, range(len(columns)), c=colours, zorder=3)
     ax.xaxis.set_major_locator(MaxNLocator(5))
-    ax.set_xlabel(f"gain in {METRICS[advice.metric].label}")
+    ax.set_xlabel(f"gain in {metric.label}{unit}", loc="right")
     return ax
 
 
@@ -104,8 +109,12 @@ def _bar_axes(ax: Axes | None, names: Sequence[str]) -> Axes:
 
 
 def _shortened(name: str) -> str:
+    """Cut in the middle, since long names often differ only at one end."""
     name = "".join(filter(str.isprintable, " ".join(name.split())))
-    return name if cell_len(name) <= _NAME_WIDTH else set_cell_size(name, _NAME_WIDTH - 1) + "…"
+    if cell_len(name) <= _NAME_WIDTH:
+        return name
+    start, end = (set_cell_size(text, _NAME_WIDTH // 2) for text in (name, name[::-1]))
+    return f"{start}…{end[::-1]}"
 
 
 def _band(

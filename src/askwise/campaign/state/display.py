@@ -1,4 +1,4 @@
-"""A campaign at a glance, for a prompt or a notebook. No record's values are shown."""
+"""A campaign's totals and prices as text, for people to read. No record's values are shown."""
 
 from html import escape
 
@@ -22,6 +22,11 @@ def as_html(target: str, status: Status) -> str:
         for r in status.rounds[-_ROUNDS_SHOWN:]
     ]
     return f"{page}<table>{''.join(rows)}</table>"
+
+
+def price(amount: float) -> str:
+    """A column's price, which may be a fraction of a cent. Blank if it has none of its own."""
+    return money(round(amount, 4)) if amount else ""
 
 
 def _facts(status: Status) -> list[str]:
