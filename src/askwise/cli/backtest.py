@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from askwise.cli.cluster import Scheduler, on_cluster
 from askwise.cli.options import Json, Positive, Repeated, Seed, column_names
 from askwise.cli.output import note, say, say_json, say_next, say_table
+from askwise.errors import AskwiseError
 
 if TYPE_CHECKING:
     from askwise.backtesting import Backtest
@@ -41,7 +42,6 @@ def backtest(
     """
     from askwise import backtesting
     from askwise.campaign import Campaign
-    from askwise.errors import AskwiseError
 
     if hide and hide_share is not None:
         raise AskwiseError("Give --hide or --hide-share, not both.")

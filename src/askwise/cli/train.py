@@ -79,10 +79,8 @@ def train(
         elif target is None:
             raise AskwiseError(f"Name the column of {source} to be predicted with --target.")
         else:
-            table, unfitted = (
-                read_located(source, **reading.given()),
-                _unfitted(model, effort, seed or 0),
-            )
+            table = read_located(source, **reading.given())
+            unfitted = _unfitted(model, effort, seed or 0)
             unfitted.set_params(schema=describing.schema(table.frame.columns))
             trained = serving.train(
                 table,

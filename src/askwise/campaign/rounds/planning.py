@@ -149,11 +149,13 @@ def _shortfall(standing: Standing, order: Order, plan: Planned, state: State) ->
         return ""
     if plan.n_chosen == left:
         return f"That is all: only {counted(left, 'record')} had anything left to ask."
-    cheapest = np.sort(state.cost[state.eligible])[0 if not plan.n_chosen else -1]
-    if plan.budget is None or plan.cost + cheapest <= plan.budget:
+    prices = state.cost[state.eligible]
+    # Money cut a plan short if it might not pay for one more; an empty plan, if it pays for none.
+    one_more = prices.max() if plan.n_chosen else prices.min()
+    if plan.budget is None or plan.cost + one_more <= plan.budget:
         return f"The strategy {plan.strategy} found no more records worth asking."
     if plan.budget != order.budget:
         return f"The total budget has {money(plan.budget)} left, counting the sheets that are out."
     if not plan.n_chosen:
-        return f"The budget pays for no record: the cheapest costs {money(cheapest)}."
+        return f"The budget pays for no record: the cheapest costs {money(prices.min())}."
     return "" if order.rows is None else f"The budget of {money(plan.budget)} pays for no more."
