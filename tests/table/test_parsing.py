@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from askwise.errors import AskwiseError
-from askwise.table import Column, Schema, fold
+from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.table import Column, Schema, fold, read_labels
 
 AMOUNTS = st.lists(st.integers(-(10**9), 10**9).map(lambda cents: cents / 100), max_size=8)
 SPELLINGS = {
@@ -55,3 +55,43 @@ def test_the_order_of_day_and_month_carries_over_to_later_rows():
 
 def test_curly_and_straight_apostrophes_are_one_spelling():
     assert fold(pl.Series(["Don\u2019t know", "don't know"])).n_unique() == 1
+
+
+@pytest.mark.parametrize(
+    "typed", ["Well.", "well\u200b", "\u200e well", "\uff57\uff45\uff4c\uff4c"]
+)
+def test_slips_of_the_keyboard_make_no_new_class(typed):
+    classes, positions = read_labels(["well", "well", "ill", typed])
+    assert (classes.tolist(), positions.tolist()) == (["ill", "well"], [1, 1, 0, 1])
+
+
+def test_signs_that_mean_something_keep_values_apart():
+    assert fold(pl.Series(["10²", "102", "a.b.", "a.b", "A+", "A-"])).n_unique() == 6
+
+
+def test_full_width_digits_lakhs_and_failed_formulas():
+    cells = ["\uff11\uff0e\uff15", "12,34,567.5", "#REF!", "#NAME?", "n.a."]
+    np.testing.assert_array_equal(read(cells), [1.5, 1234567.5, np.nan, np.nan, np.nan])
+
+
+@pytest.mark.parametrize(
+    "moment",
+    [
+        "1970-01-22 14:00:00+02",
+        "1970-01-22 12:00:00 UTC",
+        "1970-01-22 08:30:00 -0330",
+        "1970-01-22T17:30+05:30",
+        "1/22/1970, 12:00:00\u202fPM",
+        "Thursday, January 22nd, 1970 12:00",
+        "Thu, 22 Jan 1970 12:00:00 GMT",
+    ],
+)
+def test_moments_as_databases_and_people_write_them(moment):
+    assert read([moment]).tolist() == [21.5]
+
+
+def test_a_year_whose_century_is_in_doubt_is_pointed_out(recwarn):
+    read(["25/03/24", "25/03/99", "1950-03-30", "25/03/1950"])
+    assert not recwarn
+    with pytest.warns(AskwiseWarning, match="'25/03/50'.*four digits"):
+        read(["25/03/24", "25/03/50"])

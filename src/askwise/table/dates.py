@@ -1,10 +1,17 @@
 """Reading dates from text, in the usual spellings."""
 
+import warnings
+
 import polars as pl
 
-from askwise.errors import AskwiseError
+from askwise.errors import AskwiseError, AskwiseWarning
 
-_TIME = r"(?:[ t]+(\d{1,2}):(\d{2})(?::(\d{2}(?:\.\d+)?))? ?([ap]m)?(z|[-+]\d{2}:?\d{2})?)$"
+_TIME = (
+    r",?[ t]+(\d{1,2}):(\d{2})(?::(\d{2}(?:\.\d+)?))? ?([ap]m)?"
+    r" ?(?:z|utc|gmt)?(?:([-+])(\d{2}):?(\d{2})?)?$"
+)
+_WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+"
+_ORDINAL = r"(\d)(?:st|nd|rd|th)\b"
 _MONTH_NAMES = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE_LIKE = r"^(\d{1,4}[-/. ]+(\d{1,2}|[a-z]{3,9}\.?)|[a-z]{3,9}\.? \d{1,2})[-/., ]+\d{2}"
 
@@ -16,12 +23,13 @@ def to_days(series: pl.Series) -> pl.Series:
 
 def parse_dates(keys: pl.Series, order: str | None = None) -> pl.Series:
     """Folded text as days since 1970, null where it is no date."""
-    if not keys.str.contains(_DATE_LIKE).any():
+    if not _unworded(keys).str.contains(_DATE_LIKE).any():
         return pl.Series(keys.name, [None] * len(keys), dtype=pl.Float64)
     day = _day(keys)
     year_first = _read(day, "%Y %m %d", r"^\d{4} ")
     named = _with_years(day, "%d %b").fill_null(_with_years(day, "%b %d"))
     days = year_first.fill_null(named).fill_null(_day_and_month(keys, day, order))
+    _warn_of_century(keys, day, days)
     return days + _time_of_day(keys)
 
 
@@ -32,9 +40,13 @@ def order_shown(keys: pl.Series) -> str | None:
     return None if dmy == mdy else "dmy" if dmy > mdy else "mdy"
 
 
+def _unworded(keys: pl.Series) -> pl.Series:
+    return keys.str.replace(_WEEKDAY, "").str.replace(_ORDINAL, "${1}")
+
+
 def _day(keys: pl.Series) -> pl.Series:
     """The day, month and year with one space between them."""
-    day = keys.str.replace(_TIME, "").str.replace(_MONTH_NAMES, "${1}")
+    day = _unworded(keys).str.replace(_TIME, "").str.replace(_MONTH_NAMES, "${1}")
     return day.str.replace_all(r"[-/., ]+", " ")
 
 
@@ -54,6 +66,18 @@ def _day_and_month(keys: pl.Series, day: pl.Series, order: str | None) -> pl.Ser
     return dmy
 
 
+def _warn_of_century(keys: pl.Series, day: pl.Series, days: pl.Series) -> None:
+    """Polars puts the years 30 to 69 in this century, and Excel puts them in the last."""
+    unsure = keys.filter(day.str.contains(r"^\w{1,3} \w+ [3-6]\d$") & days.is_not_null())
+    if unsure.len():
+        warnings.warn(
+            f"Column {keys.name!r} holds {unsure.min()!r}, and the years 30 to 69 are read as 2030 "
+            "to 2069. If they are in the 1900s, save the dates with all four digits of the year.",
+            AskwiseWarning,
+            stacklevel=2,
+        )
+
+
 def _with_years(day: pl.Series, start: str) -> pl.Series:
     return _read(day, f"{start} %Y", r" \d{4}$").fill_null(_read(day, f"{start} %y", r" \d{2}$"))
 
@@ -66,8 +90,9 @@ def _read(day: pl.Series, form: str, shape: str) -> pl.Series:
 def _time_of_day(keys: pl.Series) -> pl.Series:
     """The time as a fraction of a day, moved to UTC where it names a zone."""
     parts = keys.str.extract_groups(_TIME).struct.unnest()
-    hour, minute, second = (pl.nth(part).cast(pl.Float64).fill_null(0) for part in range(3))
+    hour, minute, second, zone_hour, zone_minute = (
+        pl.nth(part).cast(pl.Float64).fill_null(0) for part in (0, 1, 2, 5, 6)
+    )
     hour = pl.when(pl.nth(3).is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.nth(3) == "pm"))
-    zone = pl.nth(4).str.replace(":", "").cast(pl.Float64, strict=False).fill_null(0)
-    ahead = zone.sign() * (zone.abs() // 100 * 60 + zone.abs() % 100)
+    ahead = pl.when(pl.nth(4) == "-").then(-1).otherwise(1) * (zone_hour * 60 + zone_minute)
     return parts.select(((hour * 60 + minute - ahead) * 60 + second) / 86_400).to_series()

@@ -7,7 +7,8 @@ from askwise.errors import AskwiseError
 # Gaps among numbers, dates and booleans. Among categories they are words like any other.
 GAP_WORDS = (
     *("na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "missing", "unknown"),
-    *("?", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "#n/a", "#div/0!", "#value!", "#num!"),
+    *("?", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "."),
+    *("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
 )
 BOOLEAN_WORDS = {
     **dict.fromkeys(("true", "yes", "t", "y"), 1.0),
@@ -16,8 +17,13 @@ BOOLEAN_WORDS = {
 
 _TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _TWO_WAYS_WITH_COMMA = _TWO_WAYS.replace("[.,]", ",")
-_WITH_POINT = r"^[-+]?(\d{1,3}(,\d{3})+(\.\d*)?|\d*\.\d*(e[-+]?\d+)?)$"
+_WITH_POINT = r"^[-+]?((\d{1,3}|\d\d?(,\d\d)+)(,\d{3})+(\.\d*)?|\d*\.\d*(e[-+]?\d+)?)$"
 _WITH_COMMA = r"^[-+]?(\d{1,3}(\.\d{3})+(,\d*)?|\d*,\d+(e[-+]?\d+)?)$"
+
+# Pasted text brings zero-width spaces and marks of direction along.
+_INVISIBLE = r"[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
+# As East Asian keyboards type them. Other cells are spared NFKC, which turns 10² into 102.
+_FULL_WIDTH = r"[\uff01-\uff5e]"
 
 
 def as_text(series: pl.Series) -> pl.Series:
@@ -27,13 +33,16 @@ def as_text(series: pl.Series) -> pl.Series:
 
 def fold(series: pl.Series) -> pl.Series:
     """A key per cell under which spellings of one value meet: ' Red' and 'red', 7.0 and '7'."""
+    cell = pl.first().cast(pl.String)
+    narrow = pl.when(cell.str.contains(_FULL_WIDTH)).then(cell.str.normalize("NFKC"))
     key = (
-        _trimmed(pl.first())
+        _trimmed(narrow.otherwise(cell).str.replace_all(_INVISIBLE, ""))
         .str.to_lowercase()
         .str.normalize("NFC")
         .str.replace_all(r"\s+", " ")
         .str.replace_all("\N{RIGHT SINGLE QUOTATION MARK}", "'", literal=True)
         .str.replace(r"^(-?\d+)[.,](00?|0{4,})$", "${1}")  # not 48,000, which may be thousands
+        .str.replace(r"^([^.]*\p{L})\.$", "${1}")  # "yes." but not "n.a."
     )
     return _apply(series, key)
 
