@@ -180,3 +180,26 @@ def test_the_first_format_opens_and_goes_on(tmp_path):
     assert campaign.record({"id": ["c"], "check": ["r1-vhfccx"], "size": [3]}).cost == 4
     campaign.save(path)
     assert Campaign.load(path).status().spent == 38
+
+
+def test_a_commit_waits_for_the_disk(path):
+    with store._connection(path, path) as database:
+        assert database.execute("PRAGMA synchronous").fetchone() == (3,)
+        assert database.execute("PRAGMA fullfsync").fetchone() == (1,)
+
+
+def test_a_file_that_a_database_browser_has_analysed_still_opens(path):
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute("ANALYZE")
+    assert Campaign.load(path).attachments["note"] == {"gain": 1.5}
+
+
+def test_the_write_ahead_log_of_a_replaced_file_is_not_played_back(path, gappy):
+    log = Path(f"{path}-wal")
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("DELETE FROM parts")
+        left_by_a_crash = log.read_bytes()
+    log.write_bytes(left_by_a_crash)
+    Campaign(gappy, "y", "id").save(path, overwrite=True)
+    assert not Campaign.load(path).attachments

@@ -76,8 +76,9 @@ def write_file(
                 database.execute(statement)
             _insert(database, ledger, 0, attachments)
             database.execute("COMMIT")
-        # SQLite would play the journal of a crash in the old file back into the new one.
-        Path(f"{Path(path).resolve()}-journal").unlink(missing_ok=True)
+        # SQLite would play the log of a crash in the old file back into the new one.
+        for log in ("journal", "wal"):
+            Path(f"{Path(path).resolve()}-{log}").unlink(missing_ok=True)
 
 
 def extend_file(
@@ -172,6 +173,9 @@ def _connection(file: Path, name: object) -> Iterator[sqlite3.Connection]:
     try:
         database = sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
         with closing(database):  # which rolls back whatever was not committed
+            # By default a power cut can undo a commit, and with it a plan whose sheet is out.
+            database.execute("PRAGMA synchronous = EXTRA")
+            database.execute("PRAGMA fullfsync = ON")  # macOS's plain fsync skips the disk's cache
             yield database
     except (sqlite3.Error, UnicodeDecodeError) as error:
         code = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").split("_")[0]
@@ -197,7 +201,9 @@ def _check_format(database: sqlite3.Connection, path: object) -> None:
             "saved by a newer askwise: upgrade to open it."
         )
     # Views and triggers could make a query run for ever, so nothing but our tables may be there.
-    if {sql for (sql,) in database.execute("SELECT sql FROM sqlite_master")} != set(_TABLES):
+    # A database browser may have added SQLite's own statistics.
+    found = "SELECT sql FROM sqlite_master WHERE sql NOT GLOB 'CREATE TABLE sqlite_stat*'"
+    if {sql for (sql,) in database.execute(found)} != set(_TABLES):
         raise _damaged(path, "its tables are not askwise's")
 
 
