@@ -76,6 +76,7 @@ def test_a_dict_and_a_file_of_two_columns_say_the_same(tmp_path):
         ("costs.json", '{"record": 1, "a": 5}', Costs(record=1, columns={"a": 5})),
     ],
 )
+@pytest.mark.filterwarnings("ignore:There is no price")
 def test_the_forms_that_people_guess(tmp_path, name, text, expected):
     (tmp_path / name).write_text(text)
     costs = Costs.of(tmp_path / name, NAMES)
@@ -118,6 +119,7 @@ def test_bad_prices_are_refused(costs):
 
 
 @given(text([*NAMES, *"+ *", "record"]), text("19.,-e$"))
+@pytest.mark.filterwarnings("ignore:There is no price")
 def test_any_line_of_costs_is_read_or_refused_in_plain_words(what, price):
     try:
         costs = Costs.of(pl.DataFrame({"column": [what], "cost": [price]}), NAMES)
@@ -147,3 +149,28 @@ def test_forgotten_prices_and_unknown_ids_are_pointed_out(gappy):
         Campaign(gappy, "y", "id", {"size": 1})
     with pytest.warns(AskwiseWarning, match="does not have: 'R99'"):
         Campaign(gappy, "y", "id", Costs(record={"*": 1, "R99": 2}))
+
+
+def test_prices_by_record_may_have_remarks_beside_them():
+    table = pl.DataFrame({"id": ["r0"], "a": [2], "remarks": ["far away"]})
+    with pytest.warns(AskwiseWarning, match="Ignored in the costs: 'remarks'"):
+        assert Costs.of(table, NAMES).cells == {("r0", "a"): 2}
+
+
+def test_a_name_without_a_price_is_pointed_out():
+    with pytest.warns(AskwiseWarning, match="no price for 'record'"):
+        Costs.of(pl.DataFrame({"column": ["record", "a"], "cost": [None, 1]}), NAMES)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"a": 1,\n"b" 2}', "not JSON .*line 2"),
+        ('{"a": 1, "a": 2}', "'a' has two prices"),
+        ('[["a", 1]]', "not a JSON object"),
+    ],
+)
+def test_bad_json_is_refused_with_the_cause(tmp_path, text, message):
+    (tmp_path / "costs.json").write_text(text)
+    with pytest.raises(AskwiseError, match=message):
+        Costs.of(tmp_path / "costs.json", NAMES)

@@ -38,13 +38,16 @@ def read_entries(costs: Any, columns: Sequence[str], id_column: str | None) -> l
 
 
 def _from_json(path: Path) -> list[Entry]:
-    try:
-        prices = json.loads(path.read_bytes())
-        return [Entry(what, price, place=f"In {path}") for what, price in prices.items()]
+    advice = 'It must hold prices like {"record": 5, "age": 2}.'
+    try:  # as pairs, since a dict would hide a name that is priced twice
+        prices = json.loads(path.read_bytes(), object_pairs_hook=tuple)
     except OSError as error:
         raise AskwiseError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, AttributeError, RecursionError) as error:
-        raise AskwiseError(f'{path} must hold prices like {{"record": 5, "age": 2}}.') from error
+    except (ValueError, RecursionError) as error:
+        raise AskwiseError(f"{path} is not JSON ({error}). {advice}") from error
+    if not isinstance(prices, tuple):
+        raise AskwiseError(f"{path} is not a JSON object. {advice}")
+    return [Entry(what, price, place=f"In {path}") for what, price in prices]
 
 
 def _headers(
@@ -59,8 +62,11 @@ def _headers(
     what = first("column", "columns", "feature", "name", "item")
     price, who = first("cost", "price"), first("id", id_column or "id")
     rest = [name for name in names if name not in (what, price, who)]
-    if rest and not what and len(match_names(rest, columns)) == len(rest):
-        return None, {name: name for name in names if name != who}, who
+    features = match_names(rest, columns)
+    others = [name for name in rest if name not in features]
+    if features and not what and (not others or (who and not price)):
+        _warn_ignored(table, others)
+        return None, {name: name for name in names if name not in (who, *others)}, who
     if len(names) == 2:
         price = price or (rest.pop() if rest else None)
         what = what or (rest.pop() if rest else None)
@@ -69,15 +75,19 @@ def _headers(
             f"{table.name} needs a first row with the names 'column' and 'cost', and 'id' for the "
             f"prices of single records. It has {listed(names)}."
         )
-    if rest:
-        warnings.warn(f"Ignored in {table.name}: {listed(rest)}.", AskwiseWarning, stacklevel=2)
+    _warn_ignored(table, rest)
     return what, {price: ""}, who
+
+
+def _warn_ignored(table: Located, names: list[str]) -> None:
+    if names:
+        warnings.warn(f"Ignored in {table.name}: {listed(names)}.", AskwiseWarning, stacklevel=2)
 
 
 def _entries(
     table: Located, what: str | None, prices: dict[str, str], who: str | None
 ) -> Iterator[Entry]:
-    """A blank is no price."""
+    """A blank is no price. Beside a name it gets a warning: a failed formula reads blank."""
     frame, problems = table.frame, Problems(table)
     amounts = {name: _amounts(frame[name], decimal_mark(frame), problems) for name in prices}
     problems.raise_any()
@@ -85,6 +95,9 @@ def _entries(
     names = as_text(frame[what]).to_list() if what else blank
     ids = id_text(frame[who]).to_list() if who else blank
     for name, usual in prices.items():
+        if lacking := [names[row] for row in amounts[name].is_null().arg_true() if names[row]]:
+            message = f"There is no price for {listed(lacking)} in {table.name}."
+            warnings.warn(message, AskwiseWarning, stacklevel=2)
         for row, amount in enumerate(amounts[name]):
             if amount is not None:
                 yield Entry(names[row] or usual, amount, ids[row], table.place(row))
