@@ -1,25 +1,30 @@
 """Work sent to a Dask cluster gives what one machine gives."""
 
+import os
+
 import numpy as np
 import pytest
-from joblib import parallel_config
+from joblib import Parallel, delayed, parallel_config
 
 from askwise import Campaign, GapClassifier, LearnPPMFClassifier, save_model, write_table
+from askwise.cli.cluster import _backend, on_cluster
+from askwise.errors import AskwiseError
 from tests.weather import blanked, weather, weather_model
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
+
+
+def local_cluster(**size):
+    return distributed.LocalCluster(
+        processes=True, host="127.0.0.1", dashboard_address="127.0.0.1:0", **size
+    )
 
 
 @pytest.fixture(scope="module")
 def cluster():
     with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            processes=True,
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-        ) as cluster,
+        local_cluster(n_workers=2, threads_per_worker=1) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         yield client
@@ -95,3 +100,28 @@ def test_workers_with_another_askwise_are_refused(run, cluster, tmp_path, monkey
     write_table(weather(30), days := tmp_path / "days.csv")
     options = "--target", "day", "--scheduler", cluster.scheduler.address
     assert "every worker" in run("train", days, "-o", tmp_path / "day.model", *options).err
+
+
+def test_a_task_that_kills_its_worker_is_an_error_and_not_an_endless_wait():
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        local_cluster(n_workers=1, threads_per_worker=2) as own,
+        pytest.raises(AskwiseError, match="lost part of the work"),
+        on_cluster(own.scheduler_address),
+    ):
+        Parallel(timeout=60)([delayed(os._exit)(1)])
+
+
+def test_a_scheduler_without_workers_is_refused(monkeypatch):
+    def impatient():
+        backend = _backend()
+        backend.wait_for_workers_timeout = 0.1
+        return backend
+
+    monkeypatch.setattr("askwise.cli.cluster._backend", impatient)
+    with (
+        local_cluster(n_workers=0) as own,
+        pytest.raises(AskwiseError, match="no workers"),
+        on_cluster(own.scheduler_address),
+    ):
+        pass

@@ -1,9 +1,10 @@
 """The option that sends a command's parallel work to a Dask cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from importlib.metadata import PackageNotFoundError, version
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -21,10 +22,10 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
     if scheduler is None:
         yield
         return
-    from joblib import parallel_config
+    from joblib import effective_n_jobs, parallel_config
 
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise AskwiseError("--scheduler needs Dask. Install askwise's `dask` extra.") from None
     try:
@@ -34,12 +35,41 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
             f"No Dask scheduler answers at {scheduler} ({error}). Give the address that it "
             "printed when it started, such as tcp://HOST:8786."
         ) from None
-    with client, parallel_config(backend="dask", n_jobs=-1):
-        # A worker that cannot unpickle a task dies, and joblib then waits for ever.
+    with client, parallel_config(backend=_backend(), n_jobs=-1):
+        try:
+            effective_n_jobs()  # waits for a first worker, and so wakes an adaptive cluster
+        except TimeoutError:
+            raise AskwiseError(
+                f"The scheduler has no workers. Start some with `dask worker {scheduler}`."
+            ) from None
+        # A worker that cannot unpickle a task dies without saying why.
         try:
             installed = set(client.run(version, "askwise").values())
         except PackageNotFoundError:
             installed = {"none"}
         if installed - {__version__}:
             raise AskwiseError(f"Install askwise {__version__} on every worker of {scheduler}.")
-        yield
+        try:
+            yield
+        except (KilledWorker, CancelledError) as error:
+            raise AskwiseError(
+                f"The cluster at {scheduler} lost part of the work. Its logs say why; often a "
+                "worker has run out of memory."
+            ) from error
+
+
+def _backend() -> Any:
+    """joblib's own never hears of a task whose workers died, and waits for it for ever."""
+    from joblib._dask import DaskDistributedBackend
+
+    class Backend(DaskDistributedBackend):
+        def submit(self, func: Any, callback: Callable[[Any], None]) -> Future[Any]:
+            def pass_on_failure(done: Future[Any]) -> None:
+                if error := done.exception():
+                    callback(error)
+
+            future = super().submit(func, callback)
+            future.add_done_callback(pass_on_failure)
+            return future
+
+    return Backend()
