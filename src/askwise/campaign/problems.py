@@ -54,5 +54,5 @@ def counted(count: int, noun: str) -> str:
 
 def money(amount: float) -> str:
     """Such as 1,200, 25.50 and 0.004."""
-    text = f"{amount:,.10g}"
+    text = f"{round(amount, 6):,.15g}"
     return text + "0" if text[-2:-1] == "." else text

@@ -14,7 +14,7 @@ from askwise.errors import AskwiseError
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield an empty temporary file that takes `path`'s place if the block ends well.
 
-    After an error or an interrupt `path` is as it was. A kill can leave the temporary file
+    After an error or an interrupt `path` is as it was. SIGKILL can leave the temporary file
     behind, under a hidden name that ends in `.partial`.
     """
     check_place(path)

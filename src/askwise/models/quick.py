@@ -5,7 +5,7 @@ from typing import Any
 
 import lightgbm
 import numpy as np
-from joblib import effective_n_jobs
+from joblib import cpu_count, effective_n_jobs
 from scipy.special import expit, softmax
 
 from askwise.models.folded import log_prior
@@ -42,7 +42,8 @@ def quick_probabilities(
 ) -> np.ndarray:
     """Class probabilities for every row, from small boosted trees that never saw that row."""
     scores = np.empty((len(y), n_classes))
-    settings = {"num_threads": effective_n_jobs(n_jobs)}
+    # On a cluster, joblib counts every worker's threads.
+    settings = {"num_threads": min(effective_n_jobs(n_jobs), cpu_count())}
     for train, test in _splits(y, np.ones(len(y), dtype=bool), rng):
         score = _boost(X[train], y[train], layout.categorical, n_classes, settings)
         scores[test] = score(X[test])
@@ -59,7 +60,7 @@ def chances_by_class(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """Each row's chance of being `picked` had it been of each class, learnt from the `pool`."""
-    likely = quick_probabilities(X, y, layout, n_classes, rng)
+    likely = quick_probabilities(X, y, layout, n_classes, rng, n_jobs=1)
     categorical = np.append(layout.categorical, [True, False, False])
 
     def described(rows: np.ndarray, label: Any) -> np.ndarray:
