@@ -30,15 +30,21 @@ def calibrated(
 
 
 def fit_shares(
-    start: np.ndarray, moves: np.ndarray, y: np.ndarray, usual: np.ndarray, proof: float
+    start: np.ndarray,
+    moves: np.ndarray,
+    y: np.ndarray,
+    usual: np.ndarray,
+    proof: float,
+    leeway: np.ndarray | float = 1.0,
 ) -> np.ndarray:
     """How far to go from the scores `start` along each of `moves` (rows by classes by moves).
 
     The shares are shrunk towards `usual`, and then towards no move at all, unless they raise the
-    log likelihood by well over `proof`.
+    log likelihood by well over `proof`. A move's `leeway` scales both its usual share and how far
+    it is expected to stray from that.
     """
     bounds = [(-0.5, 1.0), *[(0.0, 2.0)] * (len(usual) - 1)]
-    best = _fit(start, moves, y, usual, SHRINKAGE, bounds)
+    best = _fit(start, moves, y, usual * leeway, SHRINKAGE / leeway**2, bounds)
     gain = -log_softmax(start, axis=1)[np.arange(len(y)), y].sum() - best.fun
     return np.asarray(best.x * expit(gain - proof))
 
@@ -48,7 +54,7 @@ def _fit(
     moves: np.ndarray,
     y: np.ndarray,
     usual: np.ndarray,
-    shrinkage: float,
+    shrinkage: np.ndarray | float,
     bounds: Any = None,
 ) -> Any:
     truth = y[:, None] == np.arange(start.shape[1])

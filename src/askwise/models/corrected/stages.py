@@ -40,6 +40,12 @@ class Purchases:
         """Which of `rows` have more values than at first."""
         return np.asarray(self.filled.any(axis=1))
 
+    @property
+    def novelty(self) -> float:
+        """The share of a bought column's values that the first model lacked, over bought cells."""
+        new, old = self.filled.sum(axis=0), np.sum(~np.isnan(self.X_first), axis=0)
+        return float(np.average(new / np.maximum(new + old, 1), weights=new))
+
 
 @storable
 class Later:
@@ -136,8 +142,11 @@ def fit_stages(
     stages = Stages(prior, first, later, Coverage.of(purchases), np.array(usual))
     some = rng.permutation(len(rows))[:MAX_BLEND_ROWS]
     moves = stages.moves(X[some], rows[some], scores[some])
+    # The first two moves rest on the bought rows alone. Where the first model has seen far more of
+    # the same columns, what a few bought rows seem to teach is mostly luck.
+    leeway = np.sqrt([purchases.novelty, purchases.novelty, 1.0][: len(usual)])
     stages.shares = fit_shares(
-        (scores + log_chances)[some], moves, y[rows[some]], stages.shares, proof
+        (scores + log_chances)[some], moves, y[rows[some]], stages.shares, proof, leeway
     )
     return stages
 
