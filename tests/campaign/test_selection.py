@@ -95,6 +95,13 @@ def test_under_the_export_weights_being_filled_says_nothing_about_the_label(camp
         assert np.average(Y[rows], weights=weights[rows]) == pytest.approx(0.25, abs=0.04)
 
 
+def test_a_class_that_was_nearly_all_bought_is_not_weighted_away(campaign):
+    answer(campaign, campaign.plan(780, strategy=Fixed(np.tile([1.0, 30.0], (ROWS, 1)))).ids)
+    filled, weights = bought(campaign.evidence()), export_weights(campaign.evidence())
+    assert filled[Y == 1].mean() > 0.9
+    assert np.mean(weights[Y == 1] > 0) > 0.2
+
+
 def test_weights_are_one_before_any_purchase_and_after_the_last(campaign):
     assert export_weights(campaign.evidence()) == pytest.approx(1, abs=1e-3)
     answer(campaign, campaign.plan(ROWS, strategy=BY_LABEL).ids)

@@ -42,14 +42,16 @@ def export_weights(evidence: Evidence) -> np.ndarray:
     factor that is the same under every class.
     """
     chances = inclusion(evidence)
-    own, least = at_labels(chances, evidence.y), chances.min(axis=1)
-    unfilled = np.minimum((1 - least) / np.maximum(1 - own, _LEAST_CHANCE), _MOST_WEIGHT)
+    # The least chance would do as the factor, but would leave a rare class almost no weight.
+    own, typical = at_labels(chances, evidence.y), np.exp(np.log(chances).mean(axis=1))
+    unfilled = np.minimum((1 - typical) / np.maximum(1 - own, _LEAST_CHANCE), _MOST_WEIGHT)
     # Boosted trees end up fitting a row however small its weight, but never one of no weight.
-    luck = np.random.default_rng(evidence.seed).random(len(own))
-    filled = np.where(_LEAST_KEPT * luck < least / own, np.maximum(least / own, _LEAST_KEPT), 0)
+    luck, exact = np.random.default_rng(evidence.seed).random(len(own)), typical / own
+    filled = np.where(_LEAST_KEPT * luck < exact, np.maximum(exact, _LEAST_KEPT), 0)
     # While filled rows are scarce, splits on them are mostly noise.
-    filled *= _SCARCE_WEIGHT + (1 - _SCARCE_WEIGHT) * least
-    return np.where(bought(evidence), filled, np.where(least < 1, unfilled, 1.0))
+    filled *= _SCARCE_WEIGHT + (1 - _SCARCE_WEIGHT) * typical
+    filled = np.minimum(filled, _MOST_WEIGHT)
+    return np.where(bought(evidence), filled, np.where(typical < 1, unfilled, 1.0))
 
 
 def _logged_chances(evidence: Evidence) -> np.ndarray:
