@@ -1,9 +1,11 @@
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from askwise import Campaign
 from askwise.backtesting.matching import complete_match, match
 from askwise.table import Layout
 from tests.tables import buy, patients, started
@@ -62,3 +64,19 @@ def test_the_weights_undo_picks_that_looked_at_the_label():
     assert agrees[found.rows].mean() < agrees.mean() - 0.15
     weighted = np.average(agrees[found.rows], weights=found.weight)
     assert weighted == pytest.approx(agrees.mean(), abs=0.04)
+
+
+@pytest.mark.parametrize("complete_at_random", [True, False])
+def test_a_small_round_drowns_out_only_complete_rows_that_are_unlike_the_table(complete_at_random):
+    rng = np.random.default_rng(0)
+    age, lab, y = rng.normal(size=2000), rng.normal(size=2000), rng.integers(2, size=2000)
+    complete = rng.random(2000) < (0.3 if complete_at_random else 0.6 * expit(3 * age))
+    truth = pl.DataFrame({"id": np.arange(2000), "age": age, "lab": lab, "y": y})
+    campaign = Campaign(truth.with_columns(lab=np.where(complete, lab, np.nan)), "y", "id")
+    campaign.record(truth[campaign.plan(30, strategy="random").ids].select("id", "lab"))
+    found = complete_match(campaign.evidence())
+    bought_share = found.weight[~complete[found.rows]].sum() / found.weight.sum()
+    if complete_at_random:
+        assert found.worth > 300 and bought_share < 0.25
+    else:
+        assert bought_share == pytest.approx(0.7, abs=0.05)

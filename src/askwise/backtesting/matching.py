@@ -42,7 +42,7 @@ def complete_match(evidence: Evidence) -> Match:
     """The complete rows, each standing for the rows that were as likely to be bought."""
     rows = np.flatnonzero(as_complete_as_can_be(evidence))
     rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_ROWS])
-    weight = 1 / inclusion(evidence)[rows, evidence.y[rows]]
+    weight = _pooled(evidence, rows, 1 / inclusion(evidence)[rows, evidence.y[rows]])
     if len(rows):  # Ionides' truncation: a little bias, for far less variance
         weight = np.minimum(weight, weight.mean() * np.sqrt(len(rows)))
     matched = match(evidence.X_first, evidence.y, evidence.layout, rows, weight)
@@ -77,6 +77,22 @@ def match(
     )
     weight = matched * len(rows) / (matched.sum() or 1)
     return Match(rows, weight, float(scarcest), unlike, unmatched)
+
+
+def _pooled(evidence: Evidence, rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Rows complete from the start share the load of the bought ones, if they are like the table.
+
+    Otherwise a first small round would stand alone for every incomplete row, and drown out
+    hundreds of complete ones. The split has the least error if the two differ negligibly.
+    """
+    whole = ~evidence.open_first[rows].any(axis=1)
+    if whole.all() or not whole.any():
+        return weight
+    if match(evidence.X_first, evidence.y, evidence.layout, rows[whole], weight[whole]).unlike:
+        return weight
+    doubt = _NEGLIGIBLE**2 + 1 / whole.sum()
+    kept = doubt / (doubt + 1 / effective_size(weight[~whole]))
+    return np.where(whole, weight + (1 - kept) * weight[~whole].sum() / whole.sum(), kept * weight)
 
 
 def _main_classes(shares: np.ndarray) -> np.ndarray:
