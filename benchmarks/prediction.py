@@ -18,6 +18,7 @@ from benchmarks.prediction_runs import measure
 
 Case = tuple[str, str]  # how cells are hidden in training, and in the test
 
+SEEDS = 3
 MARGIN = 0.005  # added to both errors of a ratio, so that two tiny errors count as alike
 COMPARED = [*PEERS, "Learn++.MF", OURS]
 NO_GAPS = ("0%", "0%")
@@ -46,7 +47,7 @@ class Results:
 
     def get(self, model: str, sets: Sequence[str], case: Case, score: str = "error") -> np.ndarray:
         """One figure for each data set."""
-        fits = [(model, name, case[0], seed) for name in sets for seed in _seeds(name)]
+        fits = [(model, name, case[0], seed) for name in sets for seed in range(SEEDS)]
         runs = run_all("prediction", partial(measure, self.folder), fits, self.jobs)
         values = np.array(
             [run[score] if score == "seconds" else run[case[1]][score] for run in runs]
@@ -63,11 +64,6 @@ class Results:
         ratios = errors[0] / errors[1:]
         by_peer = gmean(ratios, axis=(1, 2))
         return list(PEERS)[by_peer.argmax()], by_peer.max(), gmean(ratios.max(axis=0), axis=None)
-
-
-def _seeds(name: str) -> range:
-    # On isolet, one seed of the boosted peers takes as long as two seeds of all the other sets.
-    return range(1 if name == "isolet" else 3)
 
 
 def main() -> None:

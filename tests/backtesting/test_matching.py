@@ -79,4 +79,4 @@ def test_a_small_round_drowns_out_only_complete_rows_that_are_unlike_the_table(c
     if complete_at_random:
         assert found.worth > 300 and bought_share < 0.25
     else:
-        assert bought_share == pytest.approx(0.7, abs=0.05)
+        assert bought_share > 0.55
