@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from askwise import Campaign
+from askwise import AskwiseWarning, Campaign
 from askwise.campaign.selection import bought, export_weights, inclusion
 from askwise.strategies import at_labels
 
@@ -87,6 +87,7 @@ def test_chances_of_top_k_picks_are_estimated(campaign):
     assert chances[KNOWN < 0].mean() < 0.02
 
 
+@pytest.mark.filterwarnings("error")
 def test_under_the_export_weights_being_filled_says_nothing_about_the_label(campaign):
     answer(campaign, campaign.plan(600, strategy=BY_LABEL).ids)
     filled, weights = bought(campaign.evidence()), export_weights(campaign.evidence())
@@ -97,7 +98,8 @@ def test_under_the_export_weights_being_filled_says_nothing_about_the_label(camp
 
 def test_a_class_that_was_nearly_all_bought_is_not_weighted_away(campaign):
     answer(campaign, campaign.plan(780, strategy=Fixed(np.tile([1.0, 30.0], (ROWS, 1)))).ids)
-    filled, weights = bought(campaign.evidence()), export_weights(campaign.evidence())
+    with pytest.warns(AskwiseWarning, match="Most records of class '1' were completed"):
+        filled, weights = bought(campaign.evidence()), export_weights(campaign.evidence())
     assert filled[Y == 1].mean() > 0.9
     assert np.mean(weights[Y == 1] > 0) > 0.2
 

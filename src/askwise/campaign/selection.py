@@ -1,8 +1,11 @@
 """How the bought rows came to be chosen, and the weights that undo it."""
 
+import warnings
+
 import numpy as np
 
 from askwise.campaign.evidence import Evidence
+from askwise.errors import AskwiseWarning
 from askwise.strategies import at_labels
 
 _LEAST_CHANCE = 1e-6
@@ -51,7 +54,24 @@ def export_weights(evidence: Evidence) -> np.ndarray:
     # While filled rows are scarce, splits on them are mostly noise.
     filled *= _SCARCE_WEIGHT + (1 - _SCARCE_WEIGHT) * typical
     filled = np.minimum(filled, _MOST_WEIGHT)
-    return np.where(bought(evidence), filled, np.where(typical < 1, unfilled, 1.0))
+    weights = np.where(bought(evidence), filled, np.where(typical < 1, unfilled, 1.0))
+    _warn_of_a_thinned_class(weights, evidence)
+    return weights
+
+
+def _warn_of_a_thinned_class(weights: np.ndarray, evidence: Evidence) -> None:
+    """With one row for each record, no weights can both undo such picks and keep the class."""
+    rows, left_out = np.bincount(evidence.y), np.bincount(evidence.y, weights == 0)
+    worst = np.argmax(left_out / np.maximum(rows, 1))
+    if left_out[worst] > rows[worst] / 2:
+        warnings.warn(
+            f"Most records of class {str(evidence.classes[worst])!r} were completed, and to undo "
+            f"that, {left_out[worst]:,.0f} of its {rows[worst]:,} get the weight 0. A model "
+            "trained on this export may be worse than one without the purchases. `askwise train` "
+            "and campaign.fit(estimator) learn from every record.",
+            AskwiseWarning,
+            stacklevel=4,
+        )
 
 
 def _logged_chances(evidence: Evidence) -> np.ndarray:
