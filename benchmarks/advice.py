@@ -31,7 +31,7 @@ Runs = list[dict[str, Steps]]
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("--seeds", type=int, default=1, help="campaigns per data set and setting")
+    parser.add_argument("--seeds", type=int, default=3, help="campaigns per data set and setting")
     arguments = parser.parse_args()
     cases = [
         (name, setting, seed)

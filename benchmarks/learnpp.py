@@ -14,7 +14,7 @@ def cases(seeds: int) -> list[tuple[Any, ...]]:
     names = [*PAPER, *FURTHER]
     sized = [
         (name, seed, count, size)
-        for name, (sizes, most) in PAPER.items()
+        for name, (sizes, most) in (PAPER | FURTHER).items()
         for seed in range(seeds)
         for count, size in [*((most, size) for size in sizes), (most // 10, sizes[0])]
     ]
@@ -33,8 +33,8 @@ def cases(seeds: int) -> list[tuple[Any, ...]]:
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--rows", type=int, default=1200, help="the most rows taken from a set")
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--rows", type=int, default=3000, help="the most rows taken from a set")
     arguments = parser.parse_args()
     work, wanted = partial(run, arguments.data, arguments.rows), cases(arguments.seeds)
     outcomes = run_all(f"learnpp-{arguments.rows}", work, wanted, arguments.jobs)

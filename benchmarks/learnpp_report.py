@@ -1,5 +1,6 @@
 """The tables and plots of Learn++.MF's experiments."""
 
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ def show(results: Results) -> None:
     _size_table(results)
     _set_table(results, by_set)
     _method_table(by_set)
-    _plot_sizes(results)
+    _plot_sizes(results, list(PAPER), "learnpp-sizes")
+    _plot_sizes(results, list(FURTHER), "learnpp-sizes-further")
     _plot_rivals(by_set)
 
 
@@ -32,7 +34,7 @@ def _curves(runs: list[dict[str, Any]]) -> Curves:
 
 
 def _sized(results: Results, name: str) -> dict[tuple[int, int], Curves]:
-    keys = [key for key in results if key[:2] == ("paper_method", name)]
+    keys = [key for key in results if key[:2] == ("paper_method", name) and key[2:]]
     return {key[2:]: _curves(results[key]) for key in keys}
 
 
@@ -98,21 +100,28 @@ def _method_table(by_set: dict[str, Curves]) -> None:
     print_table(["Method", "No gaps", "30%", "50%", "Lead at 30%", "Sets won"], rows)
 
 
-def _plot_sizes(results: Results) -> None:
-    figure = Figure(figsize=(11, 5.2), layout="constrained")
-    grid = figure.subplots(2, len(PAPER), sharex=True)
-    for name, (above, below) in zip(PAPER, grid.T, strict=True):
+def _plot_sizes(results: Results, names: list[str], file_name: str) -> None:
+    """Two panels for each set, one above the other, and four sets abreast."""
+    bands = -(-len(names) // 4)
+    figure = Figure(figsize=(11, 5.2 * bands), layout="constrained")
+    grid = figure.subplots(2 * bands, 4)
+    for name, above, below in zip_longest(names, grid[::2].flat, grid[1::2].flat):
+        if name is None:
+            above.remove()
+            below.remove()
+            continue
         for (count, size), curves in _sized(results, name).items():
             label = f"nof {size}, T {count}"
             (line,) = above.plot(PERCENT_MISSING, _on_processed(curves), ".-", label=label)
             below.plot(PERCENT_MISSING, curves["theory"][0], color=line.get_color(), lw=1)
             below.plot(PERCENT_MISSING, curves["processed"].mean(0), "o", c=line.get_color(), ms=4)
-        above.set(title=name, ylim=(64, 100))
+        above.set(title=name, xlim=below.get_xlim(), ylim=(above.get_ylim()[0] - 10, None))
         above.legend(fontsize=8, frameon=False, loc="lower left")
-        below.set_xlabel("cells missing (%)")
-    grid[0, 0].set_ylabel("accuracy on processed rows (%)")
-    grid[1, 0].set_ylabel("rows processed (%)\nlines: theory, dots: measured")
-    save_figure(figure, "learnpp-sizes")
+    for above, below in grid[:, 0].reshape(-1, 2):
+        above.set_ylabel("accuracy on processed rows (%)")
+        below.set_ylabel("rows processed (%)\nlines: theory, dots: measured")
+    figure.supxlabel("cells missing (%)")
+    save_figure(figure, file_name)
 
 
 def _plot_rivals(by_set: dict[str, Curves]) -> None:

@@ -26,10 +26,16 @@ PAPER = {
     "ionosphere": ((8, 11, 14), 1000),
     "wdbc": ((10, 13, 16), 1000),
 }
-FURTHER = (
-    *("dermatology", "ecoli", "mfeat_factors", "mfeat_fourier"),
-    *("pendigits", "pima", "spambase"),
-)
+# The same for the further sets, around the subset size that "auto" picks.
+FURTHER = {
+    "dermatology": ((6, 10, 14), 1000),
+    "ecoli": ((2, 3, 4), 200),
+    "mfeat_factors": ((10, 15, 20), 1000),
+    "mfeat_fourier": ((8, 13, 18), 1000),
+    "pendigits": ((4, 7, 10), 1000),
+    "pima": ((2, 4, 6), 200),
+    "spambase": ((8, 12, 16), 1000),
+}
 TEST_ROWS = 400  # a smaller test set is repeated, with other gaps each time
 
 

@@ -87,7 +87,7 @@ def changes(runs: list[Any]) -> Iterator[tuple[str, str, float, float]]:
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=5)
     args = parser.parse_args()
     tables = list(product(args.sets, SETTINGS, MISHAPS))
     cases = [(seed, *table) for seed in range(args.seeds) for table in tables]
