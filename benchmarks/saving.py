@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from askwise import Costs, LearnPPMFClassifier, metrics
 from askwise.strategies import MDIS
 from benchmarks.common import options, print_table, run_all, save_figure
-from benchmarks.saving_study import SETTINGS, Scores, Study, mean_scores
+from benchmarks.saving_study import SETTINGS, Rows, Scores, Study, mean_scores
 
 TUNED = ("credit", "spambase", "adult", "pendigits", "thyroid_sick", "bank_marketing")
 HELD_OUT = ("optdigits", "online_shoppers", "hmeq")
@@ -53,7 +53,7 @@ def measure(folder: Path, variant: str, name: str, setting: str, seed: int) -> d
             curve.append(study.score_model(campaign.fit(estimator)))
         completed = study.buy(rival, budget=round(SHARES[-1] * total), strategy="random")
         random = study.score_model(rival.fit(estimator))
-        peers = _peers(study, study.exported(rival)[0], completed)
+        peers = _peers(study, study.exported(rival), completed)
     return {"nothing": nothing, "curve": curve, "random": random, "peers": peers}
 
 
@@ -66,11 +66,11 @@ def _uneven_costs(study: Study) -> Costs:
     return Costs(dict(enumerate(record)), dict(zip(names, columns, strict=True)))
 
 
-def _peers(study: Study, X: np.ndarray, completed: list[int]) -> list[Scores]:
+def _peers(study: Study, rows: Rows, completed: list[int]) -> list[Scores]:
     """LightGBM on all rows, and on the completed ones alone."""
     tests = study.data.X[study.test]
-    weights = np.ones(len(X)), np.bincount(completed, minlength=len(X))
-    return [study.score(study.lightgbm(X, w, **PEER).predict_proba(tests)) for w in weights]
+    models = (study.lightgbm(rows.only(some), **PEER) for some in (range(len(rows.y)), completed))
+    return [study.score(model.predict_proba(tests)) for model in models]
 
 
 def summarise(runs: list[Any]) -> dict[str, Any]:

@@ -5,11 +5,10 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import options, print_table, run_all
-from benchmarks.saving_study import Scores, Study, mean_scores
+from benchmarks.saving_study import Rows, Scores, Study, mean_scores
 
 SETS = ("bank_marketing", "adult", "online_shoppers")
 SHARE, SEEDS = 0.1, 3
@@ -19,18 +18,19 @@ def measure(folder: Path, name: str, seed: int) -> dict[str, Scores]:
     study = Study.of(folder, name, "columns", seed)
     campaign, tests = study.campaign(), study.data.X[study.test]
 
-    def lightgbm(X: np.ndarray, weight: np.ndarray | None = None) -> Scores:
-        return study.score(study.lightgbm(X, weight).predict_proba(tests))
+    def lightgbm(rows: Rows) -> Scores:
+        return study.score(study.lightgbm(rows).predict_proba(tests))
 
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        nothing = lightgbm(study.exported(campaign)[0])
+        nothing = lightgbm(study.exported(campaign))
         completed = study.buy(campaign, rows=round(SHARE * len(study.train)))
-        X, weight = study.exported(campaign)
+        rows, for_training = study.exported(campaign), study.exported(campaign, for_training=True)
         return {
             "LightGBM, buying nothing": nothing,
-            "LightGBM on the completed rows": lightgbm(X, np.bincount(completed, minlength=len(X))),
-            "LightGBM on the whole table": lightgbm(X),
-            "LightGBM on the export, with its weights": lightgbm(X, weight),
+            "LightGBM on the completed rows": lightgbm(rows.only(completed)),
+            "LightGBM on the whole table": lightgbm(rows.only(range(len(rows.y)))),
+            "LightGBM on the export, with its weights": lightgbm(rows),
+            "LightGBM on the export for training": lightgbm(for_training),
             "`campaign.fit()`": study.score_model(campaign.fit()),
         }
 

@@ -30,7 +30,7 @@ ESTIMATORS = {
     "forest": RandomForestClassifier(30),
     "neighbours": make_pipeline(StandardScaler(), KNeighborsClassifier()),
 }
-MODELS = (*ESTIMATORS, "export")
+MODELS = (*ESTIMATORS, "export", "export for training")
 AS_THEY_ARE = "as they are"
 
 
@@ -69,7 +69,8 @@ def _fitted(model: str, study: Study, campaign: Campaign) -> Callable[[np.ndarra
     if model in ESTIMATORS:
         fitted = campaign.fit(ESTIMATORS[model])
         return lambda cells: study.score_model(fitted, cells)
-    trees, tests = study.lightgbm(*study.exported(campaign)), study.data.X[study.test]
+    trees = study.lightgbm(study.exported(campaign, for_training=model != "export"))
+    tests = study.data.X[study.test]
     return lambda cells: study.score(
         trees.predict_proba(tests if cells is None else np.where(cells, np.nan, tests))
     )

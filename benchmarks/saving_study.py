@@ -1,8 +1,9 @@
 """A campaign on public data, with the hidden values standing in for the respondents."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,18 @@ from benchmarks.data import Dataset, load, split
 MAX_ROWS, TEST_SHARE = 4000, 0.35
 SETTINGS = ("columns", "scattered")
 Scores = dict[str, float]
+
+
+class Rows(NamedTuple):
+    """An export as arrays."""
+
+    X: np.ndarray
+    y: np.ndarray
+    weight: np.ndarray
+
+    def only(self, positions: Iterable[int]) -> Self:
+        """These rows with the weight 1, and the others with none."""
+        return self._replace(weight=np.bincount(list(positions), minlength=len(self.y)))
 
 
 @dataclass(frozen=True)
@@ -84,19 +97,18 @@ class Study:
             model.predict_proba(frame if lacking is None else without(frame, lacking))
         )
 
-    def exported(self, campaign: Campaign) -> tuple[np.ndarray, np.ndarray]:
-        """The campaign's export as a value matrix, and its weights."""
-        export = campaign.export()
+    def exported(self, campaign: Campaign, for_training: bool = False) -> Rows:
+        export = campaign.export(for_training=for_training)
         gaps = np.column_stack([export[name].is_null() for name in self.data.frame.columns])
-        return np.where(gaps, np.nan, self.data.X[self.train]), export[WEIGHT_COLUMN].to_numpy()
+        ids = export["id"].to_numpy()
+        X = np.where(gaps, np.nan, self.data.X[self.train[ids]])
+        return Rows(X, self.labels[ids], export[WEIGHT_COLUMN].to_numpy())
 
-    def lightgbm(self, X: np.ndarray, weight: np.ndarray | None = None, **settings: Any) -> Any:
-        """LightGBM fitted on the rows of `X` that have weight."""
-        weight = np.ones(len(X)) if weight is None else weight
+    def lightgbm(self, rows: Rows, **settings: Any) -> Any:
+        """LightGBM fitted on the rows that have weight."""
         model = LGBMClassifier(n_jobs=1, verbose=-1, random_state=self.seed, **settings)
         categories = np.flatnonzero(self.data.layout.categorical).tolist()
-        rows = weight > 0
-        return model.fit(X[rows], self.labels[rows], weight[rows], categorical_feature=categories)
+        return model.fit(*(a[rows.weight > 0] for a in rows), categorical_feature=categories)
 
 
 def without(frame: pl.DataFrame, cells: np.ndarray) -> pl.DataFrame:

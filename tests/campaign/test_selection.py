@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -102,6 +103,23 @@ def test_a_class_that_was_nearly_all_bought_is_not_weighted_away(campaign):
         filled, weights = bought(campaign.evidence()), export_weights(campaign.evidence())
     assert filled[Y == 1].mean() > 0.9
     assert np.mean(weights[Y == 1] > 0) > 0.2
+
+
+@pytest.mark.parametrize("kind", ["polars", "pandas"])
+def test_the_export_for_training_is_the_first_table_and_a_fair_sample(kind):
+    first = table() if kind == "polars" else pd.DataFrame(table().to_dict(as_series=False))
+    campaign = Campaign(first, "y", "id")
+    ids = campaign.plan(1200, strategy=BY_LABEL).ids
+    answer(campaign, ids)
+    export = campaign.export(for_training=True)
+    assert type(export) is type(first)
+    id_, known, lab, y, weight = np.array([export[name].to_numpy() for name in export.columns])
+    assert np.array_equal(id_[:ROWS], np.arange(ROWS)) and np.isnan(lab[:ROWS]).all()
+    assert np.array_equal(known, KNOWN[id_.astype(int)]) and (weight == 1).all()
+    assert set(id_[ROWS:]) < set(ids) and (lab[ROWS:] == 1).all()
+    assert Y[ids].mean() > 0.5
+    assert y[ROWS:].mean() == pytest.approx(0.25, abs=0.04)
+    assert np.sum(y[ROWS:] == 0) == np.sum(Y[ids] == 0)  # the class that was picked less loses none
 
 
 def test_weights_are_one_before_any_purchase_and_after_the_last(campaign):

@@ -225,13 +225,21 @@ class Campaign:
             model.origin_ = outputs.origin(self.settings)
         return model
 
-    def export(self, kind: Literal["polars"] | None = None) -> Any:
-        """The table with a last column `askwise_weight`, to be given as the sample weight."""
-        from askwise.campaign.selection import export_weights
+    def export(self, kind: Literal["polars"] | None = None, *, for_training: bool = False) -> Any:
+        """The table with a last column `askwise_weight`, to be given as the sample weight.
 
+        `for_training` gives the table before any purchase, followed by a fair sample of the
+        completed records as they are now. That is the safer one to learn from.
+        """
+        from askwise.campaign.selection import export_weights, fair_sample
+
+        standing, evidence = self._standing(), self.evidence()
         weights = np.zeros(len(self.ids))
-        weights[self.labelled] = export_weights(self.evidence())
-        frame = outputs.weighted(self._standing(), weights)
+        weights[self.labelled] = 1.0 if for_training else export_weights(evidence)
+        frame = outputs.weighted(standing, weights)
+        if for_training:
+            sample = frame[evidence.rows[fair_sample(evidence)]]
+            frame = pl.concat([outputs.before_purchases(frame, standing), sample])
         return frame if kind == "polars" else self._restored(frame)
 
     def status(self) -> Status:

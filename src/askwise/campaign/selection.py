@@ -59,6 +59,14 @@ def export_weights(evidence: Evidence) -> np.ndarray:
     return weights
 
 
+def fair_sample(evidence: Evidence) -> np.ndarray:
+    """The rows that gained a value, thinned until a row is as likely to be in under any label."""
+    chances = inclusion(evidence)
+    luck = np.random.default_rng(evidence.seed).random(len(chances))
+    kept = luck * at_labels(chances, evidence.y) < chances.min(axis=1)
+    return np.asarray(evidence.filled.any(axis=1) & kept)
+
+
 def _warn_of_a_thinned_class(weights: np.ndarray, evidence: Evidence) -> None:
     """With one row for each record, no weights can both undo such picks and keep the class."""
     rows, left_out = np.bincount(evidence.y), np.bincount(evidence.y, weights == 0)
@@ -68,7 +76,8 @@ def _warn_of_a_thinned_class(weights: np.ndarray, evidence: Evidence) -> None:
             f"Most records of class {str(evidence.classes[worst])!r} were completed, and to undo "
             f"that, {left_out[worst]:,.0f} of its {rows[worst]:,} get the weight 0. A model "
             "trained on this export may be worse than one without the purchases. `askwise train` "
-            "and campaign.fit(estimator) learn from every record.",
+            "learns from every record, and so does the export with --for-training (in Python, "
+            "for_training=True).",
             AskwiseWarning,
             stacklevel=4,
         )

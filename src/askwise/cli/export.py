@@ -7,12 +7,22 @@ from askwise.cli.output import say, say_json, say_next
 from askwise.errors import AskwiseError
 
 
-def export(study: Path, /, *, output: Output, force: Force = False, json: Json = False) -> None:
+def export(
+    study: Path,
+    /,
+    *,
+    output: Output,
+    for_training: bool = False,
+    force: Force = False,
+    json: Json = False,
+) -> None:
     """Write the table with every answer filled in, and a weight for each row.
 
     Args:
         study: The campaign file.
         output: A .csv, .tsv, .csv.gz, .tsv.gz, .xlsx, .parquet or .arff file, or - to print CSV.
+        for_training: Write the table before any purchase, and below it a fair sample of the
+            completed records. That is the safer one to train on in another program.
     """
     from askwise.campaign import Campaign
     from askwise.files import check_output, write_table
@@ -22,10 +32,16 @@ def export(study: Path, /, *, output: Output, force: Force = False, json: Json =
     if printing and json:
         raise AskwiseError("-o - and --json would both print. Leave one of them out.")
     check_output(output, force=force, inputs=[study], table=True)
-    table = Campaign.load(study).export(kind="polars")
+    table = Campaign.load(study).export(kind="polars", for_training=for_training)
     write_table(table, output)
     if json:
         say_json({"output": output, "rows": table.height, "columns": table.columns})
+    elif for_training and not printing:
+        say(f"Wrote {table.height:,} rows to {output}.")
+        say(
+            "Some records stand twice: as they were, and completed. Keep both rows in one fold.\n"
+            f"Leave out the column {WEIGHT_COLUMN}, and the rows without a label."
+        )
     elif not printing:
         say(f"Wrote {table.height:,} records to {output}.")
         say(

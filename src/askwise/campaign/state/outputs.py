@@ -32,6 +32,14 @@ def weighted(standing: Standing, weights: np.ndarray) -> pl.DataFrame:
     return frame.with_columns(pl.Series(WEIGHT_COLUMN, weights))
 
 
+def before_purchases(frame: pl.DataFrame, standing: Standing) -> pl.DataFrame:
+    """The `current` table with its first gaps empty again."""
+    return frame.with_columns(
+        pl.when(pl.Series(~gaps)).then(frame[name]).alias(name)
+        for name, gaps in zip(standing.names, standing.gaps_first.T, strict=True)
+    )
+
+
 def states(standing: Standing) -> pl.DataFrame:
     def words(name: str, codes: np.ndarray, kind: type[Cell] | type[Record]) -> pl.Series:
         spelled = [state.word for state in kind]
