@@ -66,7 +66,19 @@ def test_slips_of_the_keyboard_make_no_new_class(typed):
 
 
 def test_signs_that_mean_something_keep_values_apart():
-    assert fold(pl.Series(["10²", "102", "a.b.", "a.b", "A+", "A-"])).n_unique() == 6
+    assert fold(pl.Series(["10²", "102", "a.b.", "a.b", "A+", "A-", "A.", "A"])).n_unique() == 8
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "versions", [["MongoDB 4.2.10", "SunOS 5.10.11"], ["1.2.30", "2.0.1", "3.0.0"]]
+)
+def test_version_numbers_are_not_taken_for_dates(versions):
+    assert Column.infer(pl.Series("version", versions), Schema()).kind == "text"
+
+
+def test_full_stops_put_the_day_first_after_a_weekday_too():
+    assert read(["Sun 1.2.1970", "Tues. 3.2.1970", "Wednesday, 4.2.1970"]).tolist() == [31, 33, 34]
 
 
 def test_full_width_digits_lakhs_and_failed_formulas():

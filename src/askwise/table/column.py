@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from askwise.errors import AskwiseError, CellError
-from askwise.table.dates import order_shown, parse_dates, to_days
+from askwise.table.dates import order_shown, parse_dates, to_days, warn_of_century
 from askwise.table.parsing import BOOLEAN_WORDS, GAP_WORDS, as_text, fold, parse_numbers
 from askwise.table.schema import Schema
 
@@ -85,6 +85,7 @@ class Column:
             parsed = parse_numbers(keys, decimal)
         elif self.kind == "date":
             parsed = parse_dates(keys, self.date_order)
+            warn_of_century(keys, parsed)
         else:
             parsed = pl.Series([self._codes.get(key) for key in keys], dtype=pl.Float64)
         # Infinity marks a misfit, as it does among plain numbers.

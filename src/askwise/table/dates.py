@@ -10,7 +10,7 @@ _TIME = (
     r",?[ t]+(\d{1,2}):(\d{2})(?::(\d{2}(?:\.\d+)?))? ?([ap]m)?"
     r" ?(?:z|utc|gmt)?(?:([-+])(\d{2}):?(\d{2})?)?$"
 )
-_WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+"
+_WEEKDAY = r"^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?[., ]+"
 _ORDINAL = r"(\d)(?:st|nd|rd|th)\b"
 _MONTH_NAMES = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE_LIKE = r"^(\d{1,4}[-/. ]+(\d{1,2}|[a-z]{3,9}\.?)|[a-z]{3,9}\.? \d{1,2})[-/., ]+\d{2}"
@@ -29,7 +29,6 @@ def parse_dates(keys: pl.Series, order: str | None = None) -> pl.Series:
     year_first = _read(day, "%Y %m %d", r"^\d{4} ")
     named = _with_years(day, "%d %b").fill_null(_with_years(day, "%b %d"))
     days = year_first.fill_null(named).fill_null(_day_and_month(keys, day, order))
-    _warn_of_century(keys, day, days)
     return days + _time_of_day(keys)
 
 
@@ -38,6 +37,18 @@ def order_shown(keys: pl.Series) -> str | None:
     day = _day(keys)
     dmy, mdy = _with_years(day, "%d %m").count(), _with_years(day, "%m %d").count()
     return None if dmy == mdy else "dmy" if dmy > mdy else "mdy"
+
+
+def warn_of_century(keys: pl.Series, days: pl.Series) -> None:
+    """Polars puts the years 30 to 69 in this century, and Excel puts them in the last."""
+    unsure = keys.filter(_day(keys).str.contains(r"^\w{1,3} \w+ [3-6]\d$") & days.is_not_null())
+    if unsure.len():
+        warnings.warn(
+            f"Column {keys.name!r} holds {unsure.min()!r}, and the years 30 to 69 are read as 2030 "
+            "to 2069. If they are in the 1900s, save the dates with all four digits of the year.",
+            AskwiseWarning,
+            stacklevel=2,
+        )
 
 
 def _unworded(keys: pl.Series) -> pl.Series:
@@ -56,7 +67,7 @@ def _day_and_month(keys: pl.Series, day: pl.Series, order: str | None) -> pl.Ser
     if order := order_shown(keys) or order:
         return dmy if order == "dmy" else mdy
     # Nobody writes the month first with full stops.
-    unsure = keys.filter((dmy != mdy) & ~keys.str.contains(r"^\d+\."))
+    unsure = keys.filter((dmy != mdy) & ~_unworded(keys).str.contains(r"^\d+\."))
     if unsure.len():
         raise AskwiseError(
             f"Column {keys.name!r} holds {unsure[0]!r}, which could start with the day or the "
@@ -64,18 +75,6 @@ def _day_and_month(keys: pl.Series, day: pl.Series, order: str | None) -> pl.Ser
             "(in Python, Schema(date_order=...))."
         )
     return dmy
-
-
-def _warn_of_century(keys: pl.Series, day: pl.Series, days: pl.Series) -> None:
-    """Polars puts the years 30 to 69 in this century, and Excel puts them in the last."""
-    unsure = keys.filter(day.str.contains(r"^\w{1,3} \w+ [3-6]\d$") & days.is_not_null())
-    if unsure.len():
-        warnings.warn(
-            f"Column {keys.name!r} holds {unsure.min()!r}, and the years 30 to 69 are read as 2030 "
-            "to 2069. If they are in the 1900s, save the dates with all four digits of the year.",
-            AskwiseWarning,
-            stacklevel=2,
-        )
 
 
 def _with_years(day: pl.Series, start: str) -> pl.Series:

@@ -42,7 +42,7 @@ def fold(series: pl.Series) -> pl.Series:
         .str.replace_all(r"\s+", " ")
         .str.replace_all("\N{RIGHT SINGLE QUOTATION MARK}", "'", literal=True)
         .str.replace(r"^(-?\d+)[.,](00?|0{4,})$", "${1}")  # not 48,000, which may be thousands
-        .str.replace(r"^([^.]*\p{L})\.$", "${1}")  # "yes." but not "n.a."
+        .str.replace(r"^([^.]*\p{L}{2})\.$", "${1}")  # "yes." but not "n.a." or the code "A."
     )
     return _apply(series, key)
 
