@@ -122,6 +122,31 @@ def test_the_export_for_training_is_the_first_table_and_a_fair_sample(kind):
     assert np.sum(y[ROWS:] == 0) == np.sum(Y[ids] == 0)  # the class that was picked less loses none
 
 
+def test_the_export_for_training_ties_rows_without_ids_and_empties_coded_gaps():
+    first = (
+        table().drop("id").with_columns(coded=pl.when(pl.col("known") > 0).then(-99).otherwise(1))
+    )
+    campaign = Campaign(first, "y", schema={"missing": [-99]}, ask="lab")
+    ids = campaign.plan(100, strategy="random").ids
+    campaign.record(pl.DataFrame({"lab": np.ones(100)}), ids=ids)
+    export = campaign.export(for_training=True)
+    assert export.height > ROWS
+    assert np.array_equal(export["known"], KNOWN[export["askwise_id"]])
+    assert export["coded"].is_null().equals(export["known"] > 0)
+
+
+def test_a_class_keeps_its_chances_when_another_spelling_becomes_the_commonest():
+    first = table().with_columns(y=pl.Series(np.array(["fit", "ill"])[Y]))
+    campaign = Campaign(first, "y", "id")
+    answer(campaign, campaign.plan(600, strategy=BY_LABEL).ids)
+    logged = campaign.evidence().rounds[0].chances
+    later = first.with_columns(pl.col("id") + ROWS, y=pl.lit("ill."))
+    campaign.refresh(pl.concat([first, later]))
+    evidence = campaign.evidence()
+    assert evidence.classes.tolist() == ["fit", "ill."]
+    assert np.array_equal(evidence.rounds[0].chances[:ROWS], logged)
+
+
 def test_weights_are_one_before_any_purchase_and_after_the_last(campaign):
     assert export_weights(campaign.evidence()) == pytest.approx(1, abs=1e-3)
     answer(campaign, campaign.plan(ROWS, strategy=BY_LABEL).ids)

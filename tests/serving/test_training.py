@@ -47,6 +47,17 @@ def test_copies_of_a_record_cannot_vouch_for_each_other(role):
     assert "patient" not in sound.model.encoder_.names
 
 
+def test_an_export_for_training_is_grouped_by_its_ids_or_warned_of(recwarn):
+    export = pl.concat([noisy(60, 0).with_row_index("askwise_id")] * 2)
+    export = export.with_columns(askwise_weight=1.0)
+    trained = train(export, "y", model=QUICK)
+    assert "askwise_id stayed in one fold" in trained.notes[-1]
+    assert trained.model.encoder_.names == list("abcd")
+    assert not recwarn
+    with pytest.warns(AskwiseWarning, match="stand twice.*--id"):
+        train(export.rename({"askwise_id": "patient"}), "y", model=QUICK)
+
+
 def test_weights_count_and_are_no_feature():
     table = noisy(600, 0).with_columns(askwise_weight=pl.when("y").then(9.0).otherwise(1.0))
     trained = train(table, "y", model=QUICK)

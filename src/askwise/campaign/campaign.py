@@ -229,17 +229,18 @@ class Campaign:
         """The table with a last column `askwise_weight`, to be given as the sample weight.
 
         `for_training` gives the table before any purchase, followed by a fair sample of the
-        completed records as they are now. That is the safer one to learn from.
+        completed records as they are now. That is the safer one to learn from. Keep the rows of
+        one ID in one fold; a table without IDs gains a first column `askwise_id`.
         """
         from askwise.campaign.selection import export_weights, fair_sample
 
         standing, evidence = self._standing(), self.evidence()
-        weights = np.zeros(len(self.ids))
-        weights[self.labelled] = 1.0 if for_training else export_weights(evidence)
-        frame = outputs.weighted(standing, weights)
         if for_training:
-            sample = frame[evidence.rows[fair_sample(evidence)]]
-            frame = pl.concat([outputs.before_purchases(frame, standing), sample])
+            frame = outputs.both_views(standing, evidence.rows[fair_sample(evidence)])
+        else:
+            weights = np.zeros(len(self.ids))
+            weights[self.labelled] = export_weights(evidence)
+            frame = outputs.weighted(standing, weights)
         return frame if kind == "polars" else self._restored(frame)
 
     def status(self) -> Status:

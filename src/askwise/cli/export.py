@@ -32,15 +32,17 @@ def export(
     if printing and json:
         raise AskwiseError("-o - and --json would both print. Leave one of them out.")
     check_output(output, force=force, inputs=[study], table=True)
-    table = Campaign.load(study).export(kind="polars", for_training=for_training)
+    campaign = Campaign.load(study)
+    table = campaign.export(kind="polars", for_training=for_training)
     write_table(table, output)
     if json:
         say_json({"output": output, "rows": table.height, "columns": table.columns})
     elif for_training and not printing:
         say(f"Wrote {table.height:,} rows to {output}.")
         say(
-            "Some records stand twice: as they were, and completed. Keep both rows in one fold.\n"
-            f"Leave out the column {WEIGHT_COLUMN}, and the rows without a label."
+            "A completed record may stand twice: as it was, and as it is. Keep rows with the same "
+            f"{campaign.settings.id_column} in one fold.\n"
+            f"Leave out that column, {WEIGHT_COLUMN}, and the rows without a label."
         )
     elif not printing:
         say(f"Wrote {table.height:,} records to {output}.")

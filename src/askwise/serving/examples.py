@@ -1,12 +1,14 @@
 """A labelled table, split into what a model learns from and what it must never see."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from askwise.errors import AskwiseError
+from askwise.campaign.ids import GENERATED_ID
+from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import Located
 from askwise.table import (
     WEIGHT_COLUMN,
@@ -20,6 +22,8 @@ from askwise.table import (
     read_labels,
     require_names,
 )
+
+_EXPORTED = {GENERATED_ID: "id_column", WEIGHT_COLUMN: "weight"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,7 @@ class Examples:
         present, y_used = np.unique(y[used], return_inverse=True)
         check_classes(roles["target"], classes[present], y_used)
         grouped_by, groups = _groups(frame, roles, used)
+        _warn_of_repeats(roles, weight[used])
         features = frame.drop(set(roles.values()))
         if not features.width:
             raise AskwiseError("The table has no column left to learn from.")
@@ -83,8 +88,8 @@ def _roles(table: Located, **named: str | None) -> dict[str, str]:
     roles = {role: require_names([name], columns, table.name)[name] for role, name in given.items()}
     if list(roles.values()).count(roles["target"]) > 1:
         raise AskwiseError(f"{roles['target']!r} is the target, so it cannot be the ID or group.")
-    weight = match_names([WEIGHT_COLUMN], columns).get(WEIGHT_COLUMN)
-    return roles | {"weight": weight} if weight else roles
+    found = match_names(_EXPORTED, columns)
+    return {_EXPORTED[name]: column for name, column in found.items()} | roles
 
 
 def _weights(table: Located, name: str | None, labelled: np.ndarray, schema: Schema) -> np.ndarray:
@@ -98,6 +103,18 @@ def _weights(table: Located, name: str | None, labelled: np.ndarray, schema: Sch
             "or more. Export the campaign again, or give a row that you added the weight 1."
         )
     return weight
+
+
+def _warn_of_repeats(roles: dict[str, str], weight: np.ndarray) -> None:
+    """Weights that are all 1 mark an export for training, where only the ID ties two rows."""
+    if roles.keys() == {"target", "weight"} and (weight == 1).all():
+        warnings.warn(
+            "The table looks like an export for training, in which records stand twice. The "
+            "estimate is then too good, unless you name the ID column with --id (in Python, "
+            "id_column=). Better still, train on the campaign itself.",
+            AskwiseWarning,
+            stacklevel=4,
+        )
 
 
 def _groups(

@@ -208,7 +208,8 @@ def _review_left_out(left_out: Mapping[str, str]) -> None:
         warnings.warn(
             f"The table has {WEIGHT_COLUMN}, so it comes from an earlier campaign. That column is "
             "no feature, and an export replaces it. The earlier campaign knows how its records "
-            "were picked, and this one does not: if you can, refresh that one instead.",
+            "were picked, and this one does not: if you can, refresh that one instead. An export "
+            "for training also holds records twice, which flatters every estimate.",
             AskwiseWarning,
             stacklevel=2,
         )

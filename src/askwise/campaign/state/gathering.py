@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 import numpy as np
+import polars as pl
 
 from askwise.campaign.evidence import Evidence, Round
 from askwise.campaign.history.events import Planned
@@ -11,6 +12,7 @@ from askwise.campaign.state.tally import Tally
 from askwise.campaign.states import Cell, Record
 from askwise.campaign.terms.rules import inapplicable
 from askwise.errors import AskwiseError
+from askwise.table import fold
 
 
 def open_cells(standing: Standing, retry: Collection[Cell | Record] = ()) -> np.ndarray:
@@ -109,8 +111,9 @@ def _aligned(
     """A round's chances for today's rows and classes. A row that came later had none."""
     if classes != plan.classes:
         usual = chances.mean(axis=1)
-        logged = dict(zip(plan.classes, chances.T, strict=True))
-        chances = np.column_stack([logged.get(name, usual) for name in classes])
+        # A class goes by its commonest spelling, which a refresh may have changed.
+        logged = dict(zip(fold(pl.Series(plan.classes)), chances.T, strict=True))
+        chances = np.column_stack([logged.get(name, usual) for name in fold(pl.Series(classes))])
     if len(chances) == n_rows:
         return chances
     aligned = np.zeros((n_rows, len(classes)), dtype=chances.dtype)

@@ -18,25 +18,29 @@ from askwise.progress import track
 from askwise.table import WEIGHT_COLUMN
 
 
-def current(standing: Standing) -> pl.DataFrame:
+def current(standing: Standing, with_ids: bool = False) -> pl.DataFrame:
     """The table now. Generated IDs are in a file's table; in Python they are the positions."""
     start = standing.start
     names = list(start.source.columns)
-    if start.settings.generated_ids and start.container.kind != "file":
+    if start.settings.generated_ids and start.container.kind != "file" and not with_ids:
         names.remove(start.settings.id_column)
     return pl.DataFrame([standing.cells(name) for name in track(names, "Building the table")])
 
 
-def weighted(standing: Standing, weights: np.ndarray) -> pl.DataFrame:
-    frame = current(standing).drop(WEIGHT_COLUMN, strict=False)
+def weighted(standing: Standing, weights: np.ndarray, with_ids: bool = False) -> pl.DataFrame:
+    frame = current(standing, with_ids).drop(WEIGHT_COLUMN, strict=False)
     return frame.with_columns(pl.Series(WEIGHT_COLUMN, weights))
 
 
-def before_purchases(frame: pl.DataFrame, standing: Standing) -> pl.DataFrame:
-    """The `current` table with its first gaps empty again."""
+def both_views(standing: Standing, again: np.ndarray) -> pl.DataFrame:
+    """Every row as it was at first, then the rows `again` as they are now, tied by their IDs."""
+    frame = weighted(standing, (standing.labels[1] >= 0).astype(float), with_ids=True)
+    gaps = np.vstack([standing.gaps_first, np.isnan(standing.X[again])])
+    frame = pl.concat([frame, frame[again]])
+    # Codes such as -99 go too, so that a gap looks the same in both views.
     return frame.with_columns(
-        pl.when(pl.Series(~gaps)).then(frame[name]).alias(name)
-        for name, gaps in zip(standing.names, standing.gaps_first.T, strict=True)
+        pl.when(pl.Series(~empty)).then(frame[name]).alias(name)
+        for name, empty in zip(standing.names, gaps.T, strict=True)
     )
 
 
