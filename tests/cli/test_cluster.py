@@ -1,5 +1,6 @@
 """Work sent to a Dask cluster gives what one machine gives."""
 
+import json
 import os
 
 import numpy as np
@@ -88,11 +89,20 @@ def test_a_mistake_on_a_worker_is_reported_as_at_home(run, address):
     assert "no column 'wind'" in result.err
 
 
+def rounded(text):
+    return round(float(text), 9)
+
+
 def test_backtest(run, address):
     Campaign(weather(200), "day", "station").save("study.askwise")
     options = "--hide", "temp", "--strategy", "surprise", "--repeats", 2, "--json"
-    alone = run("backtest", "study.askwise", *options, "--jobs", 1).json
-    assert run("backtest", "study.askwise", *options, "--scheduler", address).json == alone
+    # The last bit of a sum can depend on where in memory its terms lie.
+    alone, shared = (
+        json.loads(run("backtest", "study.askwise", *options, *where).out, parse_float=rounded)
+        for where in (("--jobs", 1), ("--scheduler", address))
+    )
+    assert shared == alone
+    assert min(point["low"] for point in shared["curves"][0]["quality"]) == 0  # never below
 
 
 def test_workers_with_another_askwise_are_refused(run, cluster, tmp_path, monkeypatch):
