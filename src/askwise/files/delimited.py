@@ -9,6 +9,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -27,6 +28,7 @@ from askwise.files.text import TextFile, each_line, read_lines
 BLOCK_CHARACTERS = 4_000_000
 _SAMPLE_CHARACTERS = 10_000
 _END_MARK = "\x01"
+_Parsed = tuple[pl.DataFrame, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -65,24 +67,33 @@ def read_delimited(file: TextFile, header_row: int | None, whole: bool) -> Itera
     dialect, header, names = _read_head(file, header_row)
     if whole:
         file.check_size(len(names))
-    with file.open() as stream:
+    with file.open() as stream, ThreadPoolExecutor(2) as pool:
+
+        def begin(text: str = "") -> tuple[str, Future[_Parsed | None]]:
+            text = text or read_lines(stream, file.path, BLOCK_CHARACTERS)
+            if text and not text.endswith("\n"):
+                text += "\n"
+            return text, pool.submit(_parse_quickly, text, dialect, names)
+
         later = each_line(stream, file.path)
         line = sum(1 for _ in islice(later, header.line))
-        block = read_lines(stream, file.path, BLOCK_CHARACTERS)
+        block, parsing = begin()
         while True:
-            if block and not block.endswith("\n"):
-                block += "\n"
-            parsed = None if dialect.padded else _parse_quickly(block, dialect.separator, names)
-            if parsed is None:
-                records = dialect.records(chain(io.StringIO(block), later), line, file.path)
+            ahead, parsing_ahead = begin()  # Python prepares it while polars parses this one
+            if (parsed := parsing.result()) is None:
+                rest = io.StringIO(ahead)
+                records = dialect.records(chain(io.StringIO(block), rest, later), line, file.path)
                 part, line = _parse_carefully(records, line + block.count("\n"), names, file.path)
+                if rest.tell():  # the last record ran on into it
+                    ahead, parsing_ahead = begin(rest.read())
             else:
                 frame, filled = parsed
                 part = Located(frame, line + 1 + np.flatnonzero(filled), str(file.path))
                 line += len(filled)
             yield part
-            if not (block := read_lines(stream, file.path, BLOCK_CHARACTERS)):
+            if not ahead:
                 return
+            block, parsing = ahead, parsing_ahead
 
 
 def _read_head(file: TextFile, header_row: int | None) -> tuple[_Dialect, Header, list[str]]:
@@ -120,16 +131,16 @@ def _width(names: Row, body: list[Row]) -> int:
     return usual if not names or _is_blank(beyond) else len(names)
 
 
-def _parse_quickly(
-    block: str, separator: str, names: list[str]
-) -> tuple[pl.DataFrame, np.ndarray] | None:
+def _parse_quickly(block: str, dialect: _Dialect, names: list[str]) -> _Parsed | None:
     """The block's cells and which lines hold them, if it is regular but for blank lines."""
-    if (frame := _parse_regular(block, separator, names)) is not None:
+    if dialect.padded:
+        return None
+    if (frame := _parse_regular(block, dialect.separator, names)) is not None:
         return frame, np.ones(frame.height, dtype=bool)
     lines = block.split("\n")[:-1]
     if all(lines) or not any(lines):
         return None
-    frame = _parse_regular("\n".join(filter(None, lines)) + "\n", separator, names)
+    frame = _parse_regular("\n".join(filter(None, lines)) + "\n", dialect.separator, names)
     return None if frame is None else (frame, np.fromiter(map(bool, lines), bool))
 
 
