@@ -79,7 +79,7 @@ def run(command: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--read-rows", type=int, default=500_000, help="of the large CSV file")
+    parser.add_argument("--read-rows", type=int, default=1_000_000, help="of the large CSV file")
     rows = parser.parse_args().read_rows
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(Path(folder)):
         print_table(["file", "polars.read_csv", "read_table", "ratio"], time_reading(rows))
