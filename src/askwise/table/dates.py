@@ -14,6 +14,7 @@ _WEEKDAY = r"^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?[., ]+"
 _ORDINAL = r"(\d)(?:st|nd|rd|th)\b"
 _MONTH_NAMES = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE_LIKE = r"^(\d{1,4}[-/. ]+(\d{1,2}|[a-z]{3,9}\.?)|[a-z]{3,9}\.? \d{1,2})[-/., ]+\d{2}"
+_BEFORE_2030 = 21_900  # days since 1970, early enough for any time zone
 
 
 def to_days(series: pl.Series) -> pl.Series:
@@ -35,13 +36,13 @@ def parse_dates(keys: pl.Series, order: str | None = None) -> pl.Series:
 def order_shown(keys: pl.Series) -> str | None:
     """Whether the day or the month comes first, if a date such as 25/03/2024 gives it away."""
     day = _day(keys)
-    dmy, mdy = _with_years(day, "%d %m").count(), _with_years(day, "%m %d").count()
-    return None if dmy == mdy else "dmy" if dmy > mdy else "mdy"
+    return _better_order(_with_years(day, "%d %m"), _with_years(day, "%m %d"))
 
 
 def warn_of_century(keys: pl.Series, days: pl.Series) -> None:
     """Polars puts the years 30 to 69 in this century, and Excel puts them in the last."""
-    unsure = keys.filter(_day(keys).str.contains(r"^\w{1,3} \w+ [3-6]\d$") & days.is_not_null())
+    late = keys.filter(days > _BEFORE_2030)
+    unsure = late.filter(_day(late).str.contains(r"^\w{1,3} \w+ [3-6]\d$"))
     if unsure.len():
         warnings.warn(
             f"Column {keys.name!r} holds {unsure.min()!r}, and the years 30 to 69 are read as 2030 "
@@ -64,7 +65,7 @@ def _day(keys: pl.Series) -> pl.Series:
 def _day_and_month(keys: pl.Series, day: pl.Series, order: str | None) -> pl.Series:
     """Dates such as 03/04/2024, in the order that the column itself shows, or else `order`."""
     dmy, mdy = _with_years(day, "%d %m"), _with_years(day, "%m %d")
-    if order := order_shown(keys) or order:
+    if order := _better_order(dmy, mdy) or order:
         return dmy if order == "dmy" else mdy
     # Nobody writes the month first with full stops.
     unsure = keys.filter((dmy != mdy) & ~_unworded(keys).str.contains(r"^\d+\."))
@@ -75,6 +76,12 @@ def _day_and_month(keys: pl.Series, day: pl.Series, order: str | None) -> pl.Ser
             "(in Python, Schema(date_order=...))."
         )
     return dmy
+
+
+def _better_order(dmy: pl.Series, mdy: pl.Series) -> str | None:
+    """Which of the two readings fits more cells, if either does."""
+    lead = dmy.count() - mdy.count()
+    return None if not lead else "dmy" if lead > 0 else "mdy"
 
 
 def _with_years(day: pl.Series, start: str) -> pl.Series:
