@@ -34,7 +34,7 @@ def plot_quality(advice: Advice, ax: Axes | None = None) -> Axes:
     _band(ax, spent, [step.quality for step in advice.rounds], BLUE)
     ax.set_xlabel("spent")
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter(lambda amount, _: money(round(amount, 10)))
+    ax.xaxis.set_major_formatter(lambda amount, _: money(amount))
     _label_quality(ax, METRICS[advice.metric])
     return ax
 

@@ -40,7 +40,7 @@ class Purchases:
         """Which of `rows` have more values than at first."""
         return np.asarray(self.filled.any(axis=1))
 
-    @property
+    @cached_property
     def novelty(self) -> float:
         """The share of a bought column's values that the first model lacked, over bought cells."""
         new, old = self.filled.sum(axis=0), np.sum(~np.isnan(self.X_first), axis=0)
