@@ -49,10 +49,8 @@ class Results:
         """One figure for each data set."""
         fits = [(model, name, case[0], seed) for name in sets for seed in range(SEEDS)]
         runs = run_all("prediction", partial(measure, self.folder), fits, self.jobs)
-        values = np.array(
-            [run[score] if score == "seconds" else run[case[1]][score] for run in runs]
-        )
-        return np.array([values[[fit[1] == name for fit in fits]].mean() for name in sets])
+        values = [run[score] if score == "seconds" else run[case[1]][score] for run in runs]
+        return np.reshape(values, (len(sets), SEEDS)).mean(axis=1)
 
     def errors(self, models: Sequence[str], sets: Sequence[str], cases: list[Case]) -> np.ndarray:
         """Models by cases by data sets."""

@@ -2,49 +2,48 @@
 
 import argparse
 import tempfile
-from collections.abc import Callable, Iterator
-from functools import partial
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import askwise
-from benchmarks.common import best_time, print_table, run_all
+from benchmarks.common import print_table, run_all
 from benchmarks.scale import TABLES, invent, with_gaps
 
 
-def steps(rows: int, width: int, folder: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
-    """Each call is made before the next is prepared, which is not timed."""
-    truth, made = invent(rows, width), {}
-    table, newer = with_gaps(truth, 0.3), with_gaps(truth, 0.31)
-    features = table.drop("record", "outcome")
-
-    def keep(name: str, make: Callable[..., Any], *arguments: Any) -> Callable[[], None]:
-        return lambda: made.update({name: make(*arguments)})
-
-    yield "inspect_table", partial(askwise.inspect_table, table, "outcome")
-    yield "Campaign", keep("campaign", askwise.Campaign, table, "outcome", "record")
-    campaign = made["campaign"]
-    yield "plan", keep("plan", campaign.plan, max(rows // 100, 25))
-    answers = truth.filter(truth["record"].is_in(made["plan"].ids)).drop("outcome")
-    yield "record", partial(campaign.record, answers)
-    yield "advise", partial(askwise.advise, campaign)
-    yield "export", campaign.export
-    yield "backtest", partial(askwise.backtest, campaign, "surprise", repeats=2, n_jobs=1)
-    yield "write_report", partial(askwise.write_report, campaign, folder / "report.html")
-    yield "campaign.fit", keep("model", campaign.fit)
-    yield "its predict_proba", partial(made["model"].predict_proba, features)
-    model = askwise.GapClassifier()
-    yield "GapClassifier.fit", partial(model.fit, features, table["outcome"])
-    yield "predict_proba", partial(model.predict_proba, features)
-    yield "suggest", partial(askwise.suggest, model, features)
-    yield "refresh", partial(campaign.refresh, newer)
-    yield "undo", campaign.undo
-    yield "save", partial(campaign.save, folder / "study.askwise")
-
-
 def measure(table: str) -> dict[str, float]:
+    """The seconds of each call, in the order in which they are made."""
+    rows, width = TABLES[table]
+    truth, seconds = invent(rows, width), {}
+    frame, newer = with_gaps(truth, 0.3), with_gaps(truth, 0.31)
+    features = frame.drop("record", "outcome")
+
+    def timed(name: str, call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        start = time.perf_counter()
+        result = call(*arguments, **options)
+        seconds[name] = time.perf_counter() - start
+        return result
+
     with tempfile.TemporaryDirectory() as folder:
-        return {name: best_time(call, 1) for name, call in steps(*TABLES[table], Path(folder))}
+        timed("inspect_table", askwise.inspect_table, frame, "outcome")
+        campaign = timed("Campaign", askwise.Campaign, frame, "outcome", "record")
+        plan = timed("plan", campaign.plan, max(rows // 100, 25))
+        answers = truth.filter(truth["record"].is_in(plan.ids)).drop("outcome")
+        timed("record", campaign.record, answers)
+        timed("advise", askwise.advise, campaign)
+        timed("export", campaign.export)
+        timed("backtest", askwise.backtest, campaign, "surprise", repeats=2, n_jobs=1)
+        timed("write_report", askwise.write_report, campaign, Path(folder, "report.html"))
+        corrected = timed("campaign.fit", campaign.fit)
+        timed("its predict_proba", corrected.predict_proba, features)
+        model = timed("GapClassifier.fit", askwise.GapClassifier().fit, features, frame["outcome"])
+        timed("predict_proba", model.predict_proba, features)
+        timed("suggest", askwise.suggest, model, features)
+        timed("refresh", campaign.refresh, newer)
+        timed("undo", campaign.undo)
+        timed("save", campaign.save, Path(folder, "study.askwise"))
+    return seconds
 
 
 def main() -> None:
