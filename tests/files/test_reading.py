@@ -146,7 +146,8 @@ def test_a_column_with_values_but_no_name_is_kept(saved):
         ("a,b\n1,x\n2,y\nz,one,two,three,four\n", "needs 2 cells, but line 4 has 5"),
         ("a,b\n1,2,3\n4,5,6\n", "line 2 has 3"),
         ('a,b\n1,x\n2,"y\n3,z\n', "line 3: a quote"),
-        (gzip.compress(CLEAN.encode())[:-9], "damaged gzip"),
+        # With the time in its header, the test's name would differ between pytest's workers.
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged gzip"),
         (b"PK\x03\x04 cut short", "not a workbook"),
         (b"PAR1 cut short PAR1", "damaged Parquet"),
     ],
