@@ -9,12 +9,13 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
-
-from cyclopts import App, CycloptsError, Parameter
+from typing import TYPE_CHECKING
 
 from askwise import __version__
-from askwise.cli.output import complain, reporting
 from askwise.errors import AskwiseError
+
+if TYPE_CHECKING:
+    from cyclopts import App
 
 COMMANDS = (
     *("demo", "inspect", "start", "plan", "merge", "undo", "refresh", "amend", "status"),
@@ -24,7 +25,9 @@ MISTAKE, INTERRUPTED = 2, 130
 _ENDINGS = ("SIGTERM", "SIGHUP")  # by name, since Windows lacks the second
 
 
-def build_app() -> App:
+def build_app() -> "App":
+    from cyclopts import App, Parameter
+
     app = App(
         name="askwise",
         help="Which records to complete, when to stop, and what to predict despite gaps.",
@@ -38,6 +41,19 @@ def build_app() -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
+    try:
+        return _run(arguments)
+    except KeyboardInterrupt:
+        print("Error: Interrupted.", file=sys.stderr)  # `complain` may not be imported yet
+        return INTERRUPTED
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    # Imported here, where Ctrl-C is caught.
+    from cyclopts import CycloptsError
+
+    from askwise.cli.output import complain, reporting
+
     try:
         command, bound, _ = build_app().parse_args(
             sys.argv[1:] if arguments is None else list(arguments),
@@ -57,9 +73,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
         return MISTAKE
-    except KeyboardInterrupt:
-        complain("Interrupted.")
-        return INTERRUPTED
     return 0
 
 
