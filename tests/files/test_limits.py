@@ -43,6 +43,14 @@ def long_parquet(path):
     pl.select(a=pl.repeat(True, limits.ROWS + 1)).write_parquet(path)
 
 
+def wide_parquet(path):
+    pl.select(pl.repeat(True, limits.ROWS).alias(f"c{i}") for i in range(26)).write_parquet(path)
+
+
+def wordy_parquet(path):
+    pl.select(a=pl.repeat("x" * 100_000, 50_000)).write_parquet(path)
+
+
 def text(make):
     return lambda path: path.write_text(make())
 
@@ -65,6 +73,8 @@ PAST_A_LIMIT = {
     "bomb.xlsx": (zip_bomb, "250 times its size"),
     "stray.xlsx": (stray_cell, "row 1,048,576 and column 16,384"),
     "rows.parquet": (long_parquet, "10,000,000 rows"),
+    "cells.parquet": (wide_parquet, "250,000,000 cells"),
+    "text.parquet": (wordy_parquet, "4,000,000,000 bytes of text"),
 }
 
 
