@@ -295,7 +295,7 @@ class Campaign:
     @property
     def labelled(self) -> np.ndarray:
         """The positions of the rows that have a label."""
-        return np.flatnonzero(self._standing().labels[1] >= 0)
+        return np.flatnonzero(self._standing().labelled)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the campaign to a new file, or add what is new to its own, all or nothing.

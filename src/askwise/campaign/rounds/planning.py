@@ -67,7 +67,7 @@ def choose(standing: Standing, order: Order, n_jobs: int | None) -> tuple[Planne
         with_reserves=bool(order.reserves),
         cost=round(float(evidence.cost[picked.chosen].sum()), 10),
         budget=budget,
-        labelled=standing.labels[1] >= 0,
+        labelled=standing.labelled,
         classes=class_keys(evidence.classes),
         chances=None if picked.chances is None else picked.chances.astype(np.float32),
         memory=_changed(state.memory, standing.memory),

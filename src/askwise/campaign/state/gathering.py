@@ -24,7 +24,7 @@ def open_cells(standing: Standing, retry: Collection[Cell | Record] = ()) -> np.
             free |= standing.records == state
         else:
             cells |= (states == state) & standing.askable
-    free &= standing.labels[1] >= 0
+    free &= standing.labelled
     free &= ~(states == Cell.PENDING).any(axis=1)  # a record is on one sheet at a time
     return np.asarray(cells & free[:, None])
 

@@ -34,7 +34,7 @@ def weighted(standing: Standing, weights: np.ndarray, with_ids: bool = False) ->
 
 def both_views(standing: Standing, again: np.ndarray) -> pl.DataFrame:
     """Every row as it was at first, then the rows `again` as they are now, tied by their IDs."""
-    frame = weighted(standing, (standing.labels[1] >= 0).astype(float), with_ids=True)
+    frame = weighted(standing, standing.labelled.astype(float), with_ids=True)
     gaps = np.vstack([standing.gaps_first, np.isnan(standing.X[again])])
     frame = pl.concat([frame, frame[again]])
     # Codes such as -99 go too, so that a gap looks the same in both views.

@@ -84,6 +84,11 @@ class Standing:
         target = self.settings.target
         return read_labels(self.cells(target), self.settings.schema.codes(target))
 
+    @property
+    def labelled(self) -> np.ndarray:
+        """Which rows have a label."""
+        return self.labels[1] >= 0
+
     @cached_property
     def prices(self) -> Prices:
         return Prices(self.settings.costs, self.names, self.id_texts)
