@@ -2,6 +2,8 @@
 
 import json
 import os
+from contextlib import contextmanager
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -16,10 +18,16 @@ dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 
+@contextmanager
 def local_cluster(**size):
-    return distributed.LocalCluster(
-        processes=True, host="127.0.0.1", dashboard_address="127.0.0.1:0", **size
-    )
+    # Dask sets its workers' hash seed and thread counts in this process's environment.
+    with (
+        patch.dict(os.environ),
+        distributed.LocalCluster(
+            processes=True, host="127.0.0.1", dashboard_address="127.0.0.1:0", **size
+        ) as cluster,
+    ):
+        yield cluster
 
 
 @pytest.fixture(scope="module")
@@ -36,12 +44,15 @@ def address(cluster, tmp_path, monkeypatch):
     """The scheduler's address. The test fails unless the workers then get work."""
 
     def tasks_done():
-        return sum(cluster.run(lambda dask_worker: dask_worker.state.executed_count).values())
+        """By worker, since one that Dask restarts counts from 0 again."""
+        return cluster.run(lambda dask_worker: dask_worker.state.executed_count)
 
+    cluster.wait_for_workers(2, timeout=120)
     monkeypatch.chdir(tmp_path)
     before = tasks_done()
     yield cluster.scheduler.address
-    assert tasks_done() > before
+    after = tasks_done()
+    assert any(after[worker] > before.get(worker, 0) for worker in after), (before, after)
 
 
 @pytest.mark.parametrize(
@@ -110,6 +121,11 @@ def test_workers_with_another_askwise_are_refused(run, cluster, tmp_path, monkey
     write_table(weather(30), days := tmp_path / "days.csv")
     options = "--target", "day", "--scheduler", cluster.scheduler.address
     assert "every worker" in run("train", days, "-o", tmp_path / "day.model", *options).err
+
+
+def test_a_lone_thread_still_gets_the_work():
+    with local_cluster(n_workers=1, threads_per_worker=1) as own, on_cluster(own.scheduler_address):
+        assert os.getpid() not in Parallel()(delayed(os.getpid)() for _ in range(3))
 
 
 def test_a_task_that_kills_its_worker_is_an_error_and_not_an_endless_wait():

@@ -59,11 +59,17 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
 
 
 def _backend() -> Any:
-    """joblib's own never hears of a task whose workers died, and waits for it for ever."""
+    """joblib's Dask backend, made to send out every task and to hear of every lost one."""
     from joblib._dask import DaskDistributedBackend
 
     class Backend(DaskDistributedBackend):
+        def effective_n_jobs(self, n_jobs: int | None) -> int:
+            """Given one thread, joblib works at home, even if more workers are on their way."""
+            return max(2, super().effective_n_jobs(n_jobs))
+
         def submit(self, func: Any, callback: Callable[[Any], None]) -> Future[Any]:
+            """joblib's own waits for ever for a task whose workers died."""
+
             def pass_on_failure(done: Future[Any]) -> None:
                 if error := done.exception():
                     callback(error)
