@@ -78,6 +78,12 @@ def test_what_was_assumed_or_left_out_is_said(saved, content, warning):
         assert contents(read_table(saved(content))) == ROWS
 
 
+def test_units_are_found_above_numbered_records(saved):
+    with pytest.warns(AskwiseWarning, match="Line 2 .* units"):
+        frame = read_table(saved("n,weight,height\n-,kg,cm\n1,70,180\n2,61,165\n3,82,171\n"))
+    assert frame["n"].to_list() == ["1", "2", "3"]
+
+
 @pytest.mark.parametrize("rows", ["total,50\npartial,61\ntotal,\n", "none,5\npartial,6\ntotal,7\n"])
 def test_total_can_be_a_value_like_any_other(saved, rows):
     assert read_table(saved("surgery,age\n" + rows)).height == 3

@@ -106,7 +106,8 @@ def _is_data(row: Row, below: list[Row]) -> bool:
 def _is_units(row: Row, below: list[Row]) -> bool:
     """Whether `row` has text above columns of numbers only. A record would have its ID too."""
     units = [at for at, cell in enumerate(row) if cell]
-    if len(units) < 2 or _has_number(row) or not _holds_words(below, 0):
+    has_ids = _holds_words(below, 0) or _count_up([record[0] for record in below])
+    if len(units) < 2 or _has_number(row) or not has_ids:
         return False
     return not any(_holds_words(below, at) for at in units)
 
