@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.table import Column, Schema, fold, read_labels
+from askwise.table import Column, Schema, decimal_mark, fold, read_labels
 
 AMOUNTS = st.lists(st.integers(-(10**9), 10**9).map(lambda cents: cents / 100), max_size=8)
 SPELLINGS = {
@@ -107,3 +107,25 @@ def test_a_year_whose_century_is_in_doubt_is_pointed_out(recwarn):
     assert not recwarn
     with pytest.warns(AskwiseWarning, match="'25/03/50'.*four digits"):
         read(["25/03/24", "25/03/50"])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["10,20,100", "10,30,200"], ["10,20,100", "10,20", "30"], ["1,20,100", "1,20", "20,100"]],
+)
+def test_lists_of_codes_are_not_lakhs(cells):
+    assert Column.infer(pl.Series("codes", cells), Schema()).kind == "text"
+
+
+def test_a_column_of_lakhs_is_remembered_for_later_cells():
+    column = Column.infer(pl.Series("pay", ["1,23,456", "45,678"]), Schema())
+    assert column.read(pl.Series(["10,20,100", "12,345"]))[0].tolist() == [1_020_100, 12_345]
+
+
+def test_a_list_among_ordinary_numbers_is_a_misfit():
+    cells = pl.Series("age", [*map(str, range(30)), "10,20,100"])
+    assert Column.infer(cells, Schema()).read(cells)[1].tolist() == [False] * 30 + [True]
+
+
+def test_a_list_of_codes_does_not_settle_the_decimal_mark():
+    assert decimal_mark(pl.DataFrame({"codes": ["10,20,100"], "size": ["1,5"]})) == ","

@@ -9,10 +9,11 @@ import polars as pl
 
 from askwise.errors import AskwiseError, CellError
 from askwise.table.dates import order_shown, parse_dates, to_days, warn_of_century
-from askwise.table.parsing import BOOLEAN_WORDS, GAP_WORDS, as_text, fold, parse_numbers
+from askwise.table.parsing import BOOLEAN_WORDS, GAP_WORDS, as_text, fold, has_lakhs, parse_numbers
 from askwise.table.schema import Schema
 
 Kind = Literal["numeric", "boolean", "date", "text", "empty"]
+_LIST = r"^\d+(,\d+){2,}$"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Column:
     missing: tuple[str, ...] = ()
     decimal: str | None = None
     date_order: str | None = None
+    lakhs: bool = False
 
     @classmethod
     def infer(cls, series: pl.Series, schema: Schema, decimal: str | None = None) -> "Column":
@@ -38,7 +40,11 @@ class Column:
         order: str | None = schema.date_order
         if kind == "date" and series.dtype == pl.String:  # a few later rows may not show it
             order = order or order_shown(fold(series.unique()))
-        return cls(name, kind, levels, missing, schema.decimal, order)
+        commas = (
+            kind == "numeric" and series.dtype == pl.String and series.str.contains(",.*,").any()
+        )
+        lakhs = commas and has_lakhs(fold(series.unique()))
+        return cls(name, kind, levels, missing, schema.decimal, order, lakhs)
 
     def read(self, series: pl.Series, decimal: str | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The cells as floats with NaN for a gap, and a mask of the cells that do not fit.
@@ -82,7 +88,7 @@ class Column:
         distinct = text.unique().drop_nulls()
         keys = _without(fold(distinct), self.missing + (() if self.kind == "text" else GAP_WORDS))
         if self.kind == "numeric":
-            parsed = parse_numbers(keys, decimal)
+            parsed = parse_numbers(keys, decimal, self.lakhs)
         elif self.kind == "date":
             parsed = parse_dates(keys, self.date_order)
             warn_of_century(keys, parsed)
@@ -134,7 +140,10 @@ def _kind(series: pl.Series, schema: Schema, decimal: str | None) -> Kind:
         return "empty"
     if keys.is_in(list(BOOLEAN_WORDS)).all() and (len(keys) > 1 or len(keys[0]) > 1):
         return "boolean"
-    if _mostly(parse_numbers(keys, decimal or ".")):
+    numbers = parse_numbers(keys, decimal or ".")
+    if numbers.count() <= 10 and keys.filter(numbers.is_null()).str.contains(_LIST).any():
+        return "text"  # beside a list such as 10,20,100, the cell 10,20 is no measurement
+    if _mostly(numbers):
         return "numeric"
     return "date" if _mostly(parse_dates(keys, schema.date_order or "dmy")) else "text"
 

@@ -3,6 +3,7 @@
 import polars as pl
 
 from askwise.errors import AskwiseError
+from askwise.table.names import WEIGHT_COLUMN
 
 # Gaps among numbers, dates and booleans. Among categories they are words like any other.
 GAP_WORDS = (
@@ -17,8 +18,10 @@ BOOLEAN_WORDS = {
 
 _TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _TWO_WAYS_WITH_COMMA = _TWO_WAYS.replace("[.,]", ",")
-_WITH_POINT = r"^[-+]?((\d{1,3}|\d\d?(,\d\d)+)(,\d{3})+(\.\d*)?|\d*\.\d*(e[-+]?\d+)?)$"
+_WITH_POINT = r"^[-+]?(\d{1,3}(,\d{3})+(\.\d*)?|\d*\.\d*(e[-+]?\d+)?)$"
 _WITH_COMMA = r"^[-+]?(\d{1,3}(\.\d{3})+(,\d*)?|\d*,\d+(e[-+]?\d+)?)$"
+_LAKHS = r"^[-+]?[1-9]\d?(,\d\d)+,\d{3}(\.\d*)?$"
+_NO_LIST = r"^\d,|,0|\."  # what amounts in lakhs often show, and codes such as 10,20,100 seldom do
 
 # Pasted text brings zero-width spaces and marks of direction along.
 _INVISIBLE = r"[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]"
@@ -47,14 +50,15 @@ def fold(series: pl.Series) -> pl.Series:
     return _apply(series, key)
 
 
-def parse_numbers(keys: pl.Series, decimal: str | None = None) -> pl.Series:
+def parse_numbers(keys: pl.Series, decimal: str | None = None, lakhs: bool = False) -> pl.Series:
     """Folded text as floats, null where it is no number.
 
     Each cell shows its own decimal mark, except one like "1,234". That follows the other cells of
-    its column, then `decimal`.
+    its column, then `decimal`. "10,20,100" is a number only if they or `lakhs` say so.
     """
     text, cell = _apply(keys, _bare(pl.first())), pl.first()
-    mark = _mark_shown(text) or decimal
+    lakhs = lakhs or _lakhs_shown(text)
+    mark = _mark_shown(text) or ("." if lakhs else decimal)
     if mark is None and (unsure := keys.filter(text.str.contains(_TWO_WAYS_WITH_COMMA))).len():
         raise AskwiseError(
             f"Column {keys.name!r} holds {unsure[0]!r}, where the comma could mark decimals or "
@@ -65,7 +69,7 @@ def parse_numbers(keys: pl.Series, decimal: str | None = None) -> pl.Series:
     plain = (
         pl.when(comma)
         .then(cell.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True))
-        .when(cell.str.contains(_WITH_POINT))
+        .when(cell.str.contains(_WITH_POINT) | (cell.str.contains(_LAKHS) & lakhs))
         .then(cell.str.replace_all(",", "", literal=True))
         .otherwise(cell)
     )
@@ -73,9 +77,15 @@ def parse_numbers(keys: pl.Series, decimal: str | None = None) -> pl.Series:
     return _apply(text, (plain.cast(pl.Float64, strict=False) / scale).fill_nan(None))
 
 
+def has_lakhs(keys: pl.Series) -> bool:
+    """Whether folded text groups its digits as in India: 12,34,567."""
+    return _lakhs_shown(_apply(keys, _bare(pl.first())))
+
+
 def decimal_mark(frame: pl.DataFrame) -> str | None:
     """The decimal mark that the top of a table uses, if it uses just one."""
-    top = frame.head(200).select(pl.col(pl.String))
+    # An export's weights are askwise's own, and say nothing of how the other cells are written.
+    top = frame.head(200).select(pl.col(pl.String)).drop(WEIGHT_COLUMN, strict=False)
     if not top.width:
         return None
     return _mark_shown(_apply(pl.concat(top.get_columns()), _bare(_trimmed(pl.first()))))
@@ -101,6 +111,15 @@ def _bare(text: pl.Expr) -> pl.Expr:
     )
 
 
+def _lakhs_shown(text: pl.Series) -> bool:
+    lakhs = text.filter(text.str.contains(_LAKHS)).unique()
+    if lakhs.is_empty():
+        return False
+    # Lists of codes come in other lengths too, such as 10,20.
+    lists = text.filter(text.str.contains(r"^\d+(,\d+)*,(\d\d?|\d{4,})$")).n_unique()
+    return 10 * lists < len(lakhs) and (len(lakhs) > 10 or lakhs.str.contains(_NO_LIST).any())
+
+
 def _mark_shown(text: pl.Series) -> str | None:
     cell = pl.first()
     sure = cell.filter(~cell.str.contains(_TWO_WAYS) & cell.str.contains(r"\d"))
@@ -108,4 +127,5 @@ def _mark_shown(text: pl.Series) -> str | None:
         point=sure.str.contains(_WITH_POINT).any(), comma=sure.str.contains(_WITH_COMMA).any()
     )
     point, comma = shown.row(0)
+    point = point or _lakhs_shown(text)
     return None if point == comma else "." if point else ","

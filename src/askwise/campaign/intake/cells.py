@@ -89,7 +89,7 @@ class CellReader:
         found = Column.infer(cells.alias(name), schema)
         if cells.dtype == pl.String and not schema.categorical:
             found = self._second_look(found, cells)
-        column = replace(column, kind=found.kind, levels=found.levels, date_order=found.date_order)
+        column = replace(found, missing=column.missing, decimal=column.decimal)
         return with_spellings(column, cells)
 
     def _second_look(self, found: Column, cells: pl.Series) -> Column:
