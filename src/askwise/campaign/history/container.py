@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any, Literal
+from uuid import UUID
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,8 @@ import polars as pl
 from askwise.campaign.history.source import Source
 from askwise.campaign.inputs import is_file, is_index
 from askwise.table import from_polars, kind_of, to_series
+
+_ID_TYPES = {"UUID": UUID, "int": int, "float": float}
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,10 @@ class Container:
     indexed_by: str | None = None  # the ID column, if it was in the index
     index: Source | None = None  # any other index but the default, a column per level
     levels: tuple[tuple[str | None, Any], ...] = ()  # the name and type of each level
-    # IDs such as UUIDs, by their text. A file holds no objects, so a loaded campaign has the text.
+    # A column of UUIDs or of mixed IDs is kept as text, from which these bring them back.
+    id_types: tuple[str, ...] = ()
+    text_ids: Mapping[str, str] = field(default_factory=dict)  # such as "7" among whole numbers
+    # A file holds no objects of other types, so a loaded campaign has their text.
     own_ids: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @classmethod
@@ -36,12 +42,20 @@ class Container:
         flat = table if indexed_by is None else table.reset_index(id_column)
         dtypes = {str(name): _describe(dtype) for name, dtype in flat.dtypes.items()}
         numbered = tuple(str(name) for name in flat if isinstance(name, int | np.integer))
-        objects = (
-            flat[id_column] if id_column in flat and dtypes[str(id_column)] == "object" else ()
-        )
-        own_ids = {str(own): own for own in objects if not isinstance(own, str)}
+        of_objects = id_column in flat and dtypes[str(id_column)] == "object"
+        objects = flat[id_column].dropna().tolist() if of_objects else []
+        types = tuple(n for n, cls in _ID_TYPES.items() if any(isinstance(o, cls) for o in objects))
+        unlike = [own for own in objects if _revived(str(own), types) != own]
+        text_ids = {own: own for own in unlike if isinstance(own, str)}
+        own_ids = {str(own): own for own in unlike if not isinstance(own, str)}
         index, levels = _take_apart(table.index, indexed_by)
-        return cls(kind, dtypes, numbered, indexed_by, index, levels, own_ids)
+        return cls(kind, dtypes, numbered, indexed_by, index, levels, types, text_ids, own_ids)
+
+    def own_id(self, kept: Any) -> Any:
+        """An ID as the caller has it."""
+        if not isinstance(kept, str) or kept in self.text_ids:
+            return kept
+        return self.own_ids.get(kept, _revived(kept, self.id_types))
 
     def typed(self, cells: pl.Series) -> pl.Series:
         """pandas categories such as 0 and 1 are kept as text. IDs and classes need them back."""
@@ -58,8 +72,8 @@ class Container:
         if self.kind != "pandas":
             return from_polars(frame, "polars" if self.kind == "file" else self.kind)
         columns = {cells.name: _to_pandas(cells, self.dtypes.get(cells.name)) for cells in frame}
-        if self.own_ids:
-            columns[id_column] = columns[id_column].map(lambda text: self.own_ids.get(text, text))
+        if self.id_types or self.own_ids:
+            columns[id_column] = columns[id_column].map(self.own_id)
         labelled = {int(n) if n in self.numbered else n: column for n, column in columns.items()}
         table = _pandas().DataFrame(labelled, copy=False)
         if self.indexed_by is not None:
@@ -68,6 +82,14 @@ class Container:
             return table
         levels = [_to_pandas(self.index[str(at)], d) for at, (_, d) in enumerate(self.levels)]
         return table.set_index(levels).rename_axis([name for name, _ in self.levels])
+
+
+def _revived(text: str, types: tuple[str, ...]) -> Any:
+    for name in types:
+        with suppress(ValueError):
+            if str(own := _ID_TYPES[name](text)) == text:
+                return own
+    return text
 
 
 def _take_apart(index: Any, indexed_by: str | None) -> tuple[Source | None, tuple[Any, ...]]:

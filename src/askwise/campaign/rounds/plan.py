@@ -31,8 +31,7 @@ class Plan:
 
     @classmethod
     def of(cls, plan: Planned, standing: Callable[[], Standing], note: str = "") -> "Plan":
-        own = standing().start.container.own_ids
-        ids = [own.get(given, given) for given in standing().ids.gather(plan.rows).to_list()]
+        ids = list(map(standing().start.container.own_id, standing().ids.gather(plan.rows)))
         asked = np.flatnonzero(plan.questions[: plan.n_chosen].any(axis=0))
         return cls(
             plan.number,
