@@ -194,7 +194,7 @@ def test_an_id_that_lost_its_zeros_is_refused(original, returned, with_key):
 
 def test_a_class_with_no_complete_row_is_modelled_and_planned():
     y = ["pass"] * 20 + ["fail"] * 10
-    table = pl.DataFrame({"x": range(30), "z": [1.0] * 15 + [None] * 15, "y": y})
+    table = pl.DataFrame({"x": np.arange(30) / 2, "z": [1.0] * 15 + [None] * 15, "y": y})
     campaign = Campaign(table, "y")
     assert {y[row] for row in campaign.plan(rows=12).ids} == {"pass", "fail"}
     assert campaign.fit(effort=0.1).classes_.tolist() == ["fail", "pass"]
@@ -204,7 +204,7 @@ def test_a_class_with_no_complete_row_is_modelled_and_planned():
 
 def test_a_class_of_one_and_rows_without_a_label():
     y = ["a"] * 15 + ["b"] * 14 + ["c"] + [None] * 4
-    table = pl.DataFrame({"x": range(34), "z": [None] * 34, "y": y})
+    table = pl.DataFrame({"x": np.arange(34) / 2, "z": [None] * 34, "y": y})
     campaign = Campaign(table, "y")
     assert sorted(campaign.plan(rows=34).ids) == list(range(30))
     assert (campaign.status().unlabelled, campaign.table.height) == (4, 34)
@@ -250,7 +250,8 @@ def test_what_is_no_finite_number_is_named_and_nothing_is_merged(gappy):
 
 def test_a_column_like_an_id_is_left_out_but_kept():
     numbers = np.arange(10_000)
-    table = pl.DataFrame({"sku": [f"S{n % 9000}" for n in numbers], "x": numbers, "y": numbers % 2})
+    skus = [f"S{n % 9000}" for n in numbers]
+    table = pl.DataFrame({"sku": skus, "x": numbers / 2, "y": numbers % 2})
     with pytest.warns(AskwiseWarning, match="like an ID: 'sku'"):
         campaign = Campaign(table, "y")
     assert campaign.evidence().encoder.names == ["x"]

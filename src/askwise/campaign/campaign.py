@@ -31,6 +31,7 @@ from askwise.campaign.state.status import Status, summarise
 from askwise.campaign.terms.prices import Prices
 from askwise.campaign.terms.settings import Settings
 from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.files import CsvStyle
 from askwise.table import Dropped, Schema, check_classes
 
 Names = str | Sequence[str]
@@ -287,6 +288,11 @@ class Campaign:
     @property
     def prices(self) -> Prices:
         return self._standing().prices
+
+    @property
+    def csv_style(self) -> CsvStyle:
+        """For `write_table`: the separator and the decimal mark that suit the table's own."""
+        return self._start.csv_style
 
     @property
     def ids(self) -> pl.Series:

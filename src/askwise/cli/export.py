@@ -34,7 +34,7 @@ def export(
     check_output(output, force=force, inputs=[study], table=True)
     campaign = Campaign.load(study)
     table = campaign.export(kind="polars", for_training=for_training)
-    write_table(table, output)
+    write_table(table, output, campaign.csv_style)
     if json:
         say_json({"output": output, "rows": table.height, "columns": table.columns})
     elif for_training and not printing:

@@ -55,6 +55,7 @@ class Describing:
 
     Args:
         ignore: Columns that are never features. Repeat the option, or separate them by commas.
+        keep: Columns that are features, even if they look like IDs or number the rows.
         missing: A value that means a gap: CODE for every column, or COLUMN=CODE. Repeatable.
         categorical: Columns of categories, even if they are numbers or look like IDs.
         range: Valid values, as COLUMNS=LOW:HIGH or '*=LOW:HIGH'; others are gaps. Repeatable.
@@ -64,6 +65,7 @@ class Describing:
     """
 
     ignore: Repeated = ()
+    keep: Repeated = ()
     missing: Repeated = ()
     categorical: Repeated = ()
     range: Repeated = ()
@@ -76,6 +78,7 @@ class Describing:
 
         return Schema(
             ignore=column_names(self.ignore, columns),
+            keep=column_names(self.keep, columns),
             missing=missing_codes(self.missing),
             categorical=column_names(self.categorical, columns),
             ranges={

@@ -4,6 +4,7 @@ from askwise.files.atomic import replacing
 from askwise.files.located import Located
 from askwise.files.reading import read_batches, read_located, read_table
 from askwise.files.sheet import Question, Sheet
+from askwise.files.style import CsvStyle
 from askwise.files.writing import (
     SHEET_FORMATS,
     check_output,
@@ -16,6 +17,7 @@ from askwise.files.writing import (
 
 __all__ = [
     "SHEET_FORMATS",
+    "CsvStyle",
     "Located",
     "Question",
     "Sheet",

@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -90,7 +90,7 @@ def read_delimited(file: TextFile, header_row: int | None, whole: bool) -> Itera
                 frame, filled = parsed
                 part = Located(frame, line + 1 + np.flatnonzero(filled), str(file.path))
                 line += len(filled)
-            yield part
+            yield replace(part, separator=dialect.separator)
             if not ahead:
                 return
             block, parsing = ahead, parsing_ahead

@@ -18,6 +18,7 @@ class Located:
     lines: NDArray[np.int64]
     name: str
     unit: str = "line"
+    separator: str = ","  # of a CSV file
 
     def __post_init__(self) -> None:
         check_names(self.frame.columns)

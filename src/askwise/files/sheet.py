@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from askwise.files.style import COMMAS, CsvStyle
+
 
 @dataclass(frozen=True)
 class Question:
@@ -33,3 +35,4 @@ class Sheet:
     cell_words: Mapping[str, str]
     title: str
     reserve_status: str = "reserve"
+    csv_style: CsvStyle = COMMAS

@@ -6,9 +6,8 @@ import io
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -20,25 +19,38 @@ from askwise.files.excel import write_excel
 from askwise.files.excel_sheet import write_excel_sheet
 from askwise.files.formulas import escape
 from askwise.files.sheet import Sheet
+from askwise.files.style import COMMAS, CsvStyle
 
 STANDARD_OUTPUT = "-"
+TABLE_FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet", ".arff")
 SHEET_FORMATS = (".xlsx", ".csv", ".tsv")
+_WHOLE_WRITERS = {".xlsx": write_excel, ".arff": write_arff}
 _BLOCK_ROWS = 50_000
 
 
-def write_table(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+def write_table(
+    frame: pl.DataFrame, path: str | os.PathLike[str], style: CsvStyle = COMMAS
+) -> None:
     """Write `frame` to `path`, whole or not at all. The path "-" prints it as CSV."""
-    write_batches([frame], path)
+    write_batches([frame], path, style)
 
 
-def write_batches(frames: Iterable[pl.DataFrame], path: str | os.PathLike[str]) -> None:
+def write_batches(
+    frames: Iterable[pl.DataFrame], path: str | os.PathLike[str], style: CsvStyle = COMMAS
+) -> None:
     """As `write_table`, for one frame or more. CSV and Parquet hold only one at a time."""
     if str(path) == STANDARD_OUTPUT:
-        sys.stdout.writelines(block.decode() for block in _csv_blocks(map(_flat, frames), ","))
+        sys.stdout.writelines(block.decode() for block in _csv_blocks(map(_flat, frames), style))
         return
     extension = find_format(path, TABLE_FORMATS)
     with replacing(path) as temporary:
-        _WRITERS[extension](frames if extension == ".parquet" else map(_flat, frames), temporary)
+        if extension == ".parquet":
+            _write_parquet(frames, temporary)
+        elif extension in _WHOLE_WRITERS:
+            _WHOLE_WRITERS[extension](pl.concat(map(_flat, frames)), temporary)
+        else:
+            blocks = _csv_blocks(map(_flat, frames), style, extension)
+            _write_blocks(blocks, temporary, packed=extension.endswith(".gz"))
 
 
 def write_sheet(sheet: Sheet, path: str | os.PathLike[str]) -> None:
@@ -55,7 +67,7 @@ def staged_sheet(sheet: Sheet, path: str | os.PathLike[str]) -> Iterator[None]:
         if extension == ".xlsx":
             write_excel_sheet(sheet, temporary)
         else:
-            text = b"".join(_csv_blocks([sheet.cells], "\t" if extension == ".tsv" else ","))
+            text = b"".join(_csv_blocks([sheet.cells], sheet.csv_style, extension))
             # Excel shows accents right only after a byte-order mark.
             temporary.write_bytes(text if text.isascii() else codecs.BOM_UTF8 + text)
         yield
@@ -108,26 +120,29 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _csv_blocks(frames: Iterable[pl.DataFrame], separator: str) -> Iterator[bytes]:
+def _csv_blocks(
+    frames: Iterable[pl.DataFrame], style: CsvStyle, extension: str = ".csv"
+) -> Iterator[bytes]:
+    separator = "\t" if extension.startswith(".tsv") else style.separator
     first = True
     for frame in frames:
         for start in range(0, max(frame.height, 1), _BLOCK_ROWS):
             block = io.BytesIO()
             rows = escape(frame.slice(start, _BLOCK_ROWS))
-            rows.write_csv(block, separator=separator, include_header=first)
+            rows.write_csv(
+                block, separator=separator, include_header=first, decimal_comma=style.decimal == ","
+            )
             first = False
             yield block.getvalue()
 
 
-def _write_csv(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> None:
-    with path.open("wb") as stream:
-        stream.writelines(_csv_blocks(frames, separator))
-
-
-def _write_gzip(frames: Iterable[pl.DataFrame], path: Path, separator: str) -> None:
-    # With no name and no time inside, the same table gives the same bytes.
-    with path.open("wb") as stream, gzip.GzipFile("", "wb", 5, stream, mtime=0) as packed:
-        packed.writelines(_csv_blocks(frames, separator))
+def _write_blocks(blocks: Iterable[bytes], path: Path, packed: bool) -> None:
+    with (
+        path.open("wb") as stream,
+        # With no name and no time inside, the same table gives the same bytes.
+        gzip.GzipFile("", "wb", 5, stream, mtime=0) if packed else stream as target,
+    ):
+        target.writelines(blocks)
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
@@ -141,15 +156,3 @@ def _write_parquet(frames: Iterable[pl.DataFrame], path: Path) -> None:
             pl.scan_ipc(parts, glob=False).sink_parquet(path)
         except pl.exceptions.ComputeError as error:  # how polars reports a full disk
             raise OSError(str(error)) from error
-
-
-_WRITERS: dict[str, Callable[[Iterable[pl.DataFrame], Path], None]] = {
-    ".csv": partial(_write_csv, separator=","),
-    ".tsv": partial(_write_csv, separator="\t"),
-    ".csv.gz": partial(_write_gzip, separator=","),
-    ".tsv.gz": partial(_write_gzip, separator="\t"),
-    ".xlsx": lambda frames, path: write_excel(pl.concat(frames), path),
-    ".parquet": _write_parquet,
-    ".arff": lambda frames, path: write_arff(pl.concat(frames), path),
-}
-TABLE_FORMATS = tuple(_WRITERS)

@@ -15,7 +15,6 @@ from askwise.table import (
     Column,
     Schema,
     check_classes,
-    decimal_mark,
     fold,
     group_numbers,
     match_names,
@@ -49,7 +48,7 @@ class Examples:
         roles = _roles(table, target=target, id_column=id_column, group=group)
         schema = Schema.of(schema).matched(frame.columns)
         classes, y = read_labels(frame[roles["target"]], schema.codes(roles["target"]))
-        weight = _weights(table, roles.get("weight"), y >= 0, schema)
+        weight = _weights(table, roles.get("weight"), y >= 0)
         used = (y >= 0) & (weight > 0)
         present, y_used = np.unique(y[used], return_inverse=True)
         check_classes(roles["target"], classes[present], y_used)
@@ -92,11 +91,13 @@ def _roles(table: Located, **named: str | None) -> dict[str, str]:
     return {_EXPORTED[name]: column for name, column in found.items()} | roles
 
 
-def _weights(table: Located, name: str | None, labelled: np.ndarray, schema: Schema) -> np.ndarray:
+def _weights(table: Located, name: str | None, labelled: np.ndarray) -> np.ndarray:
     if name is None:
         return np.ones(table.frame.height)
-    column = Column(name, "numeric", decimal=schema.decimal)
-    weight, _ = column.read(table.frame[name], decimal_mark(table.frame))
+    cells = table.frame[name]
+    if cells.dtype == pl.String:  # weights have no separator of thousands: 1,125 is 1.125
+        cells = cells.str.replace(",", ".", literal=True)
+    weight, _ = Column(name, "numeric").read(cells, ".")
     if (wrong := labelled & ~(weight >= 0)).any():
         raise AskwiseError(
             f"{table.place(wrong.argmax())}, column {name!r}: a labelled row needs a weight of 0 "

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from askwise.advice.panel import Panel, has_two_classes, quality_panel
 from askwise.campaign import Campaign, Evidence
-from askwise.campaign.inputs import located
+from askwise.campaign.inputs import is_file, located
 from askwise.errors import AskwiseError, AskwiseWarning, CellError
 from askwise.metrics import log_loss
 from askwise.metrics.scores import rarest_class
@@ -19,7 +19,7 @@ from askwise.models.folded import CrossFitted, Folded
 from askwise.models.learnpp import check_redundancy
 from askwise.serving.estimate import Estimate, judged_rows
 from askwise.serving.examples import Examples
-from askwise.table import Dropped, class_position, to_polars
+from askwise.table import Dropped, class_position, ignoring_counters, kind_of, to_polars
 
 _TOO_FEW = "There are too few rows of two classes to estimate how well the model does."
 
@@ -72,6 +72,9 @@ def train(
     model = GapClassifier() if model is None else clone(model)
     source = located(table, "The table", id_column)
     examples = Examples.of(source, target, id_column, group, model.schema)
+    if is_file(table) or kind_of(table) != "numpy":
+        schema = ignoring_counters(source.frame, examples.schema, examples.roles.values())
+        examples = replace(examples, schema=schema)
     position = _positive(examples.classes, examples.y, positive)
     _fit(model, examples)
     model.origin_ = {

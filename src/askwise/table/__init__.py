@@ -1,6 +1,7 @@
 """A frame becomes arrays once: the schema, column kinds, the gap profile and hiding cells."""
 
 from askwise.table.column import Column
+from askwise.table.counters import ignoring_counters
 from askwise.table.encoder import Dropped, Encoder
 from askwise.table.findings import likely_code
 from askwise.table.folding import folds, group_numbers
@@ -51,6 +52,7 @@ __all__ = [
     "from_polars",
     "group_numbers",
     "hide_cells",
+    "ignoring_counters",
     "inspect_table",
     "is_frame",
     "kind_of",

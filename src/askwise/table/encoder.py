@@ -20,7 +20,7 @@ from askwise.table.parsing import decimal_mark
 from askwise.table.schema import Schema
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index)$|[\W_]n[or]\.?$|^unnamed: 0$)|[a-z](ID|Id)$")
-_FEWEST_IDS = 20
+FEWEST_IDS = 20
 _PADDING_ROWS = 1_000  # in which to look for leading zeros
 
 
@@ -58,13 +58,14 @@ class Encoder:
         schema = Schema.of(schema).matched(frame.columns)
         decimal = decimal_mark(frame)
         columns, left_out = [], {}
+        keep = {*keep, *schema.keep, *schema.categorical}
         for series in frame:
             name = series.name
             if name in schema.ignore or name == WEIGHT_COLUMN:
                 left_out[name] = "ignored" if name in schema.ignore else "holds row weights"
                 continue
             column = Column.infer(series, schema, decimal)
-            if name not in keep and name not in schema.categorical and is_id_like(column, series):
+            if name not in keep and is_id_like(column, series):
                 left_out[name] = "looks like an ID"
             else:
                 columns.append(column)
@@ -201,8 +202,8 @@ def is_id_like(column: Column, series: pl.Series) -> bool:
     """Text that hardly repeats, or distinct numbers such as 007 or named like `customer_id`."""
     known = series.count()
     if column.kind == "text":
-        return len(column.levels) >= max(_FEWEST_IDS, 0.8 * known)
-    if column.kind != "numeric" or known < _FEWEST_IDS:
+        return len(column.levels) >= max(FEWEST_IDS, 0.8 * known)
+    if column.kind != "numeric" or known < FEWEST_IDS:
         return False
     named = _ID_NAME.search(column.name) is not None
     padded = series.dtype == pl.String and series.head(_PADDING_ROWS).str.contains(r"^0\d+$").any()

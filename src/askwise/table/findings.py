@@ -29,7 +29,7 @@ def check_column(
 ) -> list[Finding]:
     """Findings that need no label."""
     known = values[~np.isnan(values)]
-    messages = {"id": _id_like(column, series, values)}
+    messages = {"id": _id_like(column, series, schema)}
     if column.kind == "text":
         messages["missing code"] = _gap_words(column)
     elif column.kind != "empty":
@@ -57,12 +57,9 @@ def check_against_label(
     return [Finding(column.name, topic, text) for topic, text in messages.items() if text]
 
 
-def _id_like(column: Column, series: pl.Series, values: np.ndarray) -> str | None:
-    if is_id_like(column, series):
+def _id_like(column: Column, series: pl.Series, schema: Schema) -> str | None:
+    if column.name not in schema.keep and is_id_like(column, series):
         return "It looks like an ID, so models leave it out. If it is one, use `start --id`."
-    counts_rows = len(values) >= 20 and bool((np.diff(values) == 1).all())
-    if counts_rows and column.kind == "numeric":
-        return "It counts the rows, like an ID. Use `start --id`, or leave it out with --ignore."
     return None
 
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from askwise.errors import AskwiseError
 from askwise.table.column import Column
+from askwise.table.counters import find_counters
 from askwise.table.findings import Finding, check_against_label, check_column
 from askwise.table.frames import to_polars
 from askwise.table.labels import check_classes, read_labels
@@ -16,6 +17,10 @@ from askwise.table.parsing import decimal_mark
 from askwise.table.schema import Schema
 
 _PATTERNS_SHOWN = 5
+_COUNTER = (
+    "It numbers the rows, so `start` and `train` leave it out. If it is the ID, use --id; if it "
+    "is a measurement, --keep."
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,7 @@ def inspect_table(table: Any, target: str | None = None, schema: Any = None) -> 
     skipped = {target, WEIGHT_COLUMN, *schema.ignore}
     features = [series for series in frame if series.name not in skipped]
     findings = _check_table(frame, target, classes, y)
+    findings += [Finding(name, "id", _COUNTER) for name in find_counters(frame, schema, skipped)]
     columns, gaps = [], np.zeros((frame.height, len(features)), dtype=bool)
     decimal = decimal_mark(frame)
     for j, series in enumerate(features):

@@ -25,6 +25,7 @@ class Schema:
         groups: Named sets of columns that go missing together, such as one sensor's channels.
         decimal: The decimal mark, for text such as "1,234" that could be read two ways.
         date_order: "dmy" or "mdy", for dates such as 01/02/2024.
+        keep: Columns that are features, even if they look like IDs or number the rows.
     """
 
     ignore: Sequence[str] = ()
@@ -34,6 +35,7 @@ class Schema:
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
+    keep: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for name, example in (("ranges", {"age": (0, 120)}), ("groups", {"gyro": ["x", "y"]})):
@@ -42,6 +44,7 @@ class Schema:
         missing = self.missing if isinstance(self.missing, Mapping) else {"*": self.missing}
         tidy = {
             "ignore": _texts(self.ignore),
+            "keep": _texts(self.keep),
             "missing": {str(name): _texts(v) for name, v in missing.items() if _texts(v)},
             "categorical": _texts(self.categorical),
             "ranges": {str(name): _range(name, ends) for name, ends in self.ranges.items()},
@@ -80,12 +83,13 @@ class Schema:
     def matched(self, columns: Sequence[str]) -> "Schema":
         """This schema with its column names spelled as in `columns`; a stranger is an error."""
         named = [name for name in (*self._missing, *self.ranges) if name != "*"]
-        named += [*self.ignore, *self.categorical]
+        named += [*self.ignore, *self.keep, *self.categorical]
         named += [name for group in self.groups.values() for name in group]
         real = require_names(named, columns) | {"*": "*"}
         return replace(
             self,
             ignore=[real[name] for name in self.ignore],
+            keep=[real[name] for name in self.keep],
             missing={real[name]: codes for name, codes in self._missing.items()},
             categorical=[real[name] for name in self.categorical],
             ranges={real[name]: ends for name, ends in self.ranges.items()},
@@ -98,6 +102,7 @@ class Schema:
         return replace(
             self,
             ignore=[name for name in self.ignore if name not in gone],
+            keep=[name for name in self.keep if name not in gone],
             missing={name: codes for name, codes in self._missing.items() if name not in gone},
             categorical=[name for name in self.categorical if name not in gone],
             ranges={name: ends for name, ends in self.ranges.items() if name not in gone},

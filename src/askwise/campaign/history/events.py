@@ -14,6 +14,7 @@ from askwise.campaign.history.container import Container
 from askwise.campaign.history.source import Source
 from askwise.campaign.problems import counted
 from askwise.campaign.terms.settings import Settings
+from askwise.files import CsvStyle
 from askwise.table import Column
 
 
@@ -26,6 +27,13 @@ class Started:
     left_out: Mapping[str, str]
     decimal: str | None
     fingerprint: int  # tells this campaign's sheets from another's
+    separator: str = ","  # of the table's file
+
+    @property
+    def csv_style(self) -> CsvStyle:
+        """Spreadsheets that mark decimals with a comma expect semicolons between cells."""
+        semicolons = self.separator == ";" or self.decimal == ","
+        return CsvStyle(";" if semicolons else ",", self.decimal or ".")
 
     def __str__(self) -> str:
         rows, columns = counted(self.source.height, "row"), counted(len(self.columns), "feature")

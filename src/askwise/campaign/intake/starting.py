@@ -30,6 +30,7 @@ from askwise.table import (
     Schema,
     check_classes,
     check_names,
+    ignoring_counters,
     listed,
     match_names,
     require_names,
@@ -69,6 +70,8 @@ def begin(
     _check_roles(target, id_column, shown)
     schema = _full_schema(schema, frame, shown)
     asked = None if ask is None else _to_ask(several(ask) + several(add_columns), frame.columns)
+    if container.kind != "numpy":  # an array is features that someone has chosen already
+        schema = ignoring_counters(frame, schema, [target, id_column, *(asked or ())])
     encoder = _features(frame, schema, [target, id_column], keep=asked or ())
     costs = Costs.of(costs, encoder.inputs, id_column)
     settings = Settings(
@@ -87,7 +90,16 @@ def begin(
     )
     columns = tuple(with_spellings(column, frame[column.name]) for column in encoder.columns)
     decimal = schema.decimal or mark_of(frame, columns)
-    start = Started(settings, Source.of(frame), container, columns, encoder.left_out, decimal, 0)
+    start = Started(
+        settings,
+        Source.of(frame),
+        container,
+        columns,
+        encoder.left_out,
+        decimal,
+        0,
+        table.separator,
+    )
     return _opened(start, table)
 
 
@@ -199,8 +211,8 @@ def _features(
 def _review_left_out(left_out: Mapping[str, str]) -> None:
     if ids := [name for name, why in left_out.items() if why == "looks like an ID"]:
         warnings.warn(
-            f"Left out for looking like an ID: {listed(ids)}. To use such a column, declare it "
-            "categorical.",
+            f"Left out for looking like an ID: {listed(ids)}. To use such a column, name it with "
+            "--keep (in Python, Schema(keep=...)).",
             AskwiseWarning,
             stacklevel=2,
         )

@@ -52,6 +52,7 @@ def _sheet(standing: Standing, tally: Tally, questions: np.ndarray, number: int)
         cell_words=CELL_HELP,
         title=f"Round {plan.number}{part}",
         reserve_status=RESERVE,
+        csv_style=standing.start.csv_style,
     )
 
 
