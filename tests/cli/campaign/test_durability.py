@@ -9,7 +9,11 @@ from benchmarks.durability import COMMANDS, Trials
 
 @pytest.fixture(scope="module")
 def trials(tmp_path_factory):
-    return Trials(tmp_path_factory.mktemp("durability"), rows=200)
+    folder = tmp_path_factory.mktemp("durability")
+    with pytest.MonkeyPatch.context() as patch:
+        # The fork server's socket goes there, and a socket's path must fit in about 100 bytes.
+        patch.setattr("tempfile.tempdir", "/tmp")
+        yield Trials(folder, rows=200)
 
 
 @pytest.mark.parametrize("command", ["merge", "plan"])
