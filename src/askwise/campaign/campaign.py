@@ -230,18 +230,19 @@ class Campaign:
         """The table with a last column `askwise_weight`, to be given as the sample weight.
 
         `for_training` gives the table before any purchase, followed by a fair sample of the
-        completed records as they are now. That is the safer one to learn from. Keep the rows of
-        one ID in one fold; a table without IDs gains a first column `askwise_id`.
+        completed records as they are now, without the columns that are no features. That is the
+        safer one to learn from. Keep the rows of one ID in one fold; a table without IDs gains a
+        first column `askwise_id`.
         """
-        from askwise.campaign.selection import export_weights, fair_sample
+        from askwise.campaign.selection import export_weights, sample_weights
 
-        standing, evidence = self._standing(), self.evidence()
+        weights = np.zeros(len(self.ids))
         if for_training:
-            frame = outputs.both_views(standing, evidence.rows[fair_sample(evidence)])
+            weights[self.labelled] = sample_weights(self.evidence())
+            frame = outputs.both_views(self._standing(), weights)
         else:
-            weights = np.zeros(len(self.ids))
-            weights[self.labelled] = export_weights(evidence)
-            frame = outputs.weighted(standing, weights)
+            weights[self.labelled] = export_weights(self.evidence())
+            frame = outputs.weighted(self._standing(), weights)
         return frame if kind == "polars" else self._restored(frame)
 
     def status(self) -> Status:

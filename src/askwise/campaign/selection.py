@@ -59,12 +59,12 @@ def export_weights(evidence: Evidence) -> np.ndarray:
     return weights
 
 
-def fair_sample(evidence: Evidence) -> np.ndarray:
+def sample_weights(evidence: Evidence) -> np.ndarray:
     """The rows that gained a value, thinned until a row is as likely to be in under any label."""
     chances = inclusion(evidence)
     luck = np.random.default_rng(evidence.seed).random(len(chances))
     kept = luck * at_labels(chances, evidence.y) < chances.min(axis=1)
-    return np.asarray(evidence.filled.any(axis=1) & kept)
+    return np.asarray(evidence.filled.any(axis=1) & kept, dtype=float)
 
 
 def _warn_of_a_thinned_class(weights: np.ndarray, evidence: Evidence) -> None:

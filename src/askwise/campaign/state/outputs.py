@@ -18,30 +18,41 @@ from askwise.progress import track
 from askwise.table import WEIGHT_COLUMN
 
 
-def current(standing: Standing, with_ids: bool = False) -> pl.DataFrame:
+def current(standing: Standing) -> pl.DataFrame:
     """The table now. Generated IDs are in a file's table; in Python they are the positions."""
     start = standing.start
     names = list(start.source.columns)
-    if start.settings.generated_ids and start.container.kind != "file" and not with_ids:
+    if start.settings.generated_ids and start.container.kind != "file":
         names.remove(start.settings.id_column)
-    return pl.DataFrame([standing.cells(name) for name in track(names, "Building the table")])
+    return _table(standing, names)
 
 
-def weighted(standing: Standing, weights: np.ndarray, with_ids: bool = False) -> pl.DataFrame:
-    frame = current(standing, with_ids).drop(WEIGHT_COLUMN, strict=False)
+def weighted(standing: Standing, weights: np.ndarray) -> pl.DataFrame:
+    frame = current(standing).drop(WEIGHT_COLUMN, strict=False)
     return frame.with_columns(pl.Series(WEIGHT_COLUMN, weights))
 
 
-def both_views(standing: Standing, again: np.ndarray) -> pl.DataFrame:
-    """Every row as it was at first, then the rows `again` as they are now, tied by their IDs."""
-    frame = weighted(standing, standing.labelled.astype(float), with_ids=True)
+def both_views(standing: Standing, weights: np.ndarray) -> pl.DataFrame:
+    """Every row as it was at first, then those of some weight as they are now, tied by their IDs.
+
+    Ignored and shown columns stay behind, since they may give the label away.
+    """
+    wanted = {standing.settings.id_column, standing.settings.target, *standing.names}
+    frame = _table(standing, [name for name in standing.start.source.columns if name in wanted])
+    again = np.flatnonzero(weights)
     gaps = np.vstack([standing.gaps_first, np.isnan(standing.X[again])])
-    frame = pl.concat([frame, frame[again]])
+    frame = pl.concat([frame, frame[again]]).with_columns(
+        pl.Series(WEIGHT_COLUMN, np.append(standing.labelled, weights[again]))
+    )
     # Codes such as -99 go too, so that a gap looks the same in both views.
     return frame.with_columns(
         pl.when(pl.Series(~empty)).then(frame[name]).alias(name)
         for name, empty in zip(standing.names, gaps.T, strict=True)
     )
+
+
+def _table(standing: Standing, names: list[str]) -> pl.DataFrame:
+    return pl.DataFrame([standing.cells(name) for name in track(names, "Building the table")])
 
 
 def states(standing: Standing) -> pl.DataFrame:
