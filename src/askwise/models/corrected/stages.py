@@ -86,8 +86,12 @@ class Coverage:
         return cls(weight, float(known.mean(axis=0) @ weight) - gain, gain)
 
     def trust(self, X: np.ndarray) -> np.ndarray:
-        """0 for a record as bare as the rows were before buying, and 1 from halfway up."""
-        return np.asarray(np.clip(2 * (~np.isnan(X) @ self.weight - self.before) / self.gain, 0, 1))
+        """0 for a record as bare as the rows were before buying, and 1 from halfway up.
+
+        It rises steeply at first, since one value of many may hold most of what they tell.
+        """
+        share = np.round((~np.isnan(X) @ self.weight - self.before) / self.gain, 9)
+        return np.asarray(np.clip(2 * share, 0, 1) ** 0.25)
 
 
 @storable
@@ -108,7 +112,7 @@ class Stages:
         """Scores for the table's `rows` under any gaps, from members that never saw them."""
         scores = _scores(self.first, X, rows).astype(float)
         trust = self.coverage.trust(X)
-        if (some := trust > 1e-9).any():
+        if (some := trust > 0).any():
             moves = self.moves(X[some], None if rows is None else rows[some], scores[some])
             scores[some] += trust[some, None] * (moves @ self.shares)
         return scores
