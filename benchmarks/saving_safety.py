@@ -22,7 +22,7 @@ from benchmarks.common import options, print_table, run_all
 from benchmarks.saving_mishaps import MISHAPS
 from benchmarks.saving_study import SETTINGS, Scores, Study, mean_scores
 
-SETS = ("credit", "adult", "hmeq")
+SETS = ("credit", "adult", "hmeq", "bank_marketing", "online_shoppers")
 SHARES = (0.05, 0.2)
 ESTIMATORS = {
     "default": None,

@@ -97,12 +97,13 @@ def test_under_the_export_weights_being_filled_says_nothing_about_the_label(camp
         assert np.average(Y[rows], weights=weights[rows]) == pytest.approx(0.25, abs=0.04)
 
 
-def test_a_class_that_was_nearly_all_bought_is_not_weighted_away(campaign):
+def test_a_class_that_was_nearly_all_bought_is_thinned_with_a_warning(campaign):
     answer(campaign, campaign.plan(780, strategy=Fixed(np.tile([1.0, 30.0], (ROWS, 1)))).ids)
     with pytest.warns(AskwiseWarning, match="Most records of class '1' were completed"):
         filled, weights = bought(campaign.evidence()), export_weights(campaign.evidence())
     assert filled[Y == 1].mean() > 0.9
-    assert np.mean(weights[Y == 1] > 0) > 0.2
+    assert np.mean(weights[filled & (Y == 1)] > 0) == pytest.approx(30**-0.85, abs=0.02)
+    assert (weights[filled & (Y == 0)] > 0).all()
 
 
 @pytest.mark.parametrize("kind", ["polars", "pandas"])
@@ -115,11 +116,18 @@ def test_the_export_for_training_is_the_first_table_and_a_fair_sample(kind):
     assert type(export) is type(first)
     id_, known, lab, y, weight = np.array([export[name].to_numpy() for name in export.columns])
     assert np.array_equal(id_[:ROWS], np.arange(ROWS)) and np.isnan(lab[:ROWS]).all()
-    assert np.array_equal(known, KNOWN[id_.astype(int)]) and (weight == 1).all()
+    assert np.array_equal(known, KNOWN[id_.astype(int)]) and (weight[:ROWS] == 1).all()
     assert set(id_[ROWS:]) < set(ids) and (lab[ROWS:] == 1).all()
     assert Y[ids].mean() > 0.5
-    assert y[ROWS:].mean() == pytest.approx(0.25, abs=0.04)
+    assert np.average(y[ROWS:], weights=weight[ROWS:]) == pytest.approx(0.25, abs=0.04)
     assert np.sum(y[ROWS:] == 0) == np.sum(Y[ids] == 0)  # the class that was picked less loses none
+
+
+def test_the_export_for_training_leaves_behind_what_may_give_the_label_away():
+    first = table().with_columns(outcome_day=pl.col("y") * 30, phone=pl.lit("555"))
+    campaign = Campaign(first, "y", "id", schema={"ignore": ["outcome_day"]}, show="phone")
+    assert campaign.export(for_training=True).columns == [*table().columns, "askwise_weight"]
+    assert campaign.export().columns == [*first.columns, "askwise_weight"]
 
 
 def test_the_export_for_training_ties_rows_without_ids_and_empties_coded_gaps():

@@ -11,8 +11,8 @@ from askwise.strategies import at_labels
 _LEAST_CHANCE = 1e-6
 _PRIOR_ANSWERS = 2.0  # a class's response rate starts from the overall one, worth this many rows
 _MOST_WEIGHT = 5.0
-_LEAST_KEPT = 0.8  # a smaller weight is rounded at random, to this or to 0
-_SCARCE_WEIGHT = 0.3
+_LEANING = 0.15  # from a row's least chance towards its greatest
+_SCARCE_WEIGHT = 0.15
 
 
 def bought(evidence: Evidence) -> np.ndarray:
@@ -44,27 +44,38 @@ def export_weights(evidence: Evidence) -> np.ndarray:
     Each row counts for the inverse of its chance of standing as it does, filled or not, times a
     factor that is the same under every class.
     """
-    chances = inclusion(evidence)
-    # The least chance would do as the factor, but would leave a rare class almost no weight.
-    own, typical = at_labels(chances, evidence.y), np.exp(np.log(chances).mean(axis=1))
-    unfilled = np.minimum((1 - typical) / np.maximum(1 - own, _LEAST_CHANCE), _MOST_WEIGHT)
-    # Boosted trees end up fitting a row however small its weight, but never one of no weight.
-    luck, exact = np.random.default_rng(evidence.seed).random(len(own)), typical / own
-    filled = np.where(_LEAST_KEPT * luck < exact, np.maximum(exact, _LEAST_KEPT), 0)
-    # While filled rows are scarce, splits on them are mostly noise.
-    filled *= _SCARCE_WEIGHT + (1 - _SCARCE_WEIGHT) * typical
-    filled = np.minimum(filled, _MOST_WEIGHT)
-    weights = np.where(bought(evidence), filled, np.where(typical < 1, unfilled, 1.0))
+    own, even = _own_and_even_chances(evidence)
+    unfilled = np.minimum((1 - even) / np.maximum(1 - own, _LEAST_CHANCE), _MOST_WEIGHT)
+    filled = _filled_weights(own, even, evidence.seed)
+    weights = np.where(bought(evidence), filled, np.where(even < 1, unfilled, 1.0))
     _warn_of_a_thinned_class(weights, evidence)
     return weights
 
 
 def sample_weights(evidence: Evidence) -> np.ndarray:
-    """The rows that gained a value, thinned until a row is as likely to be in under any label."""
+    """The same weights for the rows that gained a value, and 0 for all others."""
+    filled = _filled_weights(*_own_and_even_chances(evidence), evidence.seed)
+    return np.where(evidence.filled.any(axis=1), filled, 0.0)
+
+
+def _own_and_even_chances(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's chance of being bought, and a chance for it that ignores its label.
+
+    Near the least chance, the classes of the rows that keep a weight are fair in number too, which
+    matters to a learner that overfits. At the least itself, a rare class would all but vanish.
+    """
     chances = inclusion(evidence)
-    luck = np.random.default_rng(evidence.seed).random(len(chances))
-    kept = luck * at_labels(chances, evidence.y) < chances.min(axis=1)
-    return np.asarray(evidence.filled.any(axis=1) & kept, dtype=float)
+    least, greatest = chances.min(axis=1), chances.max(axis=1)
+    return at_labels(chances, evidence.y), least * (greatest / least) ** _LEANING
+
+
+def _filled_weights(own: np.ndarray, even: np.ndarray, seed: int) -> np.ndarray:
+    exact = even / own
+    # Boosted trees end up fitting a row however small its weight, but never one of no weight.
+    kept = np.random.default_rng(seed).random(len(own)) < exact
+    # While filled rows are scarce, splits on them are mostly noise.
+    trust = _SCARCE_WEIGHT + (1 - _SCARCE_WEIGHT) * even
+    return np.asarray(kept * np.maximum(exact, 1) * trust)
 
 
 def _warn_of_a_thinned_class(weights: np.ndarray, evidence: Evidence) -> None:

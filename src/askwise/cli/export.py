@@ -37,17 +37,18 @@ def export(
     write_table(table, output, campaign.csv_style)
     if json:
         say_json({"output": output, "rows": table.height, "columns": table.columns})
-    elif for_training and not printing:
-        say(f"Wrote {table.height:,} rows to {output}.")
-        say(
-            "A completed record may stand twice: as it was, and as it is. Keep rows with the same "
-            f"{campaign.settings.id_column} in one fold.\n"
-            f"Leave out that column, {WEIGHT_COLUMN}, and the rows without a label."
-        )
     elif not printing:
-        say(f"Wrote {table.height:,} records to {output}.")
+        learnt = {campaign.settings.target, *campaign.evidence().encoder.names}
+        others = ", ".join(name for name in table.columns if name not in learnt)
+        say(f"Wrote {table.height:,} {'rows' if for_training else 'records'} to {output}.")
         say(
-            f"If you train on it elsewhere, use {WEIGHT_COLUMN} as the sample weight and never "
-            "as a feature.\nIt corrects for how the records to complete were picked."
+            f"If you train on it elsewhere, use {WEIGHT_COLUMN} as the sample weight. It corrects "
+            "for how the records to complete were picked."
         )
+        say(f"Keep these out of the features: {others}.")
+        if for_training:
+            say(
+                "A completed record may stand twice: as it was, and as it is. Keep rows with the "
+                f"same {campaign.settings.id_column} in one fold."
+            )
         say_next("train", study, "-o", study.with_suffix(".model"))

@@ -64,7 +64,8 @@ def train(
     if of_campaign and (target or id or group or reading != READING or describing != DESCRIBING):
         raise AskwiseError(
             f"{source} is a campaign, which knows its target, ID and table options; leave those "
-            "out. To use others, or --group, export it and train on that table."
+            "out. To use others, or --group, export it and train on that table, with --ignore "
+            "for the columns that the export tells you to keep out."
         )
     from askwise import serving
     from askwise.campaign import Campaign

@@ -107,8 +107,8 @@ def _weights(table: Located, name: str | None, labelled: np.ndarray) -> np.ndarr
 
 
 def _warn_of_repeats(roles: dict[str, str], weight: np.ndarray) -> None:
-    """Weights that are all 1 mark an export for training, where only the ID ties two rows."""
-    if roles.keys() == {"target", "weight"} and (weight == 1).all():
+    """An export for training starts with weights of 1, and only the ID ties two of its rows."""
+    if roles.keys() == {"target", "weight"} and (weight[: len(weight) // 2] == 1).all():
         warnings.warn(
             "The table looks like an export for training, in which records stand twice. The "
             "estimate is then too good, unless you name the ID column with --id (in Python, "

@@ -22,3 +22,9 @@ def test_a_dash_prints_the_table_and_nothing_else(planned):
 
 def test_nothing_is_replaced_without_force(planned):
     assert "--force" in planned.refuses(planned, "export", "-o", "table.csv")
+
+
+def test_it_names_the_columns_that_are_no_features(planned):
+    assert "features: id, name, askwise_weight." in planned("export", "-o", "all.csv").out
+    training = planned("export", "--for-training", "-o", "training.csv")
+    assert "features: id, askwise_weight." in training.out
