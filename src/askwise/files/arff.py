@@ -125,4 +125,5 @@ def _quote(text: pl.Series) -> pl.Series:
 
 def _block(rows: dict[int, Row], ragged: dict[int, int], names: Row, name: str) -> Located:
     refuse_ragged(ragged, len(names), name)
-    return Located(text_frame(list(rows.values()), names), np.fromiter(rows, np.int64), name)
+    frame = text_frame(list(rows.values()), names)
+    return Located(frame, np.fromiter(rows, np.int64), name, text_numbers=frozenset())

@@ -1,13 +1,15 @@
 """A table that remembers where in its file each row stood."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from askwise.table import check_names
+from askwise.table import Column, check_names, match_names, unmistakable
+
+_FRACTION = r"^[-+]?\d*\.\d+([eE][-+]?\d+)?$"
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Located:
     name: str
     unit: str = "line"
     separator: str = ","  # of a CSV file
+    # In a format that has true numbers, the cells that only look like them. None for plain text.
+    text_numbers: frozenset[str] | None = None
 
     def __post_init__(self) -> None:
         check_names(self.frame.columns)
@@ -31,6 +35,32 @@ class Located:
         if rows.all():
             return self
         return replace(self, frame=self.frame.filter(rows), lines=self.lines[rows])
+
+    def suited_to(self, columns: Iterable[Column], decimal: str | None) -> "Located":
+        """The table as `columns` must see it, given the option `decimal`, to keep its numbers."""
+        numeric = [column for column in columns if column.kind in ("numeric", "empty")]
+        marks = {decimal or column.decimal for column in numeric}
+        if self.text_numbers is None or "," not in marks:
+            return self
+        names = match_names([column.name for column in numeric], self.frame.columns).values()
+        doubtful = self.text_numbers or marks != {","}
+        return (self.unmistakable(names) if doubtful else self).with_commas(names)
+
+    def with_commas(self, names: Collection[str]) -> "Located":
+        """With the true numbers of these columns written as in a table of decimal commas."""
+        return self._respelled(names, lambda cell: cell.str.replace(".", ",", literal=True))
+
+    def unmistakable(self, names: Collection[str]) -> "Located":
+        """With the true numbers of these columns written so that none reads as thousands."""
+        return self._respelled(names, unmistakable)
+
+    def _respelled(self, names: Collection[str], spell: Callable[[pl.Expr], pl.Expr]) -> "Located":
+        if self.text_numbers is None:
+            return self
+        text = (pl.selectors.string() & pl.selectors.by_name(names)).as_expr()
+        number = text.str.contains(_FRACTION) & ~text.is_in(list(self.text_numbers))
+        respelled = pl.when(number).then(spell(text)).otherwise(text)
+        return replace(self, frame=self.frame.with_columns(respelled))
 
 
 def text_frame(rows: Sequence[Sequence[str]], names: Sequence[str]) -> pl.DataFrame:

@@ -21,8 +21,10 @@ from askwise.files import limits
 from askwise.files.formulas import unescape_cells
 from askwise.files.header import HEAD_ROWS, find_header
 from askwise.files.located import Located, text_frame
+from askwise.table.parsing import COMMA_NUMBER
 
 HELP_TAB = "How to fill in"
+_NUMBER_LIKE = r"^[^a-zA-Z]*[.,]\d"
 _BLOCK = 1 << 22
 _BLOCK_ROWS = 10_000
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError)
@@ -71,7 +73,12 @@ def _read_tab(tab: CalamineSheet, header_row: int | None, name: str) -> Located:
         for at in range(skipped, len(rows) + 1, _BLOCK_ROWS)
     ]
     frame = unescape_cells(pl.concat(blocks))
-    return Located(frame, top + 1 + np.arange(skipped, len(rows)), name, "row")
+    words = {cell for row in rows[skipped:] for cell in row if type(cell) is str}
+    text = pl.Series(list(words), dtype=pl.String)
+    numbers = frozenset(text.filter(text.str.contains(_NUMBER_LIKE)))
+    lines = top + 1 + np.arange(skipped, len(rows))
+    table = Located(frame, lines, name, "row", text_numbers=numbers)
+    return table.unmistakable(names) if text.str.contains(COMMA_NUMBER).any() else table
 
 
 def _named_tab(book: CalamineWorkbook, sheet: str, path: Path) -> CalamineSheet:

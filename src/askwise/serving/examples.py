@@ -54,6 +54,8 @@ class Examples:
         check_classes(roles["target"], classes[present], y_used)
         grouped_by, groups = _groups(frame, roles, used)
         _warn_of_repeats(roles, weight[used])
+        if schema.decimal == ",":
+            frame = table.with_commas(frame.columns).frame
         features = frame.drop(set(roles.values()))
         if not features.width:
             raise AskwiseError("The table has no column left to learn from.")

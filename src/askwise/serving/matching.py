@@ -10,6 +10,7 @@ from askwise.models.base import TableClassifier, warn_of_blanks
 from askwise.table import (
     Dropped,
     Encoder,
+    Notation,
     Schema,
     listed,
     match_names,
@@ -57,6 +58,7 @@ class Matcher:
     id_column: str | None  # one that the table must have
     usual_ids: tuple[str, ...]  # otherwise the first of these that it has
     blank_absent: bool
+    options: Schema  # those given for this table
 
     @classmethod
     def of(
@@ -66,11 +68,15 @@ class Matcher:
         usual = [name for name, why in left_out.items() if why == "looks like an ID"]
         if trained_with := model.origin_.get("id_column"):
             usual = [trained_with]
-        return cls(_amended(model.encoder_, schema), id_column, tuple(usual), blank_absent)
+        return cls(_amended(model.encoder_, schema), id_column, tuple(usual), blank_absent, schema)
 
-    def batch(self, frame: pl.DataFrame, remarks: Remarks) -> Batch:
+    def notation(self) -> Notation:
+        """A new one, for all the batches of one table."""
+        return Notation(self.options.decimal, self.options.date_order)
+
+    def batch(self, frame: pl.DataFrame, remarks: Remarks, notation: Notation) -> Batch:
         cells = self._inputs(frame)
-        batch = Batch(cells, self.ids(frame), self.encoder.encode(cells, remarks.dropped))
+        batch = Batch(cells, self.ids(frame), self.encoder.encode(cells, remarks.dropped, notation))
         remarks.blank += int(batch.blank.sum())
         return batch
 
@@ -111,15 +117,10 @@ def check_model(model: object) -> None:
 
 
 def _amended(encoder: Encoder, schema: Schema) -> Encoder:
-    """The encoder for a table that spells gaps, numbers or dates unlike the training table."""
+    """The encoder for a table that spells its gaps unlike the training table."""
     schema = schema.matched(encoder.inputs)
     columns = tuple(
-        replace(
-            column,
-            missing=column.missing + schema.codes(column.name),
-            decimal=schema.decimal or column.decimal,
-            date_order=schema.date_order or column.date_order,
-        )
+        replace(column, missing=column.missing + schema.codes(column.name))
         for column in encoder.columns
     )
     return replace(encoder, columns=columns)

@@ -58,7 +58,8 @@ class Records:
         blank_absent = self.blank_absent or as_records(self.source) is not None
         matcher, remarks = Matcher.of(model, self.id_column, blank_absent, schema), Remarks()
         if not self._on_disk:
-            yield _result(matcher.batch(_named(self.source, model), remarks), work)
+            frame = _named(self.source, model)
+            yield _result(matcher.batch(frame, remarks, matcher.notation()), work)
         elif Path(self.source).is_dir():
             yield from _over_folder(Path(self.source), matcher, work, remarks, self.n_jobs)
         else:
@@ -113,14 +114,16 @@ def _batches(
     reading: Mapping[str, Any],
     keys: Mapping[str, str | None],
 ) -> Iterator[Batch]:
-    for part in read_batches(path, keep_empty=True, **reading):
+    notation = matcher.notation()
+    for given in read_batches(path, keep_empty=True, **reading):
+        part = given.suited_to(matcher.encoder.columns, notation.decimal)
         try:
             # Among records that have IDs, an empty row is only a spreadsheet's leftover.
             if (ids := matcher.ids(part.frame)) is not None and as_text(ids).has_nulls():
                 filled = pl.DataFrame([as_text(cells).is_not_null() for cells in part.frame])
                 part = part.keep(np.asarray(filled.to_numpy().any(axis=1)))
             constants = {k: pl.lit(v, pl.String) for k, v in keys.items() if k not in part.frame}
-            batch = matcher.batch(part.frame.with_columns(**constants), remarks)
+            batch = matcher.batch(part.frame.with_columns(**constants), remarks, notation)
         except CellError as error:
             raise AskwiseError(f"{part.place(error.row)}, {error.problem}") from None
         except AskwiseError as error:

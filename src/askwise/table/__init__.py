@@ -1,6 +1,6 @@
 """A frame becomes arrays once: the schema, column kinds, the gap profile and hiding cells."""
 
-from askwise.table.column import Column
+from askwise.table.column import Column, numeric_part
 from askwise.table.counters import ignoring_counters
 from askwise.table.encoder import Dropped, Encoder
 from askwise.table.findings import likely_code
@@ -25,7 +25,8 @@ from askwise.table.names import (
     require_names,
     several,
 )
-from askwise.table.parsing import GAP_WORDS, as_text, decimal_mark, fold
+from askwise.table.notation import Notation
+from askwise.table.parsing import GAP_WORDS, as_text, decimal_mark, fold, unmistakable
 from askwise.table.profile import Profile, inspect_table
 from askwise.table.schema import Schema
 from askwise.table.standardizer import Standardizer
@@ -37,6 +38,7 @@ __all__ = [
     "Dropped",
     "Encoder",
     "Layout",
+    "Notation",
     "Profile",
     "Schema",
     "Standardizer",
@@ -59,10 +61,12 @@ __all__ = [
     "likely_code",
     "listed",
     "match_names",
+    "numeric_part",
     "random_gaps",
     "read_labels",
     "require_names",
     "several",
     "to_polars",
     "to_series",
+    "unmistakable",
 ]

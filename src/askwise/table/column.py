@@ -1,6 +1,7 @@
 """One column: what kind of values it holds, and how its cells become floats."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -8,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from askwise.errors import AskwiseError, CellError
-from askwise.table.dates import order_shown, parse_dates, to_days, warn_of_century
+from askwise.table.dates import parse_dates, to_days, warn_of_century
+from askwise.table.notation import Notation, Size, how_to_say
 from askwise.table.parsing import BOOLEAN_WORDS, GAP_WORDS, as_text, fold, has_lakhs, parse_numbers
 from askwise.table.schema import Schema
 
@@ -18,7 +20,11 @@ _LIST = r"^\d+(,\d+){2,}$"
 
 @dataclass(frozen=True)
 class Column:
-    """A column's kind and, for text, its categories with the commonest first."""
+    """A column's kind and, for text, its categories with the commonest first.
+
+    The fields from `decimal` on remember how its table was written, as a few later rows may not
+    show that.
+    """
 
     name: str
     kind: Kind
@@ -27,38 +33,66 @@ class Column:
     decimal: str | None = None
     date_order: str | None = None
     lakhs: bool = False
+    size: Size | None = None
 
     @classmethod
-    def infer(cls, series: pl.Series, schema: Schema, decimal: str | None = None) -> "Column":
-        """Decide the kind from the cells. `decimal` is the mark that the rest of the table uses."""
+    def infer(
+        cls,
+        series: pl.Series,
+        schema: Schema,
+        notation: Notation | None = None,
+        usual: "Column | None" = None,
+    ) -> "Column":
+        """Decide the kind from the cells.
+
+        `notation` is that of the whole table, and `usual` the column as known from an earlier one.
+        """
         name, missing = series.name, schema.codes(series.name)
+        notation = notation or Notation(schema.decimal, schema.date_order)
         declared = name in schema.categorical or series.dtype in (pl.Categorical, pl.Enum)
-        kind = "text" if declared else _kind(series, schema, schema.decimal or decimal)
+        decimal, order = (usual.decimal, usual.date_order) if usual else (None, None)
+        mark = notation.quick_mark(name, decimal, len(series))
+        numbers = None if declared else _plain_numbers(series, mark)
+        kind = "text" if declared else _kind(series, missing, numbers is not None)
         levels = spellings(series, missing) if kind == "text" else ()
         if kind == "text" and not levels:
             kind = "empty"
-        order: str | None = schema.date_order
-        if kind == "date" and series.dtype == pl.String:  # a few later rows may not show it
-            order = order or order_shown(fold(series.unique()))
-        commas = (
-            kind == "numeric" and series.dtype == pl.String and series.str.contains(",.*,").any()
+        column = cls(
+            name, kind, levels, missing, notation.likely_mark(decimal), notation.date_order or order
         )
-        lakhs = commas and has_lakhs(fold(series.unique()))
-        return cls(name, kind, levels, missing, schema.decimal, order, lakhs)
+        if kind == "date" and numbers is None:
+            way = notation.for_dates(column._distinct(series)[1], order)
+            return replace(column, date_order=way.name)
+        if kind != "numeric":
+            return column
+        if numbers is None:
+            keys = column._distinct(series)[1]
+            way, lakhs = notation.for_numbers(keys, decimal), has_lakhs(keys)
+            column = replace(column, decimal=way.name, lakhs=lakhs)
+            if way.doubt:
+                return column
+            numbers = parse_numbers(keys, way.name, lakhs)
+        return replace(column, size=_size(numbers.to_numpy(), column.numeric_codes()))
 
-    def read(self, series: pl.Series, decimal: str | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def read(
+        self, series: pl.Series, decimal: str | None = None, notation: Notation | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The cells as floats with NaN for a gap, and a mask of the cells that do not fit.
 
-        Those are words among numbers, infinities and unknown categories; they are NaN too.
+        Those are words among numbers, infinities, unknown categories and cells at odds with the
+        `notation` of their table; they are NaN too. `decimal` serves if the column knows no mark.
         """
         if self.kind == "empty":
             return np.full(len(series), np.nan), np.zeros(len(series), dtype=bool)
-        decimal = self.decimal or decimal
-        numbers = _plain_numbers(series, decimal) if self.kind in ("numeric", "date") else None
+        decimal, notation = self.decimal or decimal, notation or Notation()
+        mark = notation.quick_mark(self.name, decimal, len(series))
+        numbers = _plain_numbers(series, mark) if self.kind in ("numeric", "date") else None
         if numbers is not None and (self.kind == "date") == _is_date(series):
             values = numbers.to_numpy(writable=True)
+            if mark and self.name not in notation.taken and (np.floor(values) < values).any():
+                notation.taken[self.name] = mark
         else:
-            values = self._read_text(series, decimal)
+            values = self._read_text(series, decimal, notation)
         if self.missing and self.kind == "numeric":
             values[np.isin(values, self.numeric_codes())] = np.nan
         bad = np.isinf(values)
@@ -67,7 +101,7 @@ class Column:
 
     def numeric_codes(self) -> np.ndarray:
         """The numbers that mean a gap here."""
-        return parse_numbers(_keys(self.missing), ".").drop_nulls().to_numpy()
+        return _numbers(self.missing)
 
     def code(self, cell: object) -> float | None:
         """The code of a category or boolean that is spelled just as expected, or else None."""
@@ -82,15 +116,21 @@ class Column:
             for code, key in enumerate(fold(pl.Series(self.levels, dtype=pl.String)))
         }
 
-    def _read_text(self, series: pl.Series, decimal: str | None) -> np.ndarray:
-        # Each distinct spelling is worked out once.
+    def _distinct(self, series: pl.Series) -> tuple[pl.Series, pl.Series]:
+        """The distinct cells and their folded keys, null for a gap: each is worked out once."""
+        distinct = series.cast(pl.String).unique().drop_nulls().alias(self.name)
+        gaps = self.missing + (() if self.kind == "text" else GAP_WORDS)
+        return distinct, _without(fold(distinct), gaps)
+
+    def _read_text(self, series: pl.Series, decimal: str | None, notation: Notation) -> np.ndarray:
         text = series.cast(pl.String)
-        distinct = text.unique().drop_nulls()
-        keys = _without(fold(distinct), self.missing + (() if self.kind == "text" else GAP_WORDS))
+        distinct, keys = self._distinct(text)
         if self.kind == "numeric":
-            parsed = parse_numbers(keys, decimal, self.lakhs)
+            way = notation.for_numbers(keys, decimal, self.size).sure()
+            parsed = parse_numbers(keys, way.name, self.lakhs, way.strict)
         elif self.kind == "date":
-            parsed = parse_dates(keys, self.date_order)
+            way = notation.for_dates(keys, self.date_order).sure()
+            parsed = parse_dates(keys, way.name if way.strict else None)
             warn_of_century(keys, parsed)
         else:
             parsed = pl.Series([self._codes.get(key) for key in keys], dtype=pl.Float64)
@@ -103,12 +143,31 @@ class Column:
         """The error for a cell that `read` marked."""
         cell = str(series[row]).strip()
         wanted = "a date" if self.kind == "date" else "a finite number"
-        return CellError(
-            row,
-            f"column {self.name!r}: {cell!r} is not {wanted}. Correct it, "
-            f"declare it a gap with --missing {cell!r}, or start or train with the column "
-            "as --categorical (in Python, use schema=).",
+        problem = self.odd_notation(cell) or (
+            f"{cell!r} is not {wanted}. Correct it, declare it a gap with --missing {cell!r}, "
+            "or start or train with the column as --categorical (in Python, use schema=)."
         )
+        return CellError(row, f"column {self.name!r}: {problem}")
+
+    def odd_notation(self, cell: str) -> str | None:
+        """What to say of a misfit that would be a fine number or date in another table."""
+        key = fold(pl.Series([cell]))
+        if self.kind == "date" and parse_dates(key).count():
+            odd, what = "has its day and month in another order", "date"
+        elif self.kind == "numeric" and parse_numbers(key).is_finite().any():
+            odd, what = "has another decimal mark", "decimal"
+        else:
+            return None
+        return (
+            f"{cell!r} {odd} than the column is read with. Correct it, or if the whole table is "
+            f"written so, say that with {how_to_say(what)}."
+        )
+
+
+def numeric_part(frame: pl.DataFrame, columns: Iterable[Column]) -> pl.DataFrame:
+    """The columns that may hold numbers as text. Only they say what the decimal mark is."""
+    numeric = {column.name for column in columns if column.kind in ("numeric", "empty")}
+    return pl.DataFrame([c for c in frame if c.name in numeric and c.dtype == pl.String])
 
 
 def spellings(series: pl.Series, missing: tuple[str, ...] = ()) -> tuple[str, ...]:
@@ -122,7 +181,7 @@ def spellings(series: pl.Series, missing: tuple[str, ...] = ()) -> tuple[str, ..
     return tuple(merged.sort("n", "key", descending=[True, False])["cell"])
 
 
-def _kind(series: pl.Series, schema: Schema, decimal: str | None) -> Kind:
+def _kind(series: pl.Series, missing: tuple[str, ...], plain: bool) -> Kind:
     if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object):
         raise AskwiseError(
             f"Column {series.name!r} holds {series.dtype} values; a cell must be a number, a date "
@@ -132,20 +191,20 @@ def _kind(series: pl.Series, schema: Schema, decimal: str | None) -> Kind:
         return "empty"
     if series.dtype == pl.Boolean:
         return "boolean"
-    if _plain_numbers(series, decimal) is not None:
+    if plain:
         return "date" if _is_date(series) else "numeric"
     distinct = fold(series.cast(pl.String).unique()).unique()
-    keys = _without(distinct, schema.codes(series.name) + GAP_WORDS).drop_nulls()
+    keys = _without(distinct, missing + GAP_WORDS).drop_nulls()
     if keys.is_empty():
         return "empty"
     if keys.is_in(list(BOOLEAN_WORDS)).all() and (len(keys) > 1 or len(keys[0]) > 1):
         return "boolean"
-    numbers = parse_numbers(keys, decimal or ".")
+    numbers = parse_numbers(keys, ".")
     if numbers.count() <= 10 and keys.filter(numbers.is_null()).str.contains(_LIST).any():
         return "text"  # beside a list such as 10,20,100, the cell 10,20 is no measurement
     if _mostly(numbers):
         return "numeric"
-    return "date" if _mostly(parse_dates(keys, schema.date_order or "dmy")) else "text"
+    return "date" if _mostly(parse_dates(keys)) else "text"
 
 
 def _mostly(parsed: pl.Series) -> bool:
@@ -159,6 +218,14 @@ def _mostly(parsed: pl.Series) -> bool:
     return strays == 0 or (measured and strays <= max(3, len(values) // 10))
 
 
+def _size(values: np.ndarray, codes: np.ndarray) -> Size | None:
+    values = np.abs(values[np.isfinite(values) & ~np.isin(values, codes)])
+    largest, cents = values.max(initial=0), 100 * values[:1000]
+    if largest < 100 and (np.abs(cents - cents.round()) > 0.01).any():
+        return "fine"
+    return "small" if largest < 1000 else None
+
+
 def _plain_numbers(series: pl.Series, decimal: str | None) -> pl.Series | None:
     """The cells as floats if a cast is all it takes, which is the usual and the quick case."""
     if _is_date(series):
@@ -167,7 +234,7 @@ def _plain_numbers(series: pl.Series, decimal: str | None) -> pl.Series | None:
         return series.dt.total_milliseconds() / 86_400_000
     if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null):
         return series.cast(pl.Float64)
-    if series.dtype != pl.String:
+    if series.dtype != pl.String or decimal is None:
         return None
     if decimal == ",":
         if series.str.contains(".", literal=True).any():
@@ -189,6 +256,11 @@ def _is_date(series: pl.Series) -> bool:
 @lru_cache(maxsize=64)
 def _keys(words: tuple[str, ...]) -> pl.Series:
     return fold(pl.Series(words, dtype=pl.String))
+
+
+@lru_cache(maxsize=64)
+def _numbers(words: tuple[str, ...]) -> np.ndarray:
+    return parse_numbers(_keys(words), ".").drop_nulls().to_numpy()
 
 
 def _without(keys: pl.Series, words: tuple[str, ...]) -> pl.Series:

@@ -11,7 +11,7 @@ from askwise.errors import AskwiseWarning
 from askwise.table.column import Column
 from askwise.table.encoder import FEWEST_IDS, is_id_like
 from askwise.table.names import listed
-from askwise.table.parsing import decimal_mark
+from askwise.table.notation import Notation
 from askwise.table.schema import Schema
 
 _FEWEST_SHUFFLED = 50  # fewer measurements, such as ages, may all differ by chance
@@ -21,11 +21,11 @@ def find_counters(frame: pl.DataFrame, schema: Schema, apart: Collection[str | N
     """The columns that number the rows, and that no role, declaration or other rule covers."""
     settled = {*apart, *schema.ignore, *schema.keep, *schema.categorical}
     own = [cells for cells in frame if not cells.name.startswith("askwise_")]
-    decimal = decimal_mark(frame)
+    notation = Notation(schema.decimal, schema.date_order).of(frame)
     return [
         cells.name
         for cells in own
-        if cells.name not in settled and _counts_rows(cells, schema, decimal, cells is own[0])
+        if cells.name not in settled and _counts_rows(cells, schema, notation, cells is own[0])
     ]
 
 
@@ -41,16 +41,16 @@ def ignoring_counters(frame: pl.DataFrame, schema: Schema, apart: Collection[str
     return replace(schema, ignore=[*schema.ignore, *counters])
 
 
-def _counts_rows(cells: pl.Series, schema: Schema, decimal: str | None, first: bool) -> bool:
+def _counts_rows(cells: pl.Series, schema: Schema, notation: Notation, first: bool) -> bool:
     # Most columns are ruled out by their type, gaps or top, which spares reading them.
     if cells.dtype != pl.String and not cells.dtype.is_numeric():
         return False
     if cells.count() < 0.9 * len(cells) or cells.head(FEWEST_IDS).n_unique() < FEWEST_IDS / 2:
         return False
-    column = Column.infer(cells, schema, decimal)
+    column = Column.infer(cells, schema, notation)
     if column.kind != "numeric" or is_id_like(column, cells):
         return False
-    values, _ = column.read(cells, decimal)
+    values, _ = column.read(cells, notation=notation)
     values = values[values % 1 == 0]
     count, distinct = len(values), len(np.unique(values))
     if distinct < FEWEST_IDS or count < 0.9 * len(cells):

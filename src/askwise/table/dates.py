@@ -1,10 +1,11 @@
 """Reading dates from text, in the usual spellings."""
 
 import warnings
+from collections import Counter
 
 import polars as pl
 
-from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.errors import AskwiseWarning
 
 _TIME = (
     r",?[ t]+(\d{1,2}):(\d{2})(?::(\d{2}(?:\.\d+)?))? ?([ap]m)?"
@@ -14,6 +15,7 @@ _WEEKDAY = r"^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?[., ]+"
 _ORDINAL = r"(\d)(?:st|nd|rd|th)\b"
 _MONTH_NAMES = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE_LIKE = r"^(\d{1,4}[-/. ]+(\d{1,2}|[a-z]{3,9}\.?)|[a-z]{3,9}\.? \d{1,2})[-/., ]+\d{2}"
+_STARTS = {"dmy": "%d %m", "mdy": "%m %d"}
 _BEFORE_2030 = 21_900  # days since 1970, early enough for any time zone
 
 
@@ -23,20 +25,24 @@ def to_days(series: pl.Series) -> pl.Series:
 
 
 def parse_dates(keys: pl.Series, order: str | None = None) -> pl.Series:
-    """Folded text as days since 1970, null where it is no date."""
+    """Folded text as days since 1970, null where it is no date in that `order` (or in either)."""
     if not _unworded(keys).str.contains(_DATE_LIKE).any():
         return pl.Series(keys.name, [None] * len(keys), dtype=pl.Float64)
     day = _day(keys)
     year_first = _read(day, "%Y %m %d", r"^\d{4} ")
     named = _with_years(day, "%d %b").fill_null(_with_years(day, "%b %d"))
-    days = year_first.fill_null(named).fill_null(_day_and_month(keys, day, order))
+    days = year_first.fill_null(named)
+    for start in [_STARTS[order]] if order else _STARTS.values():
+        days = days.fill_null(_with_years(day, start))
     return days + _time_of_day(keys)
 
 
-def order_shown(keys: pl.Series) -> str | None:
-    """Whether the day or the month comes first, if a date such as 25/03/2024 gives it away."""
+def orders_shown(keys: pl.Series) -> tuple[Counter[str], pl.Series]:
+    """How many dates show each order, as 25/03/2024 does, and those that could be in either."""
     day = _day(keys)
-    return _better_order(_with_years(day, "%d %m"), _with_years(day, "%m %d"))
+    dmy, mdy = (_with_years(day, start) for start in _STARTS.values())
+    shown = Counter(dmy=dmy.filter(mdy.is_null()).count(), mdy=mdy.filter(dmy.is_null()).count())
+    return +shown, keys.filter(dmy != mdy)
 
 
 def warn_of_century(keys: pl.Series, days: pl.Series) -> None:
@@ -60,28 +66,6 @@ def _day(keys: pl.Series) -> pl.Series:
     """The day, month and year with one space between them."""
     day = _unworded(keys).str.replace(_TIME, "").str.replace(_MONTH_NAMES, "${1}")
     return day.str.replace_all(r"[-/., ]+", " ")
-
-
-def _day_and_month(keys: pl.Series, day: pl.Series, order: str | None) -> pl.Series:
-    """Dates such as 03/04/2024, in the order that the column itself shows, or else `order`."""
-    dmy, mdy = _with_years(day, "%d %m"), _with_years(day, "%m %d")
-    if order := _better_order(dmy, mdy) or order:
-        return dmy if order == "dmy" else mdy
-    # Nobody writes the month first with full stops.
-    unsure = keys.filter((dmy != mdy) & ~_unworded(keys).str.contains(r"^\d+\."))
-    if unsure.len():
-        raise AskwiseError(
-            f"Column {keys.name!r} holds {unsure[0]!r}, which could start with the day or the "
-            "month. Say which with --date-order dmy or --date-order mdy "
-            "(in Python, Schema(date_order=...))."
-        )
-    return dmy
-
-
-def _better_order(dmy: pl.Series, mdy: pl.Series) -> str | None:
-    """Which of the two readings fits more cells, if either does."""
-    lead = dmy.count() - mdy.count()
-    return None if not lead else "dmy" if lead > 0 else "mdy"
 
 
 def _with_years(day: pl.Series, start: str) -> pl.Series:

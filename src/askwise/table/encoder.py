@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 
 from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.table.column import Column
+from askwise.table.column import Column, numeric_part
 from askwise.table.frames import as_records, is_frame, to_polars
 from askwise.table.layout import Layout
 from askwise.table.names import WEIGHT_COLUMN, listed, match_names, require_names
-from askwise.table.parsing import decimal_mark
+from askwise.table.notation import Notation
 from askwise.table.schema import Schema
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index)$|[\W_]n[or]\.?$|^unnamed: 0$)|[a-z](ID|Id)$")
@@ -56,7 +56,7 @@ class Encoder:
         """Decide each column's kind. Columns that look like IDs are left out unless in `keep`."""
         frame = to_polars(table)
         schema = Schema.of(schema).matched(frame.columns)
-        decimal = decimal_mark(frame)
+        notation = Notation(schema.decimal, schema.date_order).of(frame)
         columns, left_out = [], {}
         keep = {*keep, *schema.keep, *schema.categorical}
         for series in frame:
@@ -64,7 +64,8 @@ class Encoder:
             if name in schema.ignore or name == WEIGHT_COLUMN:
                 left_out[name] = "ignored" if name in schema.ignore else "holds row weights"
                 continue
-            column = Column.infer(series, schema, decimal)
+            column = Column.infer(series, schema, notation)
+            _check_options(column, series, notation)
             if name not in keep and is_id_like(column, series):
                 left_out[name] = "looks like an ID"
             else:
@@ -89,14 +90,15 @@ class Encoder:
         dropped.warn()
         return X
 
-    def encode(self, table: Any, dropped: Dropped) -> np.ndarray:
+    def encode(self, table: Any, dropped: Dropped, notation: Notation | None = None) -> np.ndarray:
         """The value matrix of a table or of one of its batches, adding to `dropped`.
 
         Frames are matched by name and arrays by position. A key absent from a dict is a gap.
+        The batches of a file share one `notation`, so that all are read the same way.
         """
         X = self._ready_numbers(table)
         if X is None:
-            X = self._read(self._frame(table), dropped)
+            X = self._read(self._frame(table), dropped, notation or Notation())
         for j, name, low, high in self._ranges:
             outside = (X[:, j] < low) | (X[:, j] > high)
             if count := int(outside.sum()):
@@ -126,12 +128,12 @@ class Encoder:
             raise AskwiseError(f"A record has none of the columns {listed(self.inputs)}.")
         return {name: record[found[name]] if name in found else None for name in self.inputs}
 
-    def _read(self, frame: pl.DataFrame, dropped: Dropped) -> np.ndarray:
+    def _read(self, frame: pl.DataFrame, dropped: Dropped, notation: Notation) -> np.ndarray:
         X = np.empty((frame.height, len(self.columns)))
-        decimal = decimal_mark(frame)
+        notation = notation.of(numeric_part(frame, self.columns))
         for j, column in enumerate(self.columns):
             series = frame.get_column(column.name)
-            X[:, j], bad = column.read(series, decimal)
+            X[:, j], bad = column.read(series, notation=notation)
             if bad.any():
                 row = int(bad.argmax())
                 if column.kind not in ("text", "boolean"):
@@ -213,6 +215,15 @@ def is_id_like(column: Column, series: pl.Series) -> bool:
     distinct = (values % 1 == 0).all() and len(np.unique(values)) >= 0.9 * known
     # Old systems pad amounts with zeros too, but those do not run nearly in sequence.
     return bool(distinct and (named or np.ptp(values) < 2 * known))
+
+
+def _check_options(column: Column, series: pl.Series, notation: Notation) -> None:
+    """The options bind the table that they were given for. To later ones they are only usual."""
+    given = {"numeric": notation.decimal, "date": notation.date_order}.get(column.kind)
+    if given and series.dtype == pl.String:
+        _, bad = column.read(series, notation=notation)
+        if bad.any():
+            raise column.misfit(series, int(bad.argmax()))
 
 
 def _all_numbers(frame: Any) -> bool:

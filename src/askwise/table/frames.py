@@ -11,6 +11,7 @@ import polars as pl
 
 from askwise.errors import AskwiseError
 from askwise.table.names import check_names
+from askwise.table.parsing import COMMA_NUMBER, unmistakable
 
 TableKind = Literal["numpy", "pandas", "polars"]
 
@@ -125,7 +126,13 @@ def _from_objects(values: Any) -> pl.Series:
     if types == {int, float}:
         return pl.Series(cells, dtype=pl.Float64, strict=False)
     if len(types) > 1:
-        cells = [None if cell is None else str(cell) for cell in cells]
+        text = pl.Series("", [None if cell is None else str(cell) for cell in cells])
+        floats = pl.Series([isinstance(cell, float) for cell in cells])
+        if not text.str.contains(COMMA_NUMBER).any():
+            return text
+        return pl.select(
+            pl.when(floats).then(unmistakable(pl.lit(text))).otherwise(text)
+        ).to_series()
     return pl.Series(cells, dtype=None if types else pl.String)
 
 

@@ -1,8 +1,9 @@
 """Reading numbers, booleans and categories from text as people type it."""
 
+from collections import Counter
+
 import polars as pl
 
-from askwise.errors import AskwiseError
 from askwise.table.names import WEIGHT_COLUMN
 
 # Gaps among numbers, dates and booleans. Among categories they are words like any other.
@@ -16,10 +17,11 @@ BOOLEAN_WORDS = {
     **dict.fromkeys(("false", "no", "f", "n"), 0.0),
 }
 
+COMMA_NUMBER = r"^[^a-zA-Z]*\d,\d[^a-zA-Z]*$"  # beside which 2.483 might pass for thousands
+
 _TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
-_TWO_WAYS_WITH_COMMA = _TWO_WAYS.replace("[.,]", ",")
-_WITH_POINT = r"^[-+]?(\d{1,3}(,\d{3})+(\.\d*)?|\d*\.\d*(e[-+]?\d+)?)$"
-_WITH_COMMA = r"^[-+]?(\d{1,3}(\.\d{3})+(,\d*)?|\d*,\d+(e[-+]?\d+)?)$"
+_WITH_POINT = r"^[-+]?([1-9]\d{0,2}(,\d{3})+(\.\d*)?|\d*\.\d*(e[-+]?\d+)?)$"
+_WITH_COMMA = r"^[-+]?([1-9]\d{0,2}(\.\d{3})+(,\d*)?|\d*,\d+(e[-+]?\d+)?)$"
 _LAKHS = r"^[-+]?[1-9]\d?(,\d\d)+,\d{3}(\.\d*)?$"
 _NO_LIST = r"^\d,|,0|\."  # what amounts in lakhs often show, and codes such as 10,20,100 seldom do
 
@@ -50,22 +52,18 @@ def fold(series: pl.Series) -> pl.Series:
     return _apply(series, key)
 
 
-def parse_numbers(keys: pl.Series, decimal: str | None = None, lakhs: bool = False) -> pl.Series:
-    """Folded text as floats, null where it is no number.
+def parse_numbers(
+    keys: pl.Series, decimal: str | None = None, lakhs: bool = False, strict: bool = False
+) -> pl.Series:
+    """Folded text as floats, null where it is no number or, if `strict`, has the other mark.
 
-    Each cell shows its own decimal mark, except one like "1,234". That follows the other cells of
-    its column, then `decimal`. "10,20,100" is a number only if they or `lakhs` say so.
+    Each cell shows its own decimal mark, except one like "1,234". That follows `decimal`, and is
+    a fraction without it. "10,20,100" is a number only if the other cells or `lakhs` say so.
     """
     text, cell = _apply(keys, _bare(pl.first())), pl.first()
     lakhs = lakhs or _lakhs_shown(text)
-    mark = _mark_shown(text) or ("." if lakhs else decimal)
-    if mark is None and (unsure := keys.filter(text.str.contains(_TWO_WAYS_WITH_COMMA))).len():
-        raise AskwiseError(
-            f"Column {keys.name!r} holds {unsure[0]!r}, where the comma could mark decimals or "
-            "thousands. Name the decimal mark with --decimal ',' or --decimal '.' "
-            "(in Python, Schema(decimal=...))."
-        )
-    comma = cell.str.contains(_WITH_COMMA) & (~cell.str.contains(_TWO_WAYS) | (mark == ","))
+    with_comma = cell.str.contains(",", literal=True) if decimal is None else decimal == ","
+    comma = cell.str.contains(_WITH_COMMA) & (~cell.str.contains(_TWO_WAYS) | with_comma)
     plain = (
         pl.when(comma)
         .then(cell.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True))
@@ -73,6 +71,8 @@ def parse_numbers(keys: pl.Series, decimal: str | None = None, lakhs: bool = Fal
         .then(cell.str.replace_all(",", "", literal=True))
         .otherwise(cell)
     )
+    if strict:
+        plain = pl.when((comma == with_comma) | ~cell.str.contains("[.,]")).then(plain)
     scale = pl.when(pl.lit(keys).str.ends_with("%")).then(100).otherwise(1)
     return _apply(text, (plain.cast(pl.Float64, strict=False) / scale).fill_nan(None))
 
@@ -84,11 +84,35 @@ def has_lakhs(keys: pl.Series) -> bool:
 
 def decimal_mark(frame: pl.DataFrame) -> str | None:
     """The decimal mark that the top of a table uses, if it uses just one."""
+    marks = marks_at_top(frame)
+    return next(iter(marks)) if len(marks) == 1 else None
+
+
+def marks_at_top(frame: pl.DataFrame) -> Counter[str]:
+    """How many distinct cells at the top of a table show each decimal mark."""
     # An export's weights are askwise's own, and say nothing of how the other cells are written.
     top = frame.head(200).select(pl.col(pl.String)).drop(WEIGHT_COLUMN, strict=False)
-    if not top.width:
-        return None
-    return _mark_shown(_apply(pl.concat(top.get_columns()), _bare(_trimmed(pl.first()))))
+    return marks_shown(pl.concat(top.get_columns()).unique())[0] if top.width else Counter()
+
+
+def marks_shown(cells: pl.Series) -> tuple[Counter[str], pl.Series]:
+    """How many cells show each decimal mark, and the cells that could be read with either."""
+    text, cell = _apply(cells, _bare(_trimmed(pl.first()))), pl.first()
+    sure = cell.filter(~cell.str.contains(_TWO_WAYS) & cell.str.contains(r"\d"))
+    weight = 1 + sure.str.contains("[.,].*[.,]").cast(pl.Int64)  # 1,234.5 is no slip of a finger
+    shown = text.to_frame().select(
+        weight.filter(sure.str.contains(pattern)).sum().alias(mark)
+        for mark, pattern in ((".", _WITH_POINT), (",", _WITH_COMMA))
+    )
+    marks = Counter(shown.row(0, named=True))
+    if _lakhs_shown(text):
+        marks["."] += 2 * int(text.str.contains(_LAKHS).sum())
+    return +marks, cells.filter(text.str.contains(_TWO_WAYS))
+
+
+def unmistakable(numbers: pl.Expr) -> pl.Expr:
+    """The text of true numbers with 2.483 as 2.4830, which nobody can read as thousands."""
+    return numbers.str.replace(_TWO_WAYS, "${0}0")
 
 
 def _apply(series: pl.Series, steps: pl.Expr) -> pl.Series:
@@ -118,14 +142,3 @@ def _lakhs_shown(text: pl.Series) -> bool:
     # Lists of codes come in other lengths too, such as 10,20.
     lists = text.filter(text.str.contains(r"^\d+(,\d+)*,(\d\d?|\d{4,})$")).n_unique()
     return 10 * lists < len(lakhs) and (len(lakhs) > 10 or lakhs.str.contains(_NO_LIST).any())
-
-
-def _mark_shown(text: pl.Series) -> str | None:
-    cell = pl.first()
-    sure = cell.filter(~cell.str.contains(_TWO_WAYS) & cell.str.contains(r"\d"))
-    shown = text.to_frame().select(
-        point=sure.str.contains(_WITH_POINT).any(), comma=sure.str.contains(_WITH_COMMA).any()
-    )
-    point, comma = shown.row(0)
-    point = point or _lakhs_shown(text)
-    return None if point == comma else "." if point else ","

@@ -13,7 +13,7 @@ from askwise.table.findings import Finding, check_against_label, check_column
 from askwise.table.frames import to_polars
 from askwise.table.labels import check_classes, read_labels
 from askwise.table.names import WEIGHT_COLUMN, listed, require_names
-from askwise.table.parsing import decimal_mark
+from askwise.table.notation import Notation
 from askwise.table.schema import Schema
 
 _PATTERNS_SHOWN = 5
@@ -71,9 +71,9 @@ def inspect_table(table: Any, target: str | None = None, schema: Any = None) -> 
     findings = _check_table(frame, target, classes, y)
     findings += [Finding(name, "id", _COUNTER) for name in find_counters(frame, schema, skipped)]
     columns, gaps = [], np.zeros((frame.height, len(features)), dtype=bool)
-    decimal = decimal_mark(frame)
+    notation = Notation(schema.decimal, schema.date_order).of(frame)
     for j, series in enumerate(features):
-        column, values, found = _read(series, schema, decimal)
+        column, values, found = _read(series, schema, notation)
         gaps[:, j] = np.isnan(values)
         columns.append(
             ColumnProfile(column.name, column.kind, int(gaps[:, j].sum()), _span(column, values))
@@ -98,11 +98,11 @@ def inspect_table(table: Any, target: str | None = None, schema: Any = None) -> 
 
 
 def _read(
-    series: pl.Series, schema: Schema, decimal: str | None
+    series: pl.Series, schema: Schema, notation: Notation
 ) -> tuple[Column, np.ndarray, list[Finding]]:
     """A column's kind, values and findings, among them any cell that `start` would refuse."""
-    column = Column.infer(series, schema, decimal)
-    values, bad = column.read(series, decimal)
+    column = Column.infer(series, schema, notation)
+    values, bad = column.read(series, notation=notation)
     findings = check_column(column, series, values, schema)
     if bad.any():
         findings.insert(

@@ -9,7 +9,7 @@ import polars as pl
 
 from askwise.campaign.states import CELL_WORDS, NOT_A_QUESTION
 from askwise.errors import AskwiseError
-from askwise.table import GAP_WORDS, Column, Schema, decimal_mark, fold
+from askwise.table import GAP_WORDS, Column, Notation, Schema, decimal_mark, fold, numeric_part
 from askwise.table.column import spellings
 from askwise.table.parsing import BOOLEAN_WORDS, parse_numbers
 
@@ -29,11 +29,10 @@ class CellReader:
     """Reads the columns of one table of answers."""
 
     schema: Schema
-    decimal: str | None
-    date_order: str | None = None
+    decimal: str | None  # the campaign's, for a column that knows none
+    notation: Notation
     missing: Schema = field(default_factory=Schema)  # holds this table's own codes for a gap
     words: Mapping[str, int] = field(default_factory=lambda: CELL_WORDS)
-    plain_numbers: bool = False  # as in a workbook, where 1.234 is never a thousand and more
 
     def read(self, column: Column, cells: pl.Series) -> Reading:
         if cells.dtype.is_nested() or cells.dtype == pl.Object:
@@ -62,13 +61,7 @@ class CellReader:
             )
             if exact.null_count() == cells.null_count():  # the usual case, and ten times quicker
                 return exact.to_numpy(writable=True), np.zeros(len(cells), dtype=bool)
-        order, missing = self.date_order or column.date_order, self._codes(column)
-        column = replace(column, missing=missing, decimal=self.decimal, date_order=order)
-        values, misfits = column.read(cells)
-        if self.plain_numbers and column.kind == "numeric" and cells.dtype == pl.String:
-            plain = cells.cast(pl.Float64, strict=False).to_numpy()
-            values = np.where(np.isnan(values) | np.isnan(plain), values, plain)
-        return values, misfits
+        return replace(column, missing=self._codes(column)).read(cells, self.decimal, self.notation)
 
     def _codes(self, column: Column) -> tuple[str, ...]:
         return column.missing + self.missing.codes(column.name)
@@ -80,16 +73,13 @@ class CellReader:
             return column
         if not (cells.dtype.is_numeric() or cells.dtype.is_temporal()):
             cells = cells.filter(~fold(cells).is_in([*self.words, NOT_A_QUESTION]))
-        schema = Schema(
-            missing=codes,
-            categorical=[name] if name in self.schema.categorical else [],
-            decimal=self.decimal,  # type: ignore[arg-type]
-            date_order=self.date_order or column.date_order,  # type: ignore[arg-type]
-        )
-        found = Column.infer(cells.alias(name), schema)
+        schema = Schema(missing=codes, categorical=[name] * (name in self.schema.categorical))
+        usual = replace(column, decimal=column.decimal or self.decimal)
+        found = Column.infer(cells.alias(name), schema, self.notation, usual)
         if cells.dtype == pl.String and not schema.categorical:
             found = self._second_look(found, cells)
-        column = replace(found, missing=column.missing, decimal=column.decimal)
+        # A few answers do not tell its size, and one vendor's notation is not the campaign's.
+        column = replace(found, missing=column.missing, decimal=column.decimal, size=None)
         return with_spellings(column, cells)
 
     def _second_look(self, found: Column, cells: pl.Series) -> Column:
@@ -101,7 +91,7 @@ class CellReader:
             return replace(found, kind="text", levels=spellings(cells, found.missing))
         if found.kind == "text":
             keys = keys.filter(~keys.is_in(GAP_WORDS))
-            numbers = parse_numbers(keys, self.decimal or ".").count()
+            numbers = parse_numbers(keys).count()
             if 2 * numbers >= len(keys) or found.name in self.schema.ranges:
                 return replace(found, kind="numeric", levels=())
         return found
@@ -109,9 +99,7 @@ class CellReader:
 
 def mark_of(frame: pl.DataFrame, columns: Iterable[Column]) -> str | None:
     """The decimal mark of the columns that may hold numbers as text, if they show one."""
-    numeric = {column.name for column in columns if column.kind in ("numeric", "empty")}
-    text = [cells for cells in frame if cells.name in numeric and cells.dtype == pl.String]
-    return decimal_mark(pl.DataFrame(text)) if text else None
+    return decimal_mark(numeric_part(frame, columns))
 
 
 def with_spellings(column: Column, cells: pl.Series) -> Column:

@@ -1,7 +1,7 @@
 """Setting a table that has come in against what the campaign knows."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ from askwise.campaign.problems import Problems
 from askwise.campaign.state.rendering import as_words
 from askwise.campaign.state.standing import Standing
 from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.files import Located
 from askwise.progress import track
 from askwise.table import Column, likely_code, listed
 
@@ -55,6 +56,13 @@ class Comparison:
             name = self.columns[j].name
             known = as_words(self.columns[j], self.known[:, j])
             note_conflicts(conflicts[:, j], frame[name], known, ids, problems, remedy)
+
+
+def suited(standing: Standing, table: Located, decimal: str | None) -> Located:
+    """The table with a workbook's true numbers written as the campaign, or `decimal`, has them."""
+    usual = standing.start.decimal
+    columns = [replace(column, decimal=column.decimal or usual) for column in standing.columns]
+    return table.suited_to(columns, decimal)
 
 
 def compare(
@@ -145,11 +153,13 @@ def warn_of_codes(name: str, found: Comparison, standing: Standing) -> None:
 
 def _note_misfits(reading: Reading, cells: pl.Series, problems: Problems) -> None:
     wanted = {"date": "a date", "boolean": "yes or no"}.get(reading.column.kind, "a finite number")
-    problems.add(
-        reading.misfits,
-        lambda row: (
-            f"column {reading.column.name!r}: {str(cells[row]).strip()!r} is not {wanted}. "
-            "Correct it, or write 'unknown'. If the column holds categories, first say so with "
-            "`amend --categorical`."
-        ),
-    )
+
+    def describe(row: int) -> str:
+        cell = str(cells[row]).strip()
+        problem = reading.column.odd_notation(cell) or (
+            f"{cell!r} is not {wanted}. Correct it, or write 'unknown'. If the column holds "
+            "categories, first say so with `amend --categorical`."
+        )
+        return f"column {reading.column.name!r}: {problem}"
+
+    problems.add(reading.misfits, describe)

@@ -10,8 +10,14 @@ import numpy as np
 import polars as pl
 
 from askwise.campaign.history.events import Recorded
-from askwise.campaign.intake.cells import CellReader, mark_of
-from askwise.campaign.intake.comparing import Comparison, compare, warn_of_codes, warn_of_news
+from askwise.campaign.intake.cells import CellReader
+from askwise.campaign.intake.comparing import (
+    Comparison,
+    compare,
+    suited,
+    warn_of_codes,
+    warn_of_news,
+)
 from askwise.campaign.intake.headers import sheet_headers, take_table
 from askwise.campaign.intake.matching import Matches, match_records
 from askwise.campaign.intake.news import Delivery
@@ -22,7 +28,7 @@ from askwise.campaign.state.standing import Standing
 from askwise.campaign.states import STATUS_HELP, STATUS_WORDS, Cell
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import Located
-from askwise.table import Schema, as_text, fold, listed, match_names
+from askwise.table import Notation, Schema, as_text, fold, listed, match_names, numeric_part
 
 _CHOOSE = "Correct it, or choose with --overwrite or --keep-known (overwrite=, keep_known=)."
 
@@ -91,7 +97,8 @@ def _checked(
     else:
         problems.add(matches.unknown, lambda row: _unknown_id(matches.ids[row]))
     frame = _without_echoes(standing, frame, matches.rows)
-    reader = _reader(standing, replace(table, frame=frame), merge)
+    frame = suited(standing, replace(table, frame=frame), merge.spelling.decimal).frame
+    reader = _reader(standing, frame, merge)
     found = compare(standing, frame, matches.rows, reader, problems)
     statuses = _read_statuses(standing, frame, problems)
     for j in np.flatnonzero(found.outside.any(axis=0)):
@@ -116,19 +123,14 @@ def _without_echoes(standing: Standing, frame: pl.DataFrame, rows: np.ndarray) -
     return pl.DataFrame(list(columns.values()))
 
 
-def _reader(standing: Standing, table: Located, merge: Merge) -> CellReader:
+def _reader(standing: Standing, frame: pl.DataFrame, merge: Merge) -> CellReader:
     codes = dict(merge.spelling.missing)  # type: ignore[arg-type]  # a Schema makes it a mapping
     for theirs, given in match_names(merge.mapping, codes).items():
         codes[merge.mapping[theirs] or theirs] = codes.pop(given)
     spelling = replace(merge.spelling, missing=codes).matched(standing.names)
-    decimal = spelling.decimal or mark_of(table.frame, standing.columns)
-    return CellReader(
-        standing.settings.schema,
-        decimal=decimal or standing.start.decimal,
-        date_order=spelling.date_order,
-        missing=spelling,
-        plain_numbers=table.unit == "row" and spelling.decimal is None,
-    )
+    notation = Notation(spelling.decimal, spelling.date_order)
+    notation = notation.of(numeric_part(frame, standing.columns))
+    return CellReader(standing.settings.schema, standing.start.decimal, notation, spelling)
 
 
 def _without_empty_and_repeated_rows(table: Located, id_column: str) -> Located:

@@ -10,7 +10,13 @@ from askwise.campaign.history.events import Refreshed
 from askwise.campaign.history.source import Source
 from askwise.campaign.ids import altered, check_distinct, find_lookalikes, find_records, id_text
 from askwise.campaign.intake.cells import CellReader, mark_of
-from askwise.campaign.intake.comparing import Comparison, compare, note_conflicts, warn_of_news
+from askwise.campaign.intake.comparing import (
+    Comparison,
+    compare,
+    note_conflicts,
+    suited,
+    warn_of_news,
+)
 from askwise.campaign.intake.headers import take_table
 from askwise.campaign.intake.receipt import Refresh
 from askwise.campaign.problems import Problems
@@ -18,7 +24,7 @@ from askwise.campaign.state.rendering import appended
 from askwise.campaign.state.standing import Standing
 from askwise.errors import AskwiseError
 from askwise.files.limits import check_shape
-from askwise.table import WEIGHT_COLUMN, Dropped, as_text, read_labels
+from askwise.table import WEIGHT_COLUMN, Dropped, Notation, as_text, numeric_part, read_labels
 
 
 def read_export(standing: Standing, export: Any, overwrite: bool) -> tuple[Refreshed, Refresh]:
@@ -29,14 +35,17 @@ def read_export(standing: Standing, export: Any, overwrite: bool) -> tuple[Refre
             "table. Only a campaign started with --id (in Python, id_column=) can be refreshed."
         )
     table, ignored = take_table(standing, export, "the newer table", reading=settings.reading)
+    table = suited(standing, table, None)
     frame = pl.DataFrame([cells for cells in table.frame if cells.name in source.columns])
     problems = Problems(table)
     ids = id_text(frame[settings.id_column])
     rows = _match(standing, ids, problems)
     new = rows < 0
     check_shape(len(standing.X) + int(new.sum()), len(source.columns), "The refreshed table")
-    decimal = settings.schema.decimal or mark_of(frame, standing.columns) or standing.start.decimal
-    found = compare(standing, frame, rows, CellReader(settings.schema, decimal, words={}), problems)
+    decimal = mark_of(frame, standing.columns) or standing.start.decimal
+    notation = Notation().of(numeric_part(frame, standing.columns))
+    reader = CellReader(settings.schema, standing.start.decimal, notation, words={})
+    found = compare(standing, frame, rows, reader, problems)
     _keep_corrections(standing, rows, found)
     others, relabelled = _other_changes(standing, frame, rows)
     if not overwrite:
