@@ -73,3 +73,10 @@ def test_a_class_of_one_record_gives_nothing_of_it_away():
     X = np.random.default_rng(0).normal(size=(60, 4))
     first, second = (fit(X, (np.arange(60) == row).astype(int)) for row in (0, 1))
     np.testing.assert_array_equal(first.shares[1], second.shares[1])
+
+
+@pytest.mark.parametrize("rows", [11, 14, 20, 40])
+def test_every_bin_holds_five_records(rows):
+    X = np.random.default_rng(0).normal(size=(rows, 1))
+    floors = fit(X, np.arange(rows) % 2).floors
+    assert np.bincount(floors.searchsorted(X[:, 0]) - 1).min() >= 5

@@ -41,6 +41,7 @@ def test_copies_of_a_record_cannot_vouch_for_each_other(role):
     rng = np.random.default_rng(0)
     patients = pl.DataFrame(rng.normal(size=(60, 8))).with_columns(y=rng.integers(2, size=60))
     visits = pl.concat([patients.with_row_index("patient")] * 8)
+    visits = visits.with_columns(day=rng.normal(size=visits.height))  # so that no rows are equal
     leaky = train(visits.drop("patient"), "y", model=QUICK).estimate.model["accuracy"]
     sound = train(visits, "y", model=QUICK, **{role: "patient"})
     assert leaky.low > 0.75 > sound.estimate.model["accuracy"].value
@@ -141,3 +142,16 @@ def test_thinning_is_bounded_and_keeps_each_class_its_weight(counts):
     assert len(set(rows)) == len(rows) <= estimate.MOST_ROWS
     assert np.bincount(y[rows], weight) == pytest.approx(counts)
     assert (np.bincount(y[rows]) >= np.minimum(counts, 1500)).all()
+
+
+@pytest.mark.parametrize(
+    "model", [QUICK, LearnPPMFClassifier("network", 10)], ids=["gap", "learnpp"]
+)
+@pytest.mark.filterwarnings("ignore::askwise.AskwiseWarning")
+def test_repeating_a_table_neither_raises_nor_narrows_its_estimate(model):
+    table = noisy(150, 0)
+    once, often = (
+        train(pl.concat([table] * k), "y", model=model).estimate.model["log_loss"] for k in (1, 5)
+    )
+    assert often.value > once.value - 0.05
+    assert often.high - often.low > 0.7 * (once.high - once.low)

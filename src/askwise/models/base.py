@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections import Counter
 from typing import Any, Self
 
 import numpy as np
@@ -72,7 +73,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
         )
         self.classes_, self.encoder_ = classes, encoder
         self.origin_: dict[str, Any] = {}
-        self.summary_ = ValueSummary.fit(values, positions, weight, encoder.layout, len(classes))
+        self.summary_ = ValueSummary.fit(
+            values, positions, weight, encoder.layout, len(classes), groups
+        )
         self.member_ = self.new_member().fit(values, positions, weight, offset, groups)
         return self
 
@@ -133,7 +136,9 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
             X = to_polars(X)
         if not is_frame(X):
             dtype = object if isinstance(X, list | tuple) else None
-            X = check_array(X, dtype=dtype, ensure_all_finite=False, estimator=self)
+            X = check_array(unmasked(X), dtype=dtype, ensure_all_finite=False, estimator=self)
+        elif twice := [name for name, count in Counter(X.columns).items() if count > 1]:
+            raise AskwiseError(f"Each column needs a name of its own. Rename {listed(twice)}.")
         return validate_data(self, X, skip_check_array=True, reset=reset)
 
     def __sklearn_tags__(self) -> Any:
@@ -164,8 +169,8 @@ def fit_encoder(X: Any, schema: Any) -> Encoder:
     encoder = Encoder.fit(X, schema)
     if ids := [name for name, why in encoder.left_out.items() if why == "looks like an ID"]:
         warnings.warn(
-            f"Left out for looking like an ID: {listed(ids)}. To use such a column, declare it "
-            "categorical.",
+            f"Left out for looking like an ID: {listed(ids)}. To use such a column, name it with "
+            "--keep (in Python, Schema(keep=...)).",
             AskwiseWarning,
             stacklevel=3,
         )
@@ -174,8 +179,17 @@ def fit_encoder(X: Any, schema: Any) -> Encoder:
     return encoder
 
 
+def unmasked(values: Any) -> Any:
+    """A masked array as a plain one, with a gap in each masked cell; anything else as it is."""
+    if not isinstance(values, np.ma.MaskedArray):
+        return values
+    if not np.ma.is_masked(values):
+        return values.data
+    return np.where(values.mask, np.nan if values.dtype.kind == "f" else None, values.data)  # type: ignore[arg-type]
+
+
 def _labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
-    labels = column_or_1d(y, warn=True)
+    labels = column_or_1d(unmasked(y), warn=True)
     if labels.dtype.kind in "Of":
         series = to_series(labels)
         if unlabelled := series.null_count():
@@ -194,7 +208,7 @@ def _labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
 def _weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(n_rows)
-    weight = np.array(sample_weight, dtype=float)
+    weight = np.array(unmasked(sample_weight), dtype=float)
     if weight.shape != (n_rows,):
         raise AskwiseError(f"sample_weight has shape {weight.shape}; expected ({n_rows},).")
     if not (np.isfinite(weight).all() and weight.min() >= 0 and weight.any()):

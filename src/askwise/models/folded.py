@@ -8,6 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from askwise.models.member import Member
+from askwise.models.records import Records, scant
 from askwise.models.storage import storable
 from askwise.progress import track
 from askwise.table import folds
@@ -49,13 +50,15 @@ class Folded:
         offset: np.ndarray,
         groups: np.ndarray,
     ) -> Self:
+        records = Records.of(X, y, groups)
+
         def fit_on(rows: np.ndarray) -> Member | None:
-            if len(np.unique(y[rows])) < 2 or np.isnan(X[rows]).all():
+            if len(np.unique(y[rows])) < 2 or scant(X[rows], records.first[rows]).all():
                 return None
             return self._new_member().fit(*(a[rows] for a in (X, y, weight, offset, groups)))
 
         rng = np.random.default_rng(self.seed)
-        self._fold = folds(y, FOLDS, rng, groups)
+        self._fold = folds(y, FOLDS, rng, records.groups)
         # No row is in the last fold, so that member sees them all.
         *self._members, self.member = (
             fit_on(self._fold != fold) for fold in track(range(FOLDS + 1), "Fitting")

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
+from askwise.models.records import MIN_RECORDS, Records, scant
 from askwise.table import Layout
 
 QUANTILES = np.array([0.04, 0.15, 0.38, 0.62, 0.85, 0.96])  # narrow at the ends, where risk lies
 COMMON_SHARE = 1 / 6
 MAX_LEVELS = 12
 MAX_CELLS, LEAST_SAMPLE = 200_000, 200  # in all, and rows of a class
-MIN_ROWS = 5  # a smaller class, or a smaller bin at either end, would give its records away
 CLUSTERS, ROWS_PER_CLUSTER = 8, 25  # in one run of EM on one class
 MAX_RUNS, MAX_CLUSTERS = 4, 128  # with many classes there are fewer runs
 STEPS = 3
@@ -38,17 +38,28 @@ class ValueSummary:
 
     @classmethod
     def fit(
-        cls, X: np.ndarray, y: np.ndarray, weight: np.ndarray, layout: Layout, n_classes: int
+        cls,
+        X: np.ndarray,
+        y: np.ndarray,
+        weight: np.ndarray,
+        layout: Layout,
+        n_classes: int,
+        groups: np.ndarray | None = None,
     ) -> "ValueSummary":
         rng = np.random.default_rng(0)
+        records = Records.of(X, y, groups)
+        kept, place = records.merged(y)
+        X, y, weight = X[kept], y[kept], np.bincount(place, weight)
         per_class = max(MAX_CELLS // (X.shape[1] * n_classes), LEAST_SAMPLE)
         gaps = np.isnan(X).sum(axis=1)
         members = [
             _sample(np.flatnonzero((y == c) & (weight > 0)), gaps, per_class, rng)
             for c in range(n_classes)
         ]
-        sample = X[np.concatenate(members)]
-        floors, typical = zip(*map(_bins, sample.T, layout.levels), strict=True)
+        drawn = np.concatenate(members)
+        sample, first = X[drawn], records.first[kept][drawn]
+        sample[:, scant(sample, first)] = np.nan
+        floors, typical = zip(*map(_bins, sample[first].T, layout.levels), strict=True)
         starts = np.cumsum([0, *map(len, floors)])
         runs = int(np.clip(MAX_CLUSTERS // (n_classes * CLUSTERS), 1, MAX_RUNS))
         sizes = np.zeros((n_classes, runs * CLUSTERS), np.float32)
@@ -57,7 +68,7 @@ class ValueSummary:
         overall = summary._within_columns(summary._one_hot(sample).sum(axis=0) + 0.5)
         shares[:] = overall
         for c, rows in enumerate(members):
-            if len(rows) >= MIN_ROWS:
+            if len(rows) >= MIN_RECORDS:
                 weights = (weight[rows] / weight[rows].mean()).astype(np.float32)
                 size, share = summary._cluster(summary._one_hot(X[rows]), weights, overall, rng)
                 sizes[c, : len(size)], shares[c, : len(size)] = size, share
@@ -138,8 +149,10 @@ def _bins(values: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray]:
     cuts = known[(QUANTILES * (len(known) - 1)).astype(int)]
     before, after = np.searchsorted(known, cuts), np.searchsorted(known, cuts, "right")
     # Cut on both sides of a common value, so that it shares its bin with no other.
-    firsts = np.union1d(after, before[after - before > COMMON_SHARE * len(known)])
-    firsts = firsts[(firsts >= MIN_ROWS) & (firsts <= len(known) - MIN_ROWS)]
-    floors = np.append(-np.inf, known[firsts - 1] / 2 + known[firsts] / 2)
-    edges = np.r_[0, firsts, len(known)]
+    starts = [0]
+    for start in np.union1d(after, before[after - before > COMMON_SHARE * len(known)]):
+        if starts[-1] + MIN_RECORDS <= start <= len(known) - MIN_RECORDS:
+            starts.append(start)
+    edges = np.array([*starts, len(known)])
+    floors = np.append(-np.inf, known[edges[1:-1] - 1] / 2 + known[edges[1:-1]] / 2)
     return floors, np.add.reduceat(known, edges[:-1]) / np.diff(edges)

@@ -17,6 +17,7 @@ from askwise.metrics.scores import rarest_class
 from askwise.models import GapClassifier, GapEnsemble, LearnPPMFClassifier, TableClassifier
 from askwise.models.folded import CrossFitted, Folded
 from askwise.models.learnpp import check_redundancy
+from askwise.models.records import Records
 from askwise.serving.estimate import Estimate, judged_rows
 from askwise.serving.examples import Examples
 from askwise.table import Dropped, class_position, ignoring_counters, kind_of, to_polars
@@ -108,7 +109,8 @@ def train_campaign(
     panel = quality_panel(evidence)
     kept, weight = judged_rows(panel.y, panel.weight, seed)
     panel = replace(panel.take(kept), weight=weight)
-    estimate = Estimate.of(fitted.member_, panel, None, position, seed)
+    groups = Records.of(panel.X, panel.y).groups
+    estimate = Estimate.of(fitted.member_, panel, groups, position, seed)
     notes += _panel_notes(fitted.member_, panel, evidence)
     return Trained(fitted, len(y), unlabelled, estimate, notes)
 
@@ -146,7 +148,8 @@ def _cross_validate(
 ) -> Estimate:
     rows, weight = judged_rows(examples.y, examples.weight, seed)
     X = model.encoder_.encode(examples.features.frame[rows], Dropped())
-    y, groups, n_classes = examples.y[rows], examples.groups[rows], len(examples.classes)
+    y, n_classes = examples.y[rows], len(examples.classes)
+    groups = Records.of(X, y, examples.groups[rows]).groups
     judge: CrossFitted
     if isinstance(model.member_, GapEnsemble):  # it is fitted by folds already
         judge = model.member_

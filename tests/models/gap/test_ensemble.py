@@ -75,6 +75,7 @@ def test_copies_of_a_record_do_not_vouch_for_each_other():
     rng = np.random.default_rng(4)
     groups = np.repeat(np.arange(80), 6)
     X, y = rng.normal(size=(80, 8))[groups], rng.integers(2, size=80)[groups]
+    X = X + 0.01 * rng.normal(size=X.shape)  # exact copies would be found without the groups
     grouped, loose = fit(X, y, groups=groups), fit(X, y)
     assert log_loss(y, softmax(grouped.held_out_scores(X), axis=1)) > 0.6
     assert log_loss(y, softmax(loose.held_out_scores(X), axis=1)) < 0.4

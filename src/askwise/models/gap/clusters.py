@@ -6,8 +6,8 @@ import numpy as np
 
 from askwise.metrics import effective_size
 from askwise.models.gap.filling import fill_gaps
+from askwise.models.records import MIN_RECORDS
 
-MIN_ROWS = 5  # the description of fewer rows would give them away
 ROWS_PER_CLUSTER = 14
 LEAST_NOISE = 0.012  # the variance left to an input, however well the factors explain it
 PRIOR_ROWS, PRIOR_PER_INPUT = 10, 0.3  # how many rows the wider group's shape counts for
@@ -46,7 +46,7 @@ def describe_class(
     X: np.ndarray, weight: np.ndarray, within: Cluster, most: int, rng: np.random.Generator
 ) -> list[tuple[float, Cluster]]:
     """A class's clusters with their shares, or none if it has too few rows."""
-    if round(effective_size(weight)) < MIN_ROWS:
+    if round(effective_size(weight)) < MIN_RECORDS:
         return []
     mean = np.nansum(X, axis=0) / ((~np.isnan(X)).sum(axis=0, dtype=X.dtype) + 1)
     whole = _fit(X, weight, within._replace(mean=mean), within)
@@ -56,9 +56,11 @@ def describe_class(
     tighter = Cluster(whole.mean, whole.factors * 0.5**0.5, (whole.noise + LEAST_NOISE) / 2)
     found = []
     for rows in _k_means(whole.fill(X), n_clusters, rng):
-        cluster = whole
+        cluster, own = whole, weight[rows]
+        if round(effective_size(own)) < MIN_RECORDS:  # the mean would lie on the heaviest rows
+            own = np.ones(len(own))
         for _ in range(_REFILLS if np.isnan(X[rows]).any() else 1):
-            cluster = _fit(X[rows], weight[rows], cluster, tighter)
+            cluster = _fit(X[rows], own, cluster, tighter)
         found.append((weight[rows].sum() / weight.sum(), cluster))
     return found
 
@@ -94,6 +96,6 @@ def _k_means(X: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.nda
     centres = X[rng.permutation(len(X))[:n_clusters]]
     for _ in range(_K_MEANS_STEPS):
         nearest = (X @ centres.T - np.vecdot(centres, centres) / 2).argmax(axis=1)
-        members = nearest == np.flatnonzero(np.bincount(nearest) >= MIN_ROWS)[:, None]
+        members = nearest == np.flatnonzero(np.bincount(nearest) >= MIN_RECORDS)[:, None]
         centres = members @ X / members.sum(axis=1, keepdims=True, dtype=X.dtype)
     return np.asarray(members)

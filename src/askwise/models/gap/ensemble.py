@@ -13,6 +13,7 @@ from askwise.models.gap.practice import Copies, Practice
 from askwise.models.gap.recipe import Averageable, Part, Recipe
 from askwise.models.gap.relevance import relevance
 from askwise.models.member import Member
+from askwise.models.records import Records, scant
 from askwise.models.storage import storable
 from askwise.models.threads import one_thread
 from askwise.progress import track
@@ -48,8 +49,14 @@ class GapEnsemble:
         groups: np.ndarray,
     ) -> Self:
         rng = np.random.default_rng(self.seed)
-        weight = weight / weight.mean()
-        self.columns = np.flatnonzero(~np.isnan(X).all(axis=0))  # an empty one teaches nothing
+        records = Records.of(X, y, groups)
+        self.columns = np.flatnonzero(~scant(X, records.first))
+        # A record's copies become one row, with their total weight and their mean offset.
+        kept, self._place = records.merged(y)
+        total, count = np.bincount(self._place, weight), np.bincount(self._place)
+        offset = np.column_stack([np.bincount(self._place, own) / count for own in offset.T])
+        X, y, weight, groups = X[kept], y[kept], total / total.mean(), records.groups[kept]
+        self._record = records.original[kept]
         self._fold = folds(y, N_FOLDS, rng, groups if np.ptp(groups) else None)
         self.members: list[Member] = []
         with one_thread():
@@ -73,7 +80,7 @@ class GapEnsemble:
         `X` holds the training rows at positions `rows`, or all of them. A saved model cannot do
         this, since it keeps nothing about single rows.
         """
-        fold = self._fold if rows is None else self._fold[rows]
+        fold = self._fold[self._place if rows is None else self._place[rows]]
         scores = np.full((len(X), self.n_classes), self.base)
         for block in self._blocks(X):
             some = X[block].take(self.columns, axis=1)
@@ -111,7 +118,8 @@ class GapEnsemble:
                 rows = np.flatnonzero(self._fold != fold)
                 for part in own:
                     copies = practice.draw(rows, part.n_copies, rng, part.hide)
-                    yield delayed(_fit_member)(part, self.features, copies)
+                    records = self._record[copies.rows]
+                    yield delayed(_fit_member)(part, self.features, copies, records)
 
         fitted = Parallel(self.n_jobs, prefer="threads", return_as="generator")(tasks())
         each = len(parts[0])
@@ -132,10 +140,10 @@ class GapEnsemble:
         return np.array([member.scores(getattr(views, view)) for member, view in pairs])
 
 
-def _fit_member(part: Part, features: Features, copies: Copies) -> Averageable:
+def _fit_member(part: Part, features: Features, copies: Copies, records: np.ndarray) -> Averageable:
     with one_thread():
         X = getattr(Views(features, copies.X, np.float32), part.view)
-        return part.member.fit(X, copies.y, copies.weight, copies.offset, copies.rows)
+        return part.member.fit(X, copies.y, copies.weight, copies.offset, records)
 
 
 def _column_relevance(features: Features, sample: Copies) -> np.ndarray:

@@ -11,9 +11,9 @@ from scipy.optimize import minimize
 
 from askwise.models.gap.loss import loss_and_errors
 from askwise.models.gap.relevance import relevance
+from askwise.models.records import MIN_RECORDS
 from askwise.models.storage import storable
 
-ROWS_PER_CENTRE = 5  # a centre is a mean of this many rows, so it gives none of them away
 PENALTY = 0.05
 LINEAR, FLAG = 0.5, 0.15  # the sizes of the inputs and the gap flags, beside a likeness of up to 1
 RELEVANCE = 0.8  # how far an input's scale follows its link to the label
@@ -99,11 +99,11 @@ def _scales(X: np.ndarray, y: np.ndarray, weight: np.ndarray, offset: np.ndarray
 
 
 def _centres(X: np.ndarray, most: int) -> np.ndarray:
-    """The means of the neighbourhoods of the first rows."""
-    if len(X) < ROWS_PER_CENTRE:
+    """The means of the neighbourhoods of the first rows, which give none of the rows away."""
+    if len(X) < MIN_RECORDS:
         return X[:0]
     distance = np.vecdot(X, X) / 2 - X[: min(most, len(X) // 2)] @ X.T
-    nearest = np.argpartition(distance, ROWS_PER_CENTRE - 1, axis=1)[:, :ROWS_PER_CENTRE]
+    nearest = np.argpartition(distance, MIN_RECORDS - 1, axis=1)[:, :MIN_RECORDS]
     return np.asarray(X[nearest].mean(axis=1))
 
 

@@ -15,6 +15,7 @@ from askwise.models.learnpp.inputs import MemberInputs
 from askwise.models.learnpp.recruiting import Recruiter
 from askwise.models.learnpp.settings import BUILT_IN, LearnPPSettings
 from askwise.models.learnpp.voting import PRIOR_VOTES, tally
+from askwise.models.records import Records, scant
 from askwise.models.storage import storable
 from askwise.table import Layout
 
@@ -48,11 +49,14 @@ class SubspaceEnsemble:
         offset: np.ndarray,
         groups: np.ndarray,
     ) -> Self:
-        """Nothing is held out, so `groups` has no effect."""
+        """Nothing is held out, so `groups` only helps to tell records apart."""
         rng = np.random.default_rng(self.seed)
         estimator, floor = self.settings.estimator, self.settings.min_accuracy
         named = isinstance(estimator, str)
         kind = BUILT_IN[estimator] if named else Clones(estimator, self.n_classes)
+        weight = weight / weight[weight > 0].mean()  # or their scale would set the penalty
+        if (unused := scant(X, Records.of(X, y, groups).first)).any():
+            X = np.where(unused, np.nan, X)
         self.inputs = MemberInputs.fit(X, self.layout, kind.standardise)
         training = self._training_set(X, y, weight, offset, rng)
         features = np.flatnonzero(~training.gaps.all(axis=1))
@@ -128,7 +132,9 @@ class SubspaceEnsemble:
     def _sizes(self, gaps: np.ndarray) -> tuple[int, int]:
         """The subset size and the ensemble size, for the gaps of the columns that hold values."""
         if not (n_features := len(gaps)):
-            raise AskwiseError("Every column is empty, so Learn++.MF has nothing to learn from.")
+            raise AskwiseError(
+                "Every column is empty, or nearly so; Learn++.MF has nothing to learn from."
+            )
         size, count = self.settings.max_features, self.settings.n_estimators
         missing = self.settings.expected_missing
         if missing == "auto":
