@@ -60,7 +60,7 @@ def test_logistic_members_converge_on_heavy_tails_and_duplicated_columns():
     y = X[:, 0] - X[:, 1] + 0.1 * rng.normal(size=1500) > 0
     model = LearnPPMFClassifier("logistic", 6, 4).fit(X, y)
     for subset, chances in zip(model.member_.subsets, member_chances(model, X), strict=True):
-        Z = scale(X[:, subset])
+        Z = model.member_.inputs.transform(X)[2 + subset].T.astype(float)
         twin = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(Z, y)
         assert np.abs(chances - twin.predict_proba(Z)).mean() < 1e-3
 
@@ -73,7 +73,7 @@ def test_logistic_weights_and_offsets_give_the_literal_optimum():
     def loss(flat):
         slopes, intercepts = flat[:6].reshape(2, 3), flat[6:]
         own = log_softmax(Z @ slopes + intercepts + offset, axis=1)[np.arange(len(y)), y]
-        return np.sum(slopes**2) / 2 - weight @ own
+        return np.sum(slopes**2) / 2 - weight @ own / weight.mean()
 
     best = minimize(loss, np.zeros(9)).x
     model = LearnPPMFClassifier("logistic", 1, 2).fit(Z, y, weight, offset)
@@ -106,3 +106,29 @@ def test_members_of_a_long_table_each_take_their_own_sample(wine, monkeypatch):
     first, second, *_ = member_chances(model, X)
     assert np.abs(first - second).max() > 0.05
     assert model.score(X, y) > 0.95
+
+
+@pytest.mark.parametrize("estimator", ["logistic", "gaussian", "network", LogisticRegression()])
+def test_only_the_proportions_of_the_weights_matter(estimator):
+    X, y = load_wine(return_X_y=True)
+    X, model = scale(X), LearnPPMFClassifier(estimator, 5, 4)
+    expected = model.fit(X, y).predict_proba(X)
+    found = model.fit(X, y, np.full(len(y), 1 / len(y))).predict_proba(X)
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("estimator", ["logistic", "gaussian", "network"])
+def test_one_absurd_row_does_not_spoil_the_members(estimator):
+    X, y = load_wine(return_X_y=True)
+    spoilt = X[::2].copy()
+    spoilt[0] = 999_999
+    model = LearnPPMFClassifier(estimator, 30, 5).fit(spoilt, y[::2])
+    assert model.score(X[1::2], y[1::2]) > 0.85
+
+
+def test_columns_that_are_mostly_zero_or_have_two_humps_are_not_clipped():
+    rng = np.random.default_rng(0)
+    high = rng.random((400, 2)) < [0.02, 0.3]
+    X = np.where(high, rng.uniform(100, 200, (400, 2)), rng.random((400, 2)) * [0, 1])
+    inputs = LearnPPMFClassifier("logistic", 1, 2).fit(X, high[:, 1]).member_.inputs
+    np.testing.assert_allclose(inputs.transform(X)[2:].T, scale(X), atol=1e-5)
