@@ -9,14 +9,14 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.models.base import TableClassifier, seed_from
+from askwise.models.base import TableClassifier, seed_from, unmasked
 from askwise.models.corrected.borrowed import Borrowed
 from askwise.models.corrected.first import first_ensemble
 from askwise.models.corrected.stages import Purchases, fit_stages
 from askwise.models.folded import CrossFitted, Folded, fit_plain
 from askwise.models.gap import GapClassifier, GapEnsemble
 from askwise.models.storage import storable
-from askwise.table import Encoder, Layout, Schema
+from askwise.table import Encoder, Layout, Schema, listed, several
 
 FEWEST_BOUGHT = 6  # fewer rows cannot be split into folds that show whether they help
 LATER_HIDING = 0.4  # the first model already covers records that lack much
@@ -79,7 +79,7 @@ class CorrectedClassifier(TableClassifier):
     def encode(self, X: Any) -> np.ndarray:
         if not hasattr(self, "member_"):
             check_is_fitted(self, "member_")
-        return self.encoder_.transform(X)
+        return self.encoder_.transform(unmasked(X))
 
     @property
     def _estimator(self) -> Any:
@@ -87,6 +87,8 @@ class CorrectedClassifier(TableClassifier):
 
     def _member(self, layout: Layout, n_classes: int) -> CrossFitted:
         estimator, seed = self._estimator, seed_from(self.random_state)
+        if isinstance(estimator, TableClassifier):
+            _check_schema(Schema.of(estimator.schema), self.encoder_.schema)
         if isinstance(estimator, GapClassifier):
             return estimator._member(layout, n_classes)
         if isinstance(estimator, TableClassifier):
@@ -101,6 +103,24 @@ class CorrectedClassifier(TableClassifier):
                 X, y, member.layout, n_classes, member.effort, member.seed, member.n_jobs
             )
         return fit_plain(member, X, y, n_classes)
+
+
+def _check_schema(own: Schema, applied: Schema) -> None:
+    """The estimator gets values that were read already, so its schema can only repeat that one."""
+    if unmet := sorted({setting for setting, _ in _declarations(own) - _declarations(applied)}):
+        raise AskwiseError(
+            f"The estimator's schema sets {listed(unmet)}, but a campaign reads its table by its "
+            "own schema. Take it off the estimator and give it to Campaign(..., schema=...), or "
+            "fit the estimator on campaign.export(for_training=True)."
+        )
+
+
+def _declarations(schema: Schema) -> set[tuple[str, Any]]:
+    return {
+        (setting, item)
+        for setting, value in vars(schema).items()
+        for item in (value.items() if isinstance(value, dict) else several(value))
+    }
 
 
 def _classifies(estimator: Any) -> bool:
