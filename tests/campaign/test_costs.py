@@ -141,7 +141,8 @@ def test_new_prices_leave_the_past_as_charged(gappy):
     campaign.record({"id": ids[:1], "size": [1]})
     campaign.amend(costs={"*": 10})
     campaign.record({"id": ids, "size": ["1", "1", "refused"]})
-    assert campaign.status().spent == 11
+    assert campaign.status().spent == 2
+    assert campaign.plan(rows=3, strategy="random").cost == 30
 
 
 def test_forgotten_prices_and_unknown_ids_are_pointed_out(gappy):

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from askwise import AskwiseError, AskwiseWarning, Campaign, Schema
+from askwise import AskwiseError, AskwiseWarning, Campaign, Costs, Schema
 
 
 class InOrder:
@@ -35,13 +35,32 @@ def test_the_total_budget_counts_the_sheets_that_are_out(truth, gappy):
 
 def test_reserves_cost_nothing_until_they_are_asked(truth, gappy):
     campaign = Campaign(gappy, "y", "id", budget=4)
-    plan = campaign.plan(rows=4, strategy=InOrder())
-    assert (plan.reserves, plan.sheets()[0].cells.height) == (["R04"], 4)
+    plan = campaign.plan(rows=4, strategy=InOrder(), reserves=True)
+    assert (plan.reserves, plan.cost) == (["R04"], 4)
     campaign.record(rows_of(truth, plan.ids[1:]))
     campaign.record({"id": plan.ids[:1], "status": ["no answer"]})
     with pytest.warns(AskwiseWarning, match="5 is spent, of a total budget of 4"):
         campaign.record(rows_of(truth, plan.reserves))
     assert np.flatnonzero(campaign.evidence().rounds[0].asked).tolist() == [0, 1, 2, 3, 4]
+
+
+def test_a_plan_has_no_reserves_unless_they_are_wanted(truth, gappy):
+    campaign = Campaign(gappy, "y", "id")
+    assert campaign.plan(rows=4, strategy=InOrder()).reserves == []
+    receipt = campaign.record(truth.slice(4), close=True)
+    assert (receipt.cost, receipt.unplanned, receipt.pending) == (0, 26, 4)
+
+
+def test_a_plan_keeps_its_prices(tmp_path, truth, gappy):
+    campaign = Campaign(gappy, "y", "id", 2, budget=20)
+    first = campaign.plan(rows=4, strategy=InOrder())
+    campaign.amend(costs=Costs(record=5, charge="answer"))
+    campaign.save(tmp_path / "study.askwise")
+    campaign = Campaign.load(tmp_path / "study.askwise")
+    assert campaign.status().committed == first.cost == 8
+    second = campaign.plan(rows=4, strategy=InOrder())
+    assert campaign.record({"id": first.ids, "status": ["no answer"] * 4}).cost == 8
+    assert campaign.record(rows_of(truth, second.ids)).cost == second.cost == 10
 
 
 def test_reserves_on_a_sheet_go_to_no_other_caller_while_others_are_left(gappy):

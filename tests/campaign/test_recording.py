@@ -62,6 +62,27 @@ def test_a_closed_sheets_blanks_count_against_its_only_caller(gappy, names, rate
     assert [caller.response_rate for caller in campaign.status().callers] == rates
 
 
+def test_a_callers_name_may_differ_in_case(gappy):
+    campaign, plan = planned(gappy)
+    for name, answer in zip(["Ann", "ann"], filled(plan.sheets()[0]).iter_slices(1), strict=False):
+        campaign.record(answer, by=name)
+    campaign.close()
+    assert [(c.name, c.tried, c.answered) for c in campaign.status().callers] == [("Ann", 4, 2)]
+
+
+def test_a_question_that_an_answer_ruled_out_does_not_lower_the_response_rate(gappy):
+    campaign = Campaign(gappy, "y", "id", not_applicable={"size": {"colour": "red"}})
+    campaign.plan(30, strategy="random")
+    campaign.record({"id": ["R00", "R02"], "colour": ["red", "blue"], "size": [None, 9]})
+    assert [(c.asked, c.response_rate) for c in campaign.status().columns] == [(1, 1), (2, 1)]
+
+
+@pytest.mark.parametrize("decider", ["age", "y"])
+def test_a_rule_on_a_column_that_is_no_feature_says_so(gappy, decider):
+    with pytest.raises(AskwiseError, match=f"only features.*'{decider}' is the ID, the target"):
+        Campaign(gappy, "y", "id", show="age", not_applicable={"size": {decider: "big"}})
+
+
 def test_closing_one_callers_sheet_leaves_the_other_out(gappy):
     campaign, plan = planned(gappy, split=2)
     late = filled(plan.sheets()[0])

@@ -120,7 +120,7 @@ class Campaign:
             budget: The most that they may cost. The campaign's total budget holds as well.
             strategy: A strategy's name, or a strategy.
             split: How many callers share the round, each with a sheet.
-            reserves: Put the reserves on the sheets too. Those who are asked are charged for.
+            reserves: Add spare records to the plan and its sheets. They cost only if they reply.
             retry: Also ask again what was "refused", "unknown" or "unreachable".
             seed: For this round, in place of the campaign's.
         """
@@ -196,7 +196,7 @@ class Campaign:
 
         Args:
             budget: The new total budget; infinity lifts it.
-            costs: New prices, in place of all the old ones.
+            costs: New prices, in place of all the old ones, for the plans still to be made.
             ask: The columns that can be asked.
             stop_asking: Columns to take off those.
             categorical: Columns that hold categories after all, such as 1, 2 and "3 or more".

@@ -81,13 +81,10 @@ class Delivery:
         return np.where(old, np.uint8(0), statuses)
 
     def _charges(self, replies: np.ndarray, statuses: np.ndarray) -> np.ndarray:
-        """The price of all that a record has now been asked, less what it has paid before."""
-        prices, charge = self.standing.prices, self.standing.settings.costs.charge
         charges = np.zeros(len(self.rows))
         for tally, mine, slots in self._by_round():
-            paid = tally.billable(charge, slots)
-            due = tally.billable(charge, slots, replies[mine], statuses[mine])
-            charges[mine] = prices.of(due, self.rows[mine]) - prices.of(paid, self.rows[mine])
+            due = tally.billable(slots, replies[mine], statuses[mine])
+            charges[mine] = tally.further_cost(slots, due)
         return charges
 
     def _by_round(self) -> Iterator[tuple[Tally, np.ndarray, np.ndarray]]:

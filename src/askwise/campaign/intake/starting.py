@@ -82,7 +82,7 @@ def begin(
         ask=_checked_ask(encoder.names if asked is None else asked, encoder.names),
         show=tuple(name for name in shown if name != id_column),
         notes={_columns([name], frame.columns)[0]: str(note) for name, note in notes.items()},
-        not_applicable=checked_rules(not_applicable, encoder.columns),
+        not_applicable=checked_rules(not_applicable, encoder.columns, frame.columns),
         costs=replace(costs, charge=charge or costs.charge),
         budget=None if budget is None else amount(budget, "The budget"),
         seed=checked_seed(seed),

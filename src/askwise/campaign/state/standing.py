@@ -44,7 +44,7 @@ class Standing:
     def apply(self, event: Change) -> None:
         match event:
             case Planned():
-                self.rounds.append(Tally(event))
+                self.rounds.append(Tally(event, self.prices, self.settings.costs.charge))
                 self.memory |= event.memory
             case Recorded():
                 self._record(event)
@@ -115,10 +115,7 @@ class Standing:
         for tally in self.rounds:
             pending = self.pending(tally)
             if len(slots := np.flatnonzero(pending.any(axis=1))):
-                rows = tally.plan.rows[slots]
-                paid = tally.billable(self.settings.costs.charge, slots)
-                most = self.prices.of(paid | pending[slots], rows)
-                total += (most - self.prices.of(paid, rows)).sum()
+                total += tally.further_cost(slots, pending[slots]).sum()
         return round(float(total), 10)
 
     @property

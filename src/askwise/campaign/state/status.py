@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from askwise.campaign.state.gathering import complete_rows, open_cells
 from askwise.campaign.state.standing import Standing
 from askwise.campaign.state.tally import Tally
 from askwise.campaign.states import Cell, Record
+from askwise.campaign.terms.rules import inapplicable
 
 _ACTIONS = {
     Started: "start",
@@ -93,7 +94,7 @@ def summarise(standing: Standing, ledger: Sequence[Entry]) -> Status:
     cells = {state: (standing.states == state).sum(axis=0) for state in Cell}
     kept = in_force(ledger)
     stamps = {entry.stamp for entry in kept}
-    merges = [entry.event for entry in kept if isinstance(entry.event, Recorded)]
+    merges = _with_one_spelling([e.event for e in kept if isinstance(e.event, Recorded)])
     return Status(
         rows=len(y),
         unlabelled=int((y < 0).sum()),
@@ -125,8 +126,11 @@ def _round(standing: Standing, tally: Tally) -> RoundStatus:
 
 def _columns(standing: Standing, cells: dict[Cell, np.ndarray]) -> list[ColumnStatus]:
     asked, answered = np.zeros((2, len(standing.names)), dtype=int)
+    rules = standing.settings.not_applicable
     for tally in standing.rounds:
         put = tally.plan.questions & tally.tried[:, None] & ~standing.pending(tally)
+        if rules:  # one answer can make the next question pointless
+            put &= ~inapplicable(rules, standing.columns, standing.X[tally.plan.rows])
         asked += put.sum(axis=0)
         answered += (put & tally.answered).sum(axis=0)
     states = [cells[state] for state in (Cell.OPEN, Cell.PENDING, Cell.REFUSED, Cell.UNKNOWN)]
@@ -135,6 +139,15 @@ def _columns(standing: Standing, cells: dict[Cell, np.ndarray]) -> list[ColumnSt
     return [
         ColumnStatus(standing.names[j], *counts[j], _rate(answered[j], asked[j]))  # type: ignore[call-arg]
         for j in np.flatnonzero(listed)
+    ]
+
+
+def _with_one_spelling(merges: list[Recorded]) -> list[Recorded]:
+    """Ann and ann are one caller, who goes by the first spelling."""
+    first: dict[str, str | None] = {}
+    return [
+        replace(merge, by=first.setdefault(" ".join((merge.by or "").casefold().split()), merge.by))
+        for merge in merges
     ]
 
 

@@ -4,13 +4,15 @@ import numpy as np
 
 from askwise.campaign.history.events import Planned, Recorded
 from askwise.campaign.states import Cell
+from askwise.campaign.terms.prices import Prices
 
 
 class Tally:
     """The arrays have a row, called a slot, for each of the plan's rows."""
 
-    def __init__(self, plan: Planned) -> None:
+    def __init__(self, plan: Planned, prices: Prices, charge: str) -> None:
         self.plan = plan
+        self._prices, self._charge = prices, charge  # as they were when the plan was made
         slots = np.arange(len(plan.rows))
         self.chosen = slots < plan.n_chosen
         self.sheet = slots % plan.sheets  # dealt like cards, so every caller gets early picks
@@ -18,6 +20,7 @@ class Tally:
         self.statuses = np.zeros(len(slots), dtype=np.uint8)
         self.replied = np.zeros(len(slots), dtype=bool)
         self.closed = np.zeros(len(slots), dtype=bool)
+        self.paid = np.zeros(plan.questions.shape, dtype=bool)
         self.spent = 0.0
         self._by_row = np.argsort(plan.rows)
 
@@ -47,20 +50,18 @@ class Tally:
     def answered(self) -> np.ndarray:
         return np.asarray(self.replies == Cell.ANSWERED)
 
-    def billable(
-        self,
-        charge: str,
-        slots: np.ndarray,
-        replies: np.ndarray | int = 0,
-        statuses: np.ndarray | int = 0,
-    ) -> np.ndarray:
-        """The questions of `slots` that are paid for, once these further replies are in."""
-        if charge == "answer":
-            due = (self.replies[slots] == Cell.ANSWERED) | (replies == Cell.ANSWERED)
+    def billable(self, slots: np.ndarray, replies: np.ndarray, statuses: np.ndarray) -> np.ndarray:
+        """The questions of `slots` that these replies have to be paid for."""
+        if self._charge == "answer":
+            due = replies == Cell.ANSWERED
         else:
-            ended = (self.statuses[slots] | statuses) > 0
-            due = ((self.replies[slots] | replies) > 0) | ended[:, None]
+            due = (replies > 0) | (statuses > 0)[:, None]
         return np.asarray(due & self.plan.questions[slots])
+
+    def further_cost(self, slots: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """What `cells` add to the bill of each of `slots`, on which nothing is charged twice."""
+        rows, paid = self.plan.rows[slots], self.paid[slots]
+        return np.asarray(self._prices.of(paid | cells, rows) - self._prices.of(paid, rows))
 
     def take(self, news: Recorded) -> None:
         """Take in the part of a merge that concerns this plan."""
@@ -69,6 +70,7 @@ class Tally:
         self.replies[slots] = overlaid(self.replies[slots], news.replies[mine])
         self.statuses[slots] = overlaid(self.statuses[slots], news.statuses[mine])
         self.replied[slots] = True
+        self.paid[slots] |= self.billable(slots, news.replies[mine], news.statuses[mine])
         self.spent += float(news.charges[mine].sum())
         self.closed |= np.isin(self.sheet, [s for n, s in news.closed if n == self.plan.number])
 

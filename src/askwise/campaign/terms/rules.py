@@ -26,8 +26,10 @@ def inapplicable(rules: Rules, columns: Sequence[Column], X: np.ndarray) -> np.n
     return cells
 
 
-def checked_rules(rules: Mapping[str, Any], columns: Sequence[Column]) -> Rules:
-    """The rules in their stored form, with names spelled as the table spells them."""
+def checked_rules(
+    rules: Mapping[str, Any], columns: Sequence[Column], names: Sequence[str]
+) -> Rules:
+    """The rules in their stored form, with names spelled as in the table's `names`."""
     by_name = {column.name: column for column in columns}
     checked: dict[str, dict[str, list[str]]] = {}
     for name, conditions in rules.items():
@@ -37,7 +39,13 @@ def checked_rules(rules: Mapping[str, Any], columns: Sequence[Column]) -> Rules:
                 f"not as {name!r}: {conditions!r}."
             )
         for decider, values in conditions.items():
-            real = require_names([str(name), str(decider)], list(by_name))
+            real = require_names([str(name), str(decider)], names)
+            if others := [found for found in real.values() if found not in by_name]:
+                raise AskwiseError(
+                    f"A rule can name only features, since it must hold for new records too, and "
+                    f"{others[0]!r} is the ID, the target, shown or left out. Take the rule off, "
+                    "or base it on a feature."
+                )
             column, words = by_name[real[str(decider)]], several(values)
             _check_values(column, words)
             checked.setdefault(real[str(name)], {})[column.name] = words
