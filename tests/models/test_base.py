@@ -14,6 +14,7 @@ def test_masked_cells_are_gaps(dtype):
     masked, gapped = np.ma.array(X.astype(dtype), mask=mask), np.where(mask, np.nan, X)
     model = GapClassifier(0.1).fit(masked, Y)
     assert model.count_gaps(masked).tolist() == mask.sum(axis=1).tolist()
+    np.testing.assert_array_equal(model.encoder_.transform(masked), gapped)
     expected = GapClassifier(0.1).fit(gapped, Y).predict_proba(gapped)
     np.testing.assert_allclose(model.predict_proba(masked), expected)
 

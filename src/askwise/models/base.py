@@ -136,7 +136,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
             X = to_polars(X)
         if not is_frame(X):
             dtype = object if isinstance(X, list | tuple) else None
-            X = check_array(unmasked(X), dtype=dtype, ensure_all_finite=False, estimator=self)
+            X = check_array(_unmasked(X), dtype=dtype, ensure_all_finite=False, estimator=self)
         elif twice := [name for name, count in Counter(X.columns).items() if count > 1]:
             raise AskwiseError(f"Each column needs a name of its own. Rename {listed(twice)}.")
         return validate_data(self, X, skip_check_array=True, reset=reset)
@@ -179,7 +179,7 @@ def fit_encoder(X: Any, schema: Any) -> Encoder:
     return encoder
 
 
-def unmasked(values: Any) -> Any:
+def _unmasked(values: Any) -> Any:
     """A masked array as a plain one, with a gap in each masked cell; anything else as it is."""
     if not isinstance(values, np.ma.MaskedArray):
         return values
@@ -189,7 +189,7 @@ def unmasked(values: Any) -> Any:
 
 
 def _labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
-    labels = column_or_1d(unmasked(y), warn=True)
+    labels = column_or_1d(_unmasked(y), warn=True)
     if labels.dtype.kind in "Of":
         series = to_series(labels)
         if unlabelled := series.null_count():
@@ -208,7 +208,7 @@ def _labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
 def _weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(n_rows)
-    weight = np.array(unmasked(sample_weight), dtype=float)
+    weight = np.array(_unmasked(sample_weight), dtype=float)
     if weight.shape != (n_rows,):
         raise AskwiseError(f"sample_weight has shape {weight.shape}; expected ({n_rows},).")
     if not (np.isfinite(weight).all() and weight.min() >= 0 and weight.any()):

@@ -12,14 +12,15 @@ import numpy as np
 import polars as pl
 
 from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.table.column import Column, numeric_part
+from askwise.table.column import Column, merged_spellings, numeric_part
 from askwise.table.frames import as_records, is_frame, to_polars
 from askwise.table.layout import Layout
 from askwise.table.names import WEIGHT_COLUMN, listed, match_names, require_names
 from askwise.table.notation import Notation
 from askwise.table.schema import Schema
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index)$|[\W_]n[or]\.?$|^unnamed: 0$)|[a-z](ID|Id)$")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])id$|[\W_]n[or]\.?$|^(index|unnamed: 0)$)|[a-z](ID|Id)$")
+_INDEX_NAME = re.compile(r"(?i)[\W_]index$")
 FEWEST_IDS = 20
 _PADDING_ROWS = 1_000  # in which to look for leading zeros
 
@@ -70,6 +71,8 @@ class Encoder:
                 left_out[name] = "looks like an ID"
             else:
                 columns.append(column)
+                if merged := merged_spellings(column, series):
+                    warnings.warn(f"In column {name!r}, {merged}", AskwiseWarning, stacklevel=2)
         return cls(tuple(frame.columns), tuple(columns), left_out, schema)
 
     @property
@@ -162,7 +165,7 @@ class Encoder:
         return None if any(None in row for row in rows) else np.array(rows, dtype=float)
 
     def _from_array(self, table: Any) -> np.ndarray | None:
-        if self._empty is None:
+        if self._empty is None or isinstance(table, np.ma.MaskedArray):
             return None
         pandas = nw.dependencies.is_pandas_dataframe(table)
         if (pandas or isinstance(table, pl.DataFrame)) and tuple(table.columns) == self.inputs:
@@ -173,6 +176,8 @@ class Encoder:
             return None
         X = np.array(table, dtype=float, order="C")
         X[:, self._empty] = np.nan
+        if isinstance(table, np.ma.MaskedArray):
+            X[np.ma.getmaskarray(table)] = np.nan
         return X
 
     @cached_property
@@ -209,11 +214,11 @@ def is_id_like(column: Column, series: pl.Series) -> bool:
         return False
     named = _ID_NAME.search(column.name) is not None
     padded = series.dtype == pl.String and series.head(_PADDING_ROWS).str.contains(r"^0\d+$").any()
-    if not (named or padded):
+    if not (named or padded or _INDEX_NAME.search(column.name)):
         return False
     values, _ = column.read(series)
     distinct = (values % 1 == 0).all() and len(np.unique(values)) >= 0.9 * known
-    # Old systems pad amounts with zeros too, but those do not run nearly in sequence.
+    # Amounts padded with zeros, or a price index, do not run nearly in sequence.
     return bool(distinct and (named or np.ptp(values) < 2 * known))
 
 

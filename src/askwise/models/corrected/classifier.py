@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.models.base import TableClassifier, seed_from, unmasked
+from askwise.models.base import TableClassifier, seed_from
 from askwise.models.corrected.borrowed import Borrowed
 from askwise.models.corrected.first import first_ensemble
 from askwise.models.corrected.stages import Purchases, fit_stages
@@ -79,7 +79,7 @@ class CorrectedClassifier(TableClassifier):
     def encode(self, X: Any) -> np.ndarray:
         if not hasattr(self, "member_"):
             check_is_fitted(self, "member_")
-        return self.encoder_.transform(unmasked(X))
+        return self.encoder_.transform(X)
 
     @property
     def _estimator(self) -> Any:
