@@ -1,4 +1,5 @@
 import gzip
+import os
 import subprocess
 import sys
 import zipfile
@@ -83,7 +84,11 @@ def test_files_past_a_limit_are_refused_within_two_gigabytes(tmp_path):
     for name, (make, _) in PAST_A_LIMIT.items():
         make(tmp_path / name)
     command = [sys.executable, "-c", READ_UNDER_A_CAP, *PAST_A_LIMIT]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    # On many cores, the threads' own memory would use up the cap.
+    env = os.environ | {"OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "2"}
+    done = subprocess.run(
+        command, cwd=tmp_path, env=env, capture_output=True, text=True, check=True
+    )
     for said, (name, (_, limit)) in zip(
         done.stdout.splitlines(), PAST_A_LIMIT.items(), strict=True
     ):

@@ -1,5 +1,6 @@
 import csv
 import datetime
+import zipfile
 
 import openpyxl
 import polars as pl
@@ -8,7 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from askwise.errors import AskwiseError
-from askwise.files import check_output, read_table, replacing, write_batches, write_table
+from askwise.files import (
+    CsvStyle,
+    check_output,
+    read_located,
+    read_table,
+    replacing,
+    write_batches,
+    write_table,
+)
 from askwise.files.writing import TABLE_FORMATS
 
 FORMULAS = ["=1+1", "@SUM(A1)", "+A1", "-2+3", " =cmd|x", "\t=1"]
@@ -115,3 +124,15 @@ def test_an_output_that_should_not_be_written_is_refused(tmp_path, name, force, 
     (tmp_path / "folder.csv").mkdir()
     with pytest.raises(AskwiseError, match=message):
         check_output(tmp_path / name, force=force, inputs=[tmp_path / "input.csv"], table=True)
+
+
+def test_a_workbook_does_not_depend_on_the_clock(tmp_path):
+    write_table(pl.DataFrame({"a": ["1"]}), tmp_path / "t.xlsx")
+    with zipfile.ZipFile(tmp_path / "t.xlsx") as archive:
+        assert b"2000-01-01" in archive.read("docProps/core.xml")
+        assert {member.date_time[0] for member in archive.infolist()} == {1980}
+
+
+def test_thousands_among_decimal_commas_do_not_become_excels_decimals(tmp_path):
+    write_table(pl.DataFrame({"a": ["1.234", "999"]}), tmp_path / "t.xlsx", CsvStyle(";", ","))
+    assert read_located(tmp_path / "t.xlsx").text_numbers == {"1.234"}

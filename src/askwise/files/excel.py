@@ -36,6 +36,8 @@ def new_workbook(path: Path) -> Iterator[Workbook]:
             "use_zip64": True,
         }
         book = Workbook(packed, options)
+        # With no time of its own inside, the same table gives the same bytes.
+        book.set_properties({"created": datetime.datetime(2000, 1, 1)})
         yield book
         try:
             book.close()
@@ -44,8 +46,8 @@ def new_workbook(path: Path) -> Iterator[Workbook]:
     path.write_bytes(packed.getbuffer())
 
 
-def write_excel(frame: pl.DataFrame, path: Path) -> None:
-    frame = pl.DataFrame([_typed(column) for column in ready_for_excel(frame)])
+def write_excel(frame: pl.DataFrame, path: Path, decimal: str = ".") -> None:
+    frame = pl.DataFrame([_typed(column, decimal) for column in ready_for_excel(frame)])
     with new_workbook(path) as book:
         tab = book.add_worksheet("Table")
         bold = book.add_format({"bold": True})
@@ -90,11 +92,13 @@ def is_plain_number(text: pl.Series) -> pl.Series:
     return text.str.contains(_PLAIN_NUMBER) & (text.str.count_matches("[0-9]") <= 15)
 
 
-def _typed(column: pl.Series) -> pl.Series:
+def _typed(column: pl.Series, decimal: str) -> pl.Series:
     """Numbers, booleans and dates as Excel's own where nothing is lost, and the rest as text."""
     if column.dtype == pl.Boolean or (column.dtype.is_float() and column.is_finite().all()):
         return column
     if column.dtype == pl.Date and (column >= datetime.date(1900, 3, 1)).all():
         return column
     text = column.cast(pl.String)
+    if decimal == "," and column.dtype == pl.String and text.str.contains(r"\.\d{3}$").any():
+        return text  # there 1.234 is thousands, which as Excel's number it would cease to be
     return text.cast(pl.Float64) if is_plain_number(text).all() else text

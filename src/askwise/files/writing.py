@@ -24,7 +24,6 @@ from askwise.files.style import COMMAS, CsvStyle
 STANDARD_OUTPUT = "-"
 TABLE_FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet", ".arff")
 SHEET_FORMATS = (".xlsx", ".csv", ".tsv")
-_WHOLE_WRITERS = {".xlsx": write_excel, ".arff": write_arff}
 _BLOCK_ROWS = 50_000
 
 
@@ -46,8 +45,10 @@ def write_batches(
     with replacing(path) as temporary:
         if extension == ".parquet":
             _write_parquet(frames, temporary)
-        elif extension in _WHOLE_WRITERS:
-            _WHOLE_WRITERS[extension](pl.concat(map(_flat, frames)), temporary)
+        elif extension == ".xlsx":
+            write_excel(pl.concat(map(_flat, frames)), temporary, style.decimal)
+        elif extension == ".arff":
+            write_arff(pl.concat(map(_flat, frames)), temporary)
         else:
             blocks = _csv_blocks(map(_flat, frames), style, extension)
             _write_blocks(blocks, temporary, packed=extension.endswith(".gz"))

@@ -1,7 +1,9 @@
 """One column: what kind of values it holds, and how its cells become floats."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -10,11 +12,13 @@ import polars as pl
 
 from askwise.errors import AskwiseError, CellError
 from askwise.table.dates import parse_dates, to_days, warn_of_century
+from askwise.table.names import listed
 from askwise.table.notation import Notation, Size, how_to_say
 from askwise.table.parsing import BOOLEAN_WORDS, GAP_WORDS, as_text, fold, has_lakhs, parse_numbers
 from askwise.table.schema import Schema
 
 Kind = Literal["numeric", "boolean", "date", "text", "empty"]
+_PAIRS = re.compile(r"(([^\W\d])/?\2 ?)+", re.IGNORECASE)
 _LIST = r"^\d+(,\d+){2,}$"
 
 
@@ -22,8 +26,8 @@ _LIST = r"^\d+(,\d+){2,}$"
 class Column:
     """A column's kind and, for text, its categories with the commonest first.
 
-    The fields from `decimal` on remember how its table was written, as a few later rows may not
-    show that.
+    The fields from `decimal` to `size` remember how its table was written, as a few later rows
+    may not show that.
     """
 
     name: str
@@ -34,6 +38,7 @@ class Column:
     date_order: str | None = None
     lakhs: bool = False
     size: Size | None = None
+    cased: bool = False  # whether AA and aa are two categories
 
     @classmethod
     def infer(
@@ -54,12 +59,12 @@ class Column:
         mark = notation.quick_mark(name, decimal, len(series))
         numbers = None if declared else _plain_numbers(series, mark)
         kind = "text" if declared else _kind(series, missing, numbers is not None)
-        levels = spellings(series, missing) if kind == "text" else ()
+        cased = kind == "text" and (name in schema.keep or are_genotypes(series, missing))
+        levels = spellings(series, missing, cased) if kind == "text" else ()
         if kind == "text" and not levels:
             kind = "empty"
-        column = cls(
-            name, kind, levels, missing, notation.likely_mark(decimal), notation.date_order or order
-        )
+        column = cls(name, kind, levels, missing, notation.likely_mark(decimal), cased=cased)
+        column = replace(column, date_order=notation.date_order or order)
         if kind == "date" and numbers is None:
             way = notation.for_dates(column._distinct(series)[1], order)
             return replace(column, date_order=way.name)
@@ -105,22 +110,20 @@ class Column:
 
     def code(self, cell: object) -> float | None:
         """The code of a category or boolean that is spelled just as expected, or else None."""
-        return self._codes.get(str(cell).lower())
+        return self._codes.get(str(cell) if self.cased else str(cell).lower())
 
     @cached_property
     def _codes(self) -> dict[str, float]:
         if self.kind == "boolean":
             return BOOLEAN_WORDS | {"1": 1.0, "0": 0.0}
-        return {
-            key: float(code)
-            for code, key in enumerate(fold(pl.Series(self.levels, dtype=pl.String)))
-        }
+        keys = fold(pl.Series(self.levels, dtype=pl.String), self.cased)
+        return {key: float(code) for code, key in enumerate(keys)}
 
     def _distinct(self, series: pl.Series) -> tuple[pl.Series, pl.Series]:
         """The distinct cells and their folded keys, null for a gap: each is worked out once."""
         distinct = series.cast(pl.String).unique().drop_nulls().alias(self.name)
         gaps = self.missing + (() if self.kind == "text" else GAP_WORDS)
-        return distinct, _without(fold(distinct), gaps)
+        return distinct, _without(fold(distinct, self.cased), gaps)
 
     def _read_text(self, series: pl.Series, decimal: str | None, notation: Notation) -> np.ndarray:
         text = series.cast(pl.String)
@@ -170,15 +173,49 @@ def numeric_part(frame: pl.DataFrame, columns: Iterable[Column]) -> pl.DataFrame
     return pl.DataFrame([c for c in frame if c.name in numeric and c.dtype == pl.String])
 
 
-def spellings(series: pl.Series, missing: tuple[str, ...] = ()) -> tuple[str, ...]:
+def spellings(
+    series: pl.Series, missing: tuple[str, ...] = (), cased: bool = False
+) -> tuple[str, ...]:
     """Each distinct value in its commonest spelling, commonest value first."""
-    counts = series.cast(pl.String).alias("cell").value_counts(name="n")
-    counts = counts.with_columns(
-        cell=as_text(counts["cell"]), key=_without(fold(counts["cell"]), missing)
-    )
-    ranked = counts.drop_nulls().sort("n", "cell", descending=[True, False])
+    ranked = _counted(series, missing, cased)
     merged = ranked.group_by("key").agg(pl.col("cell").first(), pl.col("n").sum())
     return tuple(merged.sort("n", "key", descending=[True, False])["cell"])
+
+
+def are_genotypes(series: pl.Series, missing: tuple[str, ...] = ()) -> bool:
+    """Whether the cells are pairs of letters in which case tells alleles apart: AA, Aa, aaBb."""
+    cells = series.unique().cast(pl.String).str.strip_chars().drop_nulls()
+    if not any(_PAIRS.fullmatch(cell) for cell in cells.head(1000)):
+        return False
+    cells = cells.filter(_without(fold(cells), missing + GAP_WORDS).is_not_null())
+    paired = all(_PAIRS.fullmatch(cell) for cell in cells)
+    return paired and any(not (cell.isupper() or cell.islower()) for cell in cells)
+
+
+def merged_spellings(column: Column, series: pl.Series) -> str | None:
+    """What to say if one category stands for two common spellings, which may be two things."""
+    if column.kind != "text" or series.drop_nulls().n_unique() == len(column.levels):
+        return None
+    counts = _counted(series, column.missing, cased=True)
+    counts = counts.group_by("key").agg(pl.col("n").sum()).sort("key")
+    n, same = pl.col("n"), pl.col("key").str.to_lowercase()
+    common = counts.filter(n >= 10, n >= n.sum().over(same) / 10).filter(same.is_duplicated())
+    if column.cased or common.is_empty():
+        return None
+    return (
+        f"{listed(common.filter(same == same.first())['key'])} differ only in case, and count as "
+        f"one category. If they are different things, add --keep {column.name!r} (in Python, "
+        "Schema(keep=...))."
+    )
+
+
+def _counted(series: pl.Series, missing: tuple[str, ...], cased: bool) -> pl.DataFrame:
+    """Each spelling as `cell`, with its `key` and its count `n`, commonest first."""
+    counts = series.cast(pl.String).alias("cell").value_counts(name="n")
+    counts = counts.with_columns(
+        cell=as_text(counts["cell"]), key=_without(fold(counts["cell"], cased), missing)
+    )
+    return counts.drop_nulls().sort("n", "cell", descending=[True, False])
 
 
 def _kind(series: pl.Series, missing: tuple[str, ...], plain: bool) -> Kind:
@@ -231,7 +268,7 @@ def _plain_numbers(series: pl.Series, decimal: str | None) -> pl.Series | None:
     if _is_date(series):
         return to_days(series)
     if series.dtype == pl.Duration:
-        return series.dt.total_milliseconds() / 86_400_000
+        return series / pl.Series([timedelta(days=1)]).cast(series.dtype)
     if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null):
         return series.cast(pl.Float64)
     if series.dtype != pl.String or decimal is None:
@@ -264,4 +301,4 @@ def _numbers(words: tuple[str, ...]) -> np.ndarray:
 
 
 def _without(keys: pl.Series, words: tuple[str, ...]) -> pl.Series:
-    return keys.set(keys.is_in(_keys(words).to_list()), None) if words else keys
+    return keys.set(keys.str.to_lowercase().is_in(_keys(words).to_list()), None) if words else keys

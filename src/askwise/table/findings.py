@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from askwise.table.column import Column
+from askwise.table.column import Column, merged_spellings
 from askwise.table.encoder import is_id_like
 from askwise.table.names import listed
 from askwise.table.parsing import GAP_WORDS
@@ -32,6 +32,7 @@ def check_column(
     messages = {"id": _id_like(column, series, schema)}
     if column.kind == "text":
         messages["missing code"] = _gap_words(column)
+        messages["case"] = merged_spellings(column, series)
     elif column.kind != "empty":
         messages["gap words"] = _words_as_gaps(series, values)
     if column.kind == "numeric" and len(known):

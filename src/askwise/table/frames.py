@@ -58,11 +58,13 @@ def to_series(values: Any, name: str = "") -> pl.Series:
     if isinstance(values, pl.Series):
         series = values
     elif isinstance(column, nw.Series):
-        series = _from_library(column)
+        series = _from_library(column, name)
+    elif isinstance(values, np.ma.MaskedArray):
+        series = to_series(values.data, name).set(pl.Series(np.ma.getmaskarray(values)), None)
     elif isinstance(values, np.ndarray) and values.dtype.kind in "biufMmU":
         series = pl.Series(_supported(values))
     else:
-        series = _from_objects(values)
+        series = _from_objects(values, name)
     return (series.fill_nan(None) if series.dtype.is_float() else series).alias(name)
 
 
@@ -100,12 +102,12 @@ def _columns(table: Any) -> list[tuple[Any, Any]]:
     return [(f"x{position}", values) for position, values in enumerate(array.T)]
 
 
-def _from_library(column: nw.Series[Any]) -> pl.Series:
+def _from_library(column: nw.Series[Any], name: str) -> pl.Series:
     dtype, gaps = column.dtype, column.is_null().to_numpy()
     whole = dtype.is_integer() or dtype == nw.Boolean
     if dtype.is_float() or dtype in (nw.Datetime, nw.Duration) or (whole and not gaps.any()):
         return to_series(column.to_numpy())
-    series = _from_objects(np.where(gaps, None, np.fromiter(column.to_list(), object)))  # type: ignore[call-overload]
+    series = _from_objects(np.where(gaps, None, np.fromiter(column.to_list(), object)), name)  # type: ignore[call-overload]
     if dtype in (nw.Categorical, nw.Enum):
         return series.cast(pl.String).cast(pl.Categorical)
     return series
@@ -114,33 +116,43 @@ def _from_library(column: nw.Series[Any]) -> pl.Series:
 def _supported(values: np.ndarray) -> np.ndarray:
     """A copy, so that later changes to the caller's array stay theirs."""
     if values.dtype.kind in "Mm":
-        return values.astype(f"{values.dtype.kind}8[us]")
+        fine = values.dtype == "m8[ns]"  # a duration may be that short
+        return values.astype("m8[ns]" if fine else f"{values.dtype.kind}8[us]")
     return values.astype(float) if values.dtype == np.float16 else values.copy()
 
 
-def _from_objects(values: Any) -> pl.Series:
+def _from_objects(values: Any, name: str) -> pl.Series:
     cells = values.tolist() if isinstance(values, np.ndarray) else list(values)
     if not set(map(type, cells)) <= {str, type(None)}:
-        cells = [_plain(cell) for cell in cells]
+        cells = [_plain(cell, name) for cell in cells]
     types = set(map(type, cells)) - {type(None)}
     if types == {int, float}:
         return pl.Series(cells, dtype=pl.Float64, strict=False)
     if len(types) > 1:
-        text = pl.Series("", [None if cell is None else str(cell) for cell in cells])
-        floats = pl.Series([isinstance(cell, float) for cell in cells])
-        if not text.str.contains(COMMA_NUMBER).any():
-            return text
-        return pl.select(
-            pl.when(floats).then(unmistakable(pl.lit(text))).otherwise(text)
-        ).to_series()
+        return _from_mixed(cells)
     return pl.Series(cells, dtype=None if types else pl.String)
 
 
-def _plain(cell: Any) -> Any:
+def _from_mixed(cells: list[Any]) -> pl.Series:
+    """As text, in which a true number stays the same beside a typed 9,2."""
+    text = pl.Series([None if cell is None else str(cell) for cell in cells])
+    if not text.str.contains(COMMA_NUMBER).any():
+        return text
+    floats = pl.Series([isinstance(cell, float) for cell in cells])
+    return pl.select(unmistakable(pl.lit(text))).to_series().zip_with(floats, text)
+
+
+def _plain(cell: Any, column: str) -> Any:
     """A cell as one of Python's own types, or None for any library's mark of a gap."""
     if isinstance(cell, np.generic):
-        cell = cell.astype("datetime64[us]").item() if cell.dtype.kind == "M" else cell.item()
-    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
+        kind = cell.dtype.kind
+        cell = cell.astype(f"{kind}8[us]").item() if kind in "Mm" else cell.item()
+    if isinstance(cell, complex):
+        raise AskwiseError(
+            f"Column {column!r} holds complex numbers. Give their real and imaginary parts, or "
+            "their sizes, as columns of their own."
+        )
+    if cell is None or cell is np.ma.masked or type(cell).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(cell, str | int | dt.date | dt.time | dt.timedelta):
         return cell

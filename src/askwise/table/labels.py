@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from askwise.errors import AskwiseError
-from askwise.table.column import Column, spellings
+from askwise.table.column import Column, are_genotypes, spellings
 from askwise.table.frames import to_series
 from askwise.table.names import listed
 from askwise.table.parsing import BOOLEAN_WORDS, GAP_WORDS, fold
@@ -18,17 +18,19 @@ MAX_CLASSES = 1000
 def read_labels(labels: Any, missing: Sequence[str] = ()) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each row's position among them, or -1 where it has no label.
 
-    Classes keep the column's type. Text that differs only in case or spaces is one class.
+    Classes keep the column's type. Text that differs only in case or spaces is one class,
+    unless it is genotypes.
     """
     series, missing = to_series(labels), tuple(missing)
     if _coded(series):
         missing += GAP_WORDS
-    names = pl.Series(spellings(series, missing), dtype=pl.String)
+    cased = are_genotypes(series, missing)
+    names = pl.Series(spellings(series, missing, cased), dtype=pl.String)
     classes = (
         names if series.dtype in (pl.String, pl.Categorical, pl.Enum) else _typed(series, names)
     )
     classes = classes.sort()
-    column = Column("", "text", tuple(classes.cast(pl.String)), missing)
+    column = Column("", "text", tuple(classes.cast(pl.String)), missing, cased=cased)
     positions = np.nan_to_num(column.read(series)[0], nan=-1).astype(np.intp)
     return classes.to_numpy(), positions
 
@@ -49,7 +51,9 @@ def check_classes(target: str, classes: np.ndarray, positions: np.ndarray) -> No
 
 def class_position(classes: np.ndarray, name: Any) -> int:
     """Where the class that a person calls `name` stands, whatever its case or type."""
-    same = fold(to_series(classes)) == fold(pl.Series([str(name)]))
+    names = to_series(classes)
+    cased = are_genotypes(names)
+    same = fold(names, cased) == fold(pl.Series([str(name)]), cased)
     if not same.any():
         raise AskwiseError(
             f"There is no class {name!r}. The classes are {listed(classes.tolist())}."

@@ -36,13 +36,13 @@ def as_text(series: pl.Series) -> pl.Series:
     return _apply(series, _trimmed(pl.first()))
 
 
-def fold(series: pl.Series) -> pl.Series:
+def fold(series: pl.Series, cased: bool = False) -> pl.Series:
     """A key per cell under which spellings of one value meet: ' Red' and 'red', 7.0 and '7'."""
     cell = pl.first().cast(pl.String)
     narrow = pl.when(cell.str.contains(_FULL_WIDTH)).then(cell.str.normalize("NFKC"))
+    text = _trimmed(narrow.otherwise(cell).str.replace_all(_INVISIBLE, ""))
     key = (
-        _trimmed(narrow.otherwise(cell).str.replace_all(_INVISIBLE, ""))
-        .str.to_lowercase()
+        (text if cased else text.str.to_lowercase())
         .str.normalize("NFC")
         .str.replace_all(r"\s+", " ")
         .str.replace_all("\N{RIGHT SINGLE QUOTATION MARK}", "'", literal=True)

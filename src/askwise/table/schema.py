@@ -25,7 +25,8 @@ class Schema:
         groups: Named sets of columns that go missing together, such as one sensor's channels.
         decimal: The decimal mark, for text such as "1,234" that could be read two ways.
         date_order: "dmy" or "mdy", for dates such as 01/02/2024.
-        keep: Columns that are features, even if they look like IDs or number the rows.
+        keep: Columns that are features, even if they look like IDs or number the rows. Their
+            categories are kept apart by case.
     """
 
     ignore: Sequence[str] = ()
