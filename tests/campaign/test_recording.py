@@ -250,7 +250,9 @@ def test_answers_take_the_tables_decimal_mark(tmp_path, extension, typed):
     (tmp_path / "t.csv").write_text("id;x;z;y\na;1.200,5;;0\nb;;0,50;1\n")
     campaign = Campaign(tmp_path / "t.csv", "y", "id")
     (path,) = campaign.plan(2, strategy="random").write(tmp_path / f"round1.{extension}")
-    write_table(read_table(path).with_columns(pl.col("x", "z").fill_null(typed)), path)
+    sheet = read_table(path)
+    answers = (pl.when(pl.col(name).is_null()).then(pl.lit(typed)).alias(name) for name in "xz")
+    write_table(sheet.with_columns(answers), path)  # in a workbook, as true numbers
     campaign.record(path)
     assert campaign.table.select("x", "z").rows() == [("1.200,5", "1,234"), ("1,234", "0,50")]
     np.testing.assert_array_equal(campaign.evidence().X, [[1200.5, 1.234], [1.234, 0.5]])

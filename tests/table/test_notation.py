@@ -131,6 +131,15 @@ def test_nor_in_a_campaign(tmp_path, german):
     assert campaign.table["x"][-2:].to_list() == ["2,483", "9,148"]
 
 
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_nor_in_a_first_table(tmp_path, decimal):
+    path = workbook(
+        tmp_path / "t.xlsx", x=[2.483, 9.148, "9,2"], z=["0,5", "1,5", 2.5], y=[0, 1, 0]
+    )
+    campaign = Campaign(path, "y", schema=Schema(decimal=decimal))
+    assert campaign.evidence().X.tolist() == [[2.483, 0.5], [9.148, 1.5], [9.2, 2.5]]
+
+
 def test_all_batches_of_a_file_are_read_one_way(tmp_path, monkeypatch, model):
     monkeypatch.setattr(parquet, "BLOCK_CELLS", 2)
     path = tmp_path / "new.parquet"

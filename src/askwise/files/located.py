@@ -1,12 +1,14 @@
 """A table that remembers where in its file each row stood."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from askwise.errors import AskwiseError, CellError
 from askwise.table import Column, check_names, match_names, unmistakable
 
 _FRACTION = r"^[-+]?\d*\.\d+([eE][-+]?\d+)?$"
@@ -30,6 +32,14 @@ class Located:
     def place(self, row: int) -> str:
         """Where a person finds the frame's row number `row`, such as "visits.csv, line 7"."""
         return f"{self.name}, {self.unit} {self.lines[row]}"
+
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        """Let an error in one of the frame's cells name its place in the file."""
+        try:
+            yield
+        except CellError as error:
+            raise AskwiseError(f"In {self.place(error.row)}, {error.problem}") from None
 
     def keep(self, rows: NDArray[np.bool_]) -> "Located":
         if rows.all():

@@ -129,7 +129,8 @@ def _with_categories(column: Column, cells: pl.Series) -> tuple[Column, np.ndarr
     """The codes of cells that match none of the column's categories, which grow to hold them."""
     codes = _look_up(fold(cells), _respellings(column.levels), -1).astype(float)
     if (new := codes < 0).any():
-        column = replace(column, kind="text", levels=column.levels + spellings(cells.filter(new)))
+        added = spellings(cells.filter(new), cased=column.cased)
+        column = replace(column, kind="text", levels=column.levels + added)
         codes[new] = column.read(cells.filter(new))[0]
     return column, codes
 

@@ -20,7 +20,7 @@ from askwise.campaign.state.standing import Standing, read_values
 from askwise.campaign.terms.costs import Costs, amount
 from askwise.campaign.terms.rules import checked_rules
 from askwise.campaign.terms.settings import Settings, checked_seed, review_costs
-from askwise.errors import AskwiseError, AskwiseWarning, CellError
+from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import Located
 from askwise.files.limits import check_shape
 from askwise.table import (
@@ -63,6 +63,8 @@ def begin(
     check_shape(*table.frame.shape, table.name)
     target = _column(table, target)
     id_column = GENERATED_ID if id_column is None else _column(table, id_column)
+    if Schema.of(schema).decimal == ",":
+        table = table.with_commas(set(table.frame.columns) - {target, id_column})
     frame = _with_empty_columns(table.frame, several(add_columns), container.kind)
     if generated := id_column not in frame.columns:
         frame = _with_row_numbers(frame, container.kind)
@@ -72,7 +74,8 @@ def begin(
     asked = None if ask is None else _to_ask(several(ask) + several(add_columns), frame.columns)
     if container.kind != "numpy":  # an array is features that someone has chosen already
         schema = ignoring_counters(frame, schema, [target, id_column, *(asked or ())])
-    encoder = _features(frame, schema, [target, id_column], keep=asked or ())
+    with table.placing_errors():
+        encoder = _features(frame, schema, [target, id_column], keep=asked or ())
     costs = Costs.of(costs, encoder.inputs, id_column)
     settings = Settings(
         target=target,
@@ -118,10 +121,8 @@ def _opened(start: Started, table: Located) -> Standing:
     problems, dropped = Problems(table), Dropped()
     check_distinct(id_text(start.source[start.settings.id_column]), problems)
     problems.raise_any()
-    try:
+    with table.placing_errors():
         standing = Standing(start, read_values(start, dropped))
-    except CellError as error:
-        raise AskwiseError(f"In {table.place(error.row)}, {error.problem}") from None
     check_classes(start.settings.target, *standing.labels)
     dropped.warn()
     wanted = standing.askable & standing.gaps_first.any(axis=0)

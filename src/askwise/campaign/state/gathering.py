@@ -85,7 +85,9 @@ def gather(standing: Standing, rounds: int | None, open_now: np.ndarray) -> Evid
 
 def class_keys(classes: np.ndarray) -> tuple[str, ...]:
     """Names by which a class is known again after a refresh has brought others."""
-    return tuple(str(name).casefold().removesuffix(".0") for name in classes)
+    names = [str(name).removesuffix(".0") for name in classes]
+    folded = tuple(map(str.casefold, names))
+    return folded if len(set(folded)) == len(names) else tuple(names)  # as genotypes differ
 
 
 def _take_back(
@@ -112,8 +114,9 @@ def _aligned(
     if classes != plan.classes:
         usual = chances.mean(axis=1)
         # A class goes by its commonest spelling, which a refresh may have changed.
-        logged = dict(zip(fold(pl.Series(plan.classes)), chances.T, strict=True))
-        chances = np.column_stack([logged.get(name, usual) for name in fold(pl.Series(classes))])
+        logged = dict(zip(fold(pl.Series(plan.classes), cased=True), chances.T, strict=True))
+        names = fold(pl.Series(classes), cased=True)
+        chances = np.column_stack([logged.get(name, usual) for name in names])
     if len(chances) == n_rows:
         return chances
     aligned = np.zeros((n_rows, len(classes)), dtype=chances.dtype)

@@ -71,7 +71,7 @@ def _converted(cells: pl.Series, dtype: pl.DataType) -> pl.Series | None:
     if dtype in (pl.String, pl.Categorical):
         return cells.cast(pl.String).cast(dtype)
     if dtype == pl.Duration and cells.dtype.is_numeric():  # which the value matrix holds as days
-        cells = (cells * _MILLISECONDS_A_DAY).round().cast(pl.Int64).cast(pl.Duration("ms"))
+        cells = (cells * _MILLISECONDS_A_DAY * 1000).round().cast(pl.Int64).cast(pl.Duration("us"))
     if dtype == pl.Null or cells.dtype.is_temporal() != dtype.is_temporal():
         return None
     with suppress(pl.exceptions.PolarsError):

@@ -206,9 +206,8 @@ def read_values(start: Started, dropped: Dropped) -> np.ndarray:
     X = np.empty((start.source.height, len(start.columns)))
     width = max(1, _BLOCK_CELLS // len(X))
     for left in track(range(0, X.shape[1], width), "Reading the values"):
-        block = start.columns[left : left + width]
-        columns = tuple(replace(column, decimal=start.decimal) for column in block)
-        names = tuple(column.name for column in block)
+        columns = start.columns[left : left + width]
+        names = tuple(column.name for column in columns)
         encoder = Encoder(names, columns, {}, start.settings.schema)
         X[:, left : left + width] = encoder.encode(start.source.select(names), dropped)
     return X
