@@ -64,7 +64,9 @@ def _study(folder: Path, name: str, setting: str, seed: int) -> Study:
 def _step(study: Study, campaign: Campaign, rows: int | None) -> dict[str, dict[str, Any]]:
     evidence, books, fits = campaign.evidence(), campaign.status(), {}
     by_metric = {
-        name: SharedFits(evidence, metric_for(evidence, name, None), 1.0, study.seed, 1, fits)
+        name: SharedFits(
+            evidence, books, metric_for(evidence, name, None), 1.0, study.seed, 1, fits
+        )
         for name in METRICS
     }
     shared, y, frame = by_metric["log_loss"], study.data.y[study.test], study.data.frame[study.test]
@@ -77,7 +79,7 @@ def _step(study: Study, campaign: Campaign, rows: int | None) -> dict[str, dict[
         judged = predict(without(frame, np.resize(study.hidden, (len(y), frame.width))))
     step = {}
     for name, found in by_metric.items():
-        verdict, _, round_ = judge(found, books, rows, None)
+        verdict, _, round_ = judge(found, rows, None)
         step[name] = {
             "asked": sum(past.tried for past in books.rounds) / books.rows,
             "complete": found.panel.complete,

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from askwise import AskwiseError, Campaign, Costs, advise, metrics
+from askwise import AskwiseError, Campaign, Costs, GapClassifier, advise, metrics
+from askwise.serving.training import train_campaign
 from askwise.table import random_gaps
 from tests.tables import BOUGHT, buy, emptied, patients, started
 
@@ -24,9 +25,7 @@ def advice(campaign):
 
 
 def test_the_interval_holds_the_figure_of_new_records(campaign, advice):
-    new = patients(5000, seed=1, age=2.0)
-    y = (new["y"] == "well").to_numpy().astype(int)
-    truth = metrics.log_loss(y, campaign.fit(**QUICK).predict_proba(new))
+    truth = true_loss(campaign, patients(5000, seed=1, age=2.0))
     assert advice.judged_on == "complete records"
     assert advice.quality.low < truth < advice.quality.high < truth + 0.15
 
@@ -108,6 +107,66 @@ def test_complete_rows_of_one_class_are_not_judged_on():
     campaign = Campaign(emptied(truth, (truth["y"] == "ill").to_numpy()), "y", "id")
     found = advise(campaign, "auc", **QUICK)
     assert (found.verdict, found.judged_on) == ("too early to tell", "records with gaps")
+
+
+def true_loss(campaign, new):
+    y = (new["y"] == "well").to_numpy().astype(int)
+    return metrics.log_loss(y, campaign.fit(**QUICK).predict_proba(new))
+
+
+@pytest.mark.parametrize(
+    ("ask", "close"), [(["noise"], True), (BOUGHT, True), (BOUGHT, False)], ids=str
+)
+def test_it_does_not_stop_before_a_column_has_come_back(ask, close):
+    truth = patients(600)
+    campaign = started(truth, ask=ask)
+    campaign.record(truth[campaign.plan(300).ids].select("id", "noise"), close=close)
+    campaign.amend(ask=BOUGHT)
+    found = advise(campaign, **QUICK)
+    assert (found.verdict, found.next_round.gain) == ("too early to tell", None)
+    assert "'lab'" in found.reason
+
+
+def test_a_column_that_never_comes_does_not_hide_the_gain_from_the_others():
+    X = np.random.default_rng(0).normal(size=(2000, 30))
+    truth = pl.DataFrame(X).with_columns(id=np.arange(2000), y=X.sum(axis=1) > 0)
+    table = emptied(truth, np.ones(2000, bool), truth.columns[1:30])
+    campaign = buy(Campaign(table, "y", "id", add_columns=["never"]), truth, 120, "random")
+    assert advise(campaign, **QUICK).verdict == "go on"
+
+
+def test_a_column_that_nobody_knows_is_not_waited_for():
+    truth = patients(600).with_columns(noise=pl.lit("unknown"))
+    found = advise(buy(started(patients(600)), truth, 300), **QUICK)
+    assert found.judged_on == "complete records" and found.next_round.gain is not None
+
+
+def test_a_column_no_longer_asked_for_is_left_out_of_the_quality():
+    truth = patients(600)
+    campaign = buy(started(truth), truth, 300)
+    campaign.amend(ask=["noise"])
+    loss = true_loss(campaign, emptied(patients(3000, seed=1), np.ones(3000, bool), ["lab"]))
+    assert advise(campaign, **QUICK).quality.value == pytest.approx(loss, abs=0.1)
+
+
+def test_it_sees_the_gain_from_undoing_gaps_that_give_the_class_away():
+    truth, new = patients(1000), patients(3000, seed=1)
+    gaps = np.random.default_rng(1).random(1000) < np.where(truth["y"] == "well", 0.9, 0.3)
+    campaign = Campaign(emptied(truth, gaps), "y", "id")
+    found, before = advise(campaign, **QUICK), true_loss(campaign, new)
+    gain = before - true_loss(buy(campaign, truth, found.next_round.records), new)
+    assert found.verdict == "go on"
+    assert gain / 4 < found.next_round.gain.value < 4 * gain
+
+
+def test_the_top_tenth_stays_under_its_ceiling():
+    truth = patients(1000)
+    campaign = buy(started(truth), truth, 60)
+    # New records may hold a slightly smaller share of positives.
+    ceiling = 0.1 / ((truth["y"] == "ill").mean() - 0.03)
+    assert advise(campaign, "top_tenth", **QUICK).quality.high < ceiling
+    trained = train_campaign(campaign, model=GapClassifier(**QUICK))
+    assert trained.estimate.model["top_tenth"].high < ceiling
 
 
 def test_a_tiny_table_gets_no_figure():

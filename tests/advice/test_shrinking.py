@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from askwise.advice import shrinking
-from askwise.advice.shrinking import known_counts, sample_rows, thinned
+from askwise.advice.shrinking import sample_rows, thinned
+from askwise.backtesting.completeness import known_counts
 from tests.tables import buy, patients, started
 
 

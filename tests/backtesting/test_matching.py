@@ -8,7 +8,7 @@ from scipy.special import expit
 from askwise import Campaign
 from askwise.backtesting.matching import complete_match, match
 from askwise.table import Layout
-from tests.tables import buy, patients, started
+from tests.tables import BOUGHT, buy, emptied, patients, started
 
 
 def matched(chosen, seed=0):
@@ -52,8 +52,33 @@ def test_a_row_that_left_an_answer_blank_still_counts():
     truth = patients(200)
     campaign = started(truth, known=5)
     ids = campaign.plan(50, strategy="random").ids
-    campaign.record(truth[ids[:40]].select("id", "lab"), close=True)
+    campaign.record(emptied(truth, np.arange(200) % 3 > 0, ["noise"])[ids[:40]], close=True)
     assert set(complete_match(campaign.evidence()).rows) == {*range(5), *ids[:40]}
+
+
+def test_gaps_that_nobody_can_fill_do_not_keep_a_row_out():
+    truth = emptied(patients(400), np.arange(400) % 5 > 1, ["age"])
+    campaign = started(truth)
+    ids = campaign.plan(100, strategy="random").ids
+    campaign.record(truth[ids], close=True)
+    assert set(complete_match(campaign.evidence()).rows) == set(ids)
+
+
+@pytest.mark.parametrize("asked_at_first", [["noise"], BOUGHT])
+def test_a_round_that_went_without_a_column_neither_counts_nor_sets_weights(asked_at_first):
+    truth = patients(1000, age=2.5)
+    campaign = started(truth, ask=asked_at_first)
+    campaign.record(truth[campaign.plan(500).ids].select("id", "noise"), close=True)
+    campaign.amend(ask=BOUGHT)
+    assert not len(complete_match(campaign.evidence()).rows)
+    found = complete_match(buy(campaign, truth, 200, "random").evidence())
+    assert set(found.rows) == set(campaign.plans[-1].ids)
+    assert found.worth > 160
+
+
+def test_one_absent_class_of_many_leaves_the_rows_worth_nothing():
+    X, y = np.random.default_rng(0).normal(size=(500, 2)), np.arange(500) % 5
+    assert match(X, y, Layout.numeric(2), np.flatnonzero(y > 0), np.ones(400)).worth == 0
 
 
 def test_the_weights_undo_picks_that_looked_at_the_label():

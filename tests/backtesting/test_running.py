@@ -13,7 +13,7 @@ from askwise.backtesting.replay import Replay, Rules
 from askwise.backtesting.staging import Pool
 from askwise.metrics import METRICS
 from askwise.strategies import Random
-from tests.tables import emptied, patients, started
+from tests.tables import buy, emptied, patients, started
 
 QUICK = {"repeats": 2, "shares": (0.3, 1.0), "estimator": GaussianNB()}
 
@@ -127,3 +127,28 @@ def test_the_saving_is_against_random_picks_and_only_if_they_gain(campaign, name
 def test_mistakes_are_named(campaign, options, message):
     with pytest.raises(AskwiseError, match=message):
         backtest(campaign, **options)
+
+
+@pytest.mark.parametrize("close", [True, False])
+def test_it_declines_while_a_column_has_not_come_back(close):
+    truth = patients(400)
+    campaign = started(truth)
+    campaign.record(truth[campaign.plan(200).ids].select("id", "noise"), close=close)
+    result = backtest(campaign, **QUICK)
+    assert result.declined and "'lab'" in result.summary
+
+
+def test_a_column_no_longer_asked_for_is_not_replayed():
+    truth = patients(400)
+    campaign = buy(started(truth), truth, 200, "random")
+    campaign.amend(ask=["noise"])
+    stage = Pool.of(campaign, None).stage(0, 0)
+    for table in (stage.campaign.table, stage.truth, stage.test_table):
+        assert table["lab"].null_count() == len(table)
+
+
+def test_the_top_tenth_stays_under_its_ceiling():
+    campaign = started(patients(400), known=200)
+    result = backtest(campaign, "random", metric="top_tenth", **QUICK)
+    ceiling = 0.1 * 400 / campaign.status().classes["ill"]
+    assert max(point.high for point in result.curves[0].quality) <= ceiling + 1e-9

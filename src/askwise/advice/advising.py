@@ -46,8 +46,8 @@ def advise(
     evidence, books = campaign.evidence(), campaign.status()
     seed = checked_seed(evidence.seed if seed is None else seed)
     chosen = metric_for(evidence, metric, positive)
-    found = Assessment(evidence, chosen, effort, seed, campaign.n_jobs)
-    verdict, reason, round_ = judge(found, books, rows, worth)
+    found = Assessment(evidence, books, chosen, effort, seed, campaign.n_jobs)
+    verdict, reason, round_ = judge(found, rows, worth)
     advice = Advice(chosen.name, verdict, reason, round_)
     if not found.possible:
         return replace(advice, notes=[] if reason == TOO_FEW_ROWS else [TOO_FEW_ROWS])

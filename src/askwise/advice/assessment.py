@@ -1,21 +1,22 @@
 """Measuring a campaign's model: how good it is, and how fast it is still improving."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from askwise.advice.leak import Leak
 from askwise.advice.panel import Panel, first_panel, fuller_panel, has_two_classes, quality_panel
-from askwise.advice.shrinking import known_counts, sample_rows
+from askwise.advice.shrinking import sample_rows
 from askwise.advice.trend import Trend
-from askwise.campaign import Evidence
+from askwise.backtesting.completeness import known_counts, unseen_columns
+from askwise.campaign import Evidence, Status
 from askwise.campaign.training import fit_member
 from askwise.metrics import Interval, Metric
 from askwise.models.folded import CrossFitted
 
 _FEWEST_ROWS, _FEWEST_POSITIVES = 20, 5
 _LEAST_ALLOWANCE = 0.1  # of the error: about what averaging the folds' models removes
-_FEWEST_VALUES = 20  # of a column, for anything to be said about it
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Assessment:
     """Each figure is worked out when first wanted, on a sample if the table is large."""
 
     table: Evidence
+    books: Status
     metric: Metric
     effort: float
     seed: int
@@ -69,9 +71,7 @@ class Assessment:
 
     @cached_property
     def unseen_columns(self) -> list[str]:
-        """The columns to be bought of which almost no value is known."""
-        unseen = self.table.open.any(axis=0) & (self.counts < _FEWEST_VALUES)
-        return [self.table.encoder.names[j] for j in np.flatnonzero(unseen)]
+        return unseen_columns(self.table, self.books)
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -84,6 +84,12 @@ class Assessment:
         evidence = self.evidence if panel.complete else self.unbought
         model = self.model if panel.complete else self.first_model
         return Trend.measure(evidence, model, self.fit, panel, self.metric, self.rng(1))
+
+    @cached_property
+    def leak(self) -> Leak | None:
+        if not self.evidence.open_first.any() or (panel := self.fullest_panel) is None:
+            return None
+        return Leak.measure(self.evidence, panel, panel.predict(self.model), self.metric)
 
     @cached_property
     def span(self) -> float:
@@ -104,6 +110,21 @@ class Assessment:
         hidden = None if panel.complete else np.asarray(self.evidence.open_first.any(axis=0))
         return panel.gain(self.metric, panel.predict(self.model, hidden), certain[panel.y])
 
+    def expected(self, bought: np.ndarray) -> Interval | None:
+        """The gain from so many more values of each column, if it can be told."""
+        if self.trend is None:
+            return None
+        gain = np.array(astuple(self.trend.expected(self.counts, self.counts + bought)))
+        if self.leak:
+            gaps = self.table.open_first
+            filled, wanted = (self.table.filled & gaps).sum(axis=0), np.maximum(gaps.sum(axis=0), 1)
+            undone = self.leak.expected(filled / wanted, (filled + bought) / wanted)
+            # Not their sum: once rows are bought, the trend holds some of the undoing too.
+            gain = np.maximum(gain, astuple(undone))
+        if self.panel.complete:
+            gain = np.minimum(gain, self.headroom.high)
+        return Interval(*gain.tolist())
+
     def quality(self, model: CrossFitted) -> Interval:
         """The held-out figure. Its interval allows for the whole model's having seen more."""
         found = self.panel.quality(self.metric, self.panel.predict(model))
@@ -112,7 +133,7 @@ class Assessment:
         if self.trend and self.panel.complete:
             better = max(better, self.trend.unseen(self.counts))
         if self.metric.higher_is_better:
-            return replace(found, high=min(found.high + better, 1.0))
+            return self.panel.capped(self.metric, replace(found, high=found.high + better))
         return replace(found, low=max(found.low - better, found.low / 2))
 
     def gained(self) -> Interval | None:

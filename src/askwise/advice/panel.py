@@ -1,11 +1,12 @@
 """The rows on which a campaign's models are judged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 
+from askwise.backtesting.completeness import no_longer_bought
 from askwise.backtesting.matching import complete_match, match
 from askwise.campaign import Evidence
 from askwise.metrics import Interval, Metric, bootstrap, effective_size, measure
@@ -24,6 +25,7 @@ class Panel:
     y: np.ndarray
     weight: np.ndarray
     complete: bool  # they are the complete rows as they are now, not rows as they first stood
+    table_rows: int | None = None  # how many rows they stand for, if not for themselves
 
     @property
     def size(self) -> float:
@@ -32,15 +34,22 @@ class Panel:
     def take(self, some: np.ndarray) -> Self:
         arrays = self.rows, self.X, self.y, self.weight
         rows, X, y, weight = (array[some] for array in arrays)
-        return type(self)(rows, X, y, weight, self.complete)
+        return replace(self, rows=rows, X=X, y=y, weight=weight)
 
     def predict(self, model: CrossFitted, hidden: np.ndarray | None = None) -> np.ndarray:
         """Each row's probabilities from the parts of the model that never saw it."""
         X = self.X if hidden is None else np.where(hidden, np.nan, self.X)
         return np.asarray(softmax(model.held_out_scores(X, self.rows).astype(float), axis=1))
 
-    def quality(self, metric: Metric, probabilities: np.ndarray) -> Interval:
-        return measure(metric, self.y, probabilities, self.weight)
+    def quality(
+        self, metric: Metric, probabilities: np.ndarray, groups: np.ndarray | None = None
+    ) -> Interval:
+        return self.capped(metric, measure(metric, self.y, probabilities, self.weight, groups))
+
+    def capped(self, metric: Metric, quality: Interval) -> Interval:
+        """No higher than the table's classes allow, whose shares a bootstrap takes as unknown."""
+        most = metric.ceiling(self.y, self.weight, self.table_rows or self.size)
+        return replace(quality, high=min(quality.high, most))
 
     def gain(self, metric: Metric, before: np.ndarray, after: np.ndarray) -> Interval:
         """How much better the probabilities `after` are, judged on the same draws of rows."""
@@ -54,7 +63,8 @@ def quality_panel(evidence: Evidence) -> Panel:
     known = complete_match(evidence)
     y = evidence.y[known.rows]
     if known.worth >= FEWEST_ROWS and known.unmatched is None and has_two_classes(y):
-        return Panel(known.rows, evidence.X[known.rows], y, known.weight, complete=True)
+        X = np.where(no_longer_bought(evidence)[known.rows], np.nan, evidence.X[known.rows])
+        return Panel(known.rows, X, y, known.weight, complete=True, table_rows=len(evidence.y))
     return first_panel(evidence)
 
 

@@ -58,8 +58,3 @@ def thinned(evidence: Evidence, kept: float, rng: np.random.Generator) -> Eviden
         open_first=evidence.open_first | lost,
         filled=evidence.filled & ~stripped,
     )
-
-
-def known_counts(evidence: Evidence) -> np.ndarray:
-    """How many values each column has."""
-    return np.asarray(len(evidence.y) - np.isnan(evidence.X).sum(axis=0))

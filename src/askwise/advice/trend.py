@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from askwise.advice.panel import Panel
-from askwise.advice.shrinking import known_counts, thinned
+from askwise.advice.shrinking import thinned
+from askwise.backtesting.completeness import known_counts
 from askwise.campaign import Evidence
 from askwise.metrics import Interval, Metric
 from askwise.models.folded import CrossFitted
@@ -51,11 +52,8 @@ class Trend:
         return cls(_scaled(gain, scale), fewer, more, demand)
 
     def expected(self, start: np.ndarray, end: np.ndarray) -> Interval:
-        """The gain from `start` to `end`. More data is never expected to do harm."""
-        gain = _scaled(self.gain, self._steps(start, end))
-        low = min(gain.low, gain.low / _DOUBT)
-        value = max(gain.value, 0.0)
-        return Interval(value, low, _DOUBT * (value + gain.high - gain.value))
+        """The gain from `start` to `end`."""
+        return forecast(self.gain, self._steps(start, end))
 
     def unseen(self, counts: np.ndarray) -> float:
         """How much better a model of `counts` values should be than the part that was judged."""
@@ -67,6 +65,14 @@ class Trend:
 
     def _excess(self, counts: np.ndarray) -> float:
         return float(np.exp(-_DECAY * self.demand @ np.log((counts + 1) / (self.more + 1))))
+
+
+def forecast(measured: Interval, factor: float) -> Interval:
+    """A multiple of a measured gain, with the doubt about it. More data is not expected to harm."""
+    gain = _scaled(measured, factor)
+    value = max(gain.value, 0.0)
+    low = min(gain.low, gain.low / _DOUBT)
+    return Interval(value, low, _DOUBT * (value + gain.high - gain.value))
 
 
 def _scaled(gain: Interval, factor: float) -> Interval:

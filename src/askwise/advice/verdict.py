@@ -5,6 +5,7 @@ import numpy as np
 from askwise.advice.assessment import Assessment
 from askwise.advice.result import NextRound, Verdict
 from askwise.campaign import Evidence, Status, counted, money
+from askwise.metrics import Interval
 from askwise.table import listed
 
 # Unless told what quality is worth: buying for every record would be worth this share of the
@@ -19,15 +20,15 @@ _NEARLY_PERFECT = 0.03  # of the way from guessing to perfection
 
 
 def judge(
-    found: Assessment, books: Status, rows: int | None, worth: float | None
+    found: Assessment, rows: int | None, worth: float | None
 ) -> tuple[Verdict, str, NextRound | None]:
     """The verdict on a round of `rows` records, its reason, and that round's figures."""
-    round_ = _size_round(found.table, books, rows)
+    round_ = _size_round(found.table, found.books, rows)
     if round_ is None:
-        return *_without_a_round(books), None
+        return *_without_a_round(found.books), None
     if not found.possible:
         return "too early to tell", TOO_FEW_ROWS, round_
-    round_ = _weigh_round(round_, found, books, worth)
+    round_ = _weigh_round(round_, found, worth)
     if not found.table.cost.any():
         return "go on", "What is left to ask costs nothing.", round_
     return *_decide(round_, found, priced=worth is not None), round_
@@ -49,22 +50,25 @@ def _size_round(evidence: Evidence, books: Status, rows: int | None) -> NextRoun
     return NextRound(records, float(cost), None, None)
 
 
-def _weigh_round(
-    round_: NextRound, found: Assessment, books: Status, worth: float | None
-) -> NextRound:
+def _weigh_round(round_: NextRound, found: Assessment, worth: float | None) -> NextRound:
     """The round with the gain that it should bring, and the gain that it must."""
     table = found.table
     needed = USUAL_DEMAND * found.span * round_.records / len(table.y)
     if worth is not None:
         needed = _POINT * round_.cost / worth
-    if found.trend is None:
-        return NextRound(round_.records, round_.cost, None, needed)
     # As many of the questions will be answered as were so far.
-    rates = {c.name: (c.answered + 1) / (c.asked + 1) for c in books.columns}
+    rates = {c.name: (c.answered + 1) / (c.asked + 1) for c in found.books.columns}
     answered = np.array([rates.get(name, 1.0) for name in table.encoder.names])
     bought = round_.records * answered * table.open.sum(axis=0) / table.open.any(axis=1).sum()
-    gain = found.trend.expected(found.counts, found.counts + bought)
+    gain = found.expected(bought)
+    # The other columns can show that a round pays, but never that it does not.
+    if found.unseen_columns and not _pays(gain, needed):
+        gain = None
     return NextRound(round_.records, round_.cost, gain, needed)
+
+
+def _pays(gain: Interval | None, needed: float) -> bool:
+    return gain is not None and gain.value >= needed and gain.low > 0
 
 
 def _without_a_round(books: Status) -> tuple[Verdict, str]:
@@ -90,7 +94,7 @@ def _decide(round_: NextRound, found: Assessment, priced: bool) -> tuple[Verdict
     if gain is not None:
         offer += f" and should improve the {metric.label} by {gain.format_gain(metric)}"
         bar = f"the {metric.format_gain(needed)} that would pay for it"
-        if gain.value >= needed and gain.low > 0:
+        if _pays(gain, needed):
             return "go on", f"{offer}, more than {bar}."
         seen = found.fullest_panel is not None and found.fullest_panel.size >= _ROWS_TO_STOP
         if seen and gain.value < needed and gain.high < _CLEAR_MARGIN * needed:
@@ -106,6 +110,7 @@ def _decide(round_: NextRound, found: Assessment, priced: bool) -> tuple[Verdict
     if gain is not None:
         return "too early to tell", f"{offer}. The data cannot yet say whether that beats {bar}."
     if found.unseen_columns:
+        offer += ". Stop asking for any column that cannot be had" * bool(found.books.rounds)
         lack = f"Almost no values of {listed(found.unseen_columns, 3)} are known"
     else:
         lack = "Too few complete records can stand for the rest"

@@ -8,7 +8,7 @@ import numpy as np
 from askwise.backtesting.replay import Replay, Rules
 from askwise.backtesting.result import Backtest, Curve
 from askwise.backtesting.staging import Pool
-from askwise.metrics import Interval, Metric, mean_interval, saving
+from askwise.metrics import Interval, mean_interval, saving
 
 YARDSTICK = "random"
 _YARDSTICK_SHARE = 0.4
@@ -32,7 +32,8 @@ def compare(
         for name in replays
         if gains and len(shares) > 1 and name != YARDSTICK
     }
-    curves = [_curve(name, runs, savings.get(name), rules.metric) for name, runs in replays.items()]
+    most = rules.metric.ceiling(pool.evidence.y[pool.known.rows], pool.known.weight)
+    curves = [_curve(name, runs, savings.get(name), most) for name, runs in replays.items()]
     return Backtest(
         metric=rules.metric.name,
         summary=_summary(curves[-1], gains, savings, rules, len(shares)),
@@ -47,9 +48,8 @@ def compare(
     )
 
 
-def _curve(name: str, runs: Sequence[Replay], saved: Interval | None, metric: Metric) -> Curve:
+def _curve(name: str, runs: Sequence[Replay], saved: Interval | None, most: float) -> Curve:
     means = (mean_interval(point) for point in np.transpose([run.quality for run in runs]))
-    most = 1.0 if metric.higher_is_better else np.inf
     quality = [Interval(*np.clip(astuple(mean), 0, most).tolist()) for mean in means]
     records = np.mean([run.records for run in runs], axis=0).tolist()
     kept = [mean_interval(third).value for third in np.transpose([run.retention for run in runs])]

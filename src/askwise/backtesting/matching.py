@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
+from askwise.backtesting.completeness import as_complete_as_can_be
 from askwise.campaign import Evidence
-from askwise.campaign.selection import bought, inclusion
 from askwise.metrics import effective_size
 from askwise.table import Layout, Standardizer
 
@@ -15,6 +15,7 @@ from askwise.table import Layout, Standardizer
 _NEGLIGIBLE, _TOLERABLE = 0.1, 0.25
 _PENALTY = 0.1  # on the tilt, so that a few odd rows never get all the weight
 _MOSTLY_KNOWN = 0.9
+_SURELY_SEEN = 5  # with so many rows of a class expected, having none is no chance
 _SAMPLE_CELLS, _MOST_ROWS = 2_000_000, 100_000  # of the table, and of the rows that are matched
 
 
@@ -29,20 +30,12 @@ class Match:
     unmatched: int | None  # a column in which they still differ after weighting
 
 
-def as_complete_as_can_be(evidence: Evidence) -> np.ndarray:
-    """The complete rows, and those that were asked and left some answers blank.
-
-    A test that was never run is blank in new records too, and leaving such rows out would bias.
-    """
-    asked = np.any([evidence.complete, *(past.asked for past in evidence.rounds)], axis=0)
-    return np.asarray(asked & bought(evidence))
-
-
 def complete_match(evidence: Evidence) -> Match:
     """The complete rows, each standing for the rows that were as likely to be bought."""
-    rows = np.flatnonzero(as_complete_as_can_be(evidence))
-    rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_ROWS])
-    weight = _pooled(evidence, rows, 1 / inclusion(evidence)[rows, evidence.y[rows]])
+    rows, chances = as_complete_as_can_be(evidence)
+    some = np.sort(np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS])
+    rows = rows[some]
+    weight = _pooled(evidence, rows, 1 / chances[some])
     if len(rows):  # Ionides' truncation: a little bias, for far less variance
         weight = np.minimum(weight, weight.mean() * np.sqrt(len(rows)))
     matched = match(evidence.X_first, evidence.y, evidence.layout, rows, weight)
@@ -71,10 +64,11 @@ def match(
                 unmatched = int(source[worst])
         matched[own] = shares[one] * within
         worth[one] = effective_size(within) / shares[one]
-    # Of many classes, one is always scarce by chance.
-    scarcest = min(
-        np.quantile(worth[_main_classes(shares)], 1 / 3, method="lower"), effective_size(matched)
-    )
+    main = _main_classes(shares)
+    # Of many classes, one is always scarce by chance. But no weight can replace an absent one.
+    scarcest = min(np.quantile(worth[main], 1 / 3, method="lower"), effective_size(matched))
+    if ((worth == 0) & (shares * len(rows) >= _SURELY_SEEN))[main].any():
+        scarcest = 0
     weight = matched * len(rows) / (matched.sum() or 1)
     return Match(rows, weight, float(scarcest), unlike, unmatched)
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Self
 
 import numpy as np
 
-from askwise.backtesting.matching import Match, as_complete_as_can_be, complete_match
+from askwise.backtesting.completeness import as_complete_as_can_be, no_longer_bought, unseen_columns
+from askwise.backtesting.matching import Match, complete_match
 from askwise.backtesting.replay import Stage
 from askwise.campaign import Campaign, Evidence, counted
 from askwise.errors import AskwiseError
@@ -34,10 +36,10 @@ class Pool:
         evidence = campaign.evidence()
         return cls(campaign, evidence, complete_match(evidence), _gap_rate(evidence, hide))
 
-    @property
+    @cached_property
     def size(self) -> int:
         """How many rows are complete. `known` holds only a sample of very many."""
-        return int(as_complete_as_can_be(self.evidence).sum())
+        return len(as_complete_as_can_be(self.evidence)[0])
 
     def objection(self, positive: int | None = None) -> str | None:
         """Why these rows cannot give a fair figure, if they cannot."""
@@ -51,6 +53,11 @@ class Pool:
             return (
                 f"A back-test needs {FEWEST_ROWS} rows in which every column to be bought is "
                 f"known, and the table has {self.size:,}. {self._remedy()}"
+            )
+        if unseen := unseen_columns(evidence, self.campaign.status()):
+            return (
+                f"Almost no values of {listed(unseen, 3)} are known, so a back-test cannot show "
+                f"what buying them gains. {self._remedy()}"
             )
         counts = np.bincount(evidence.y[rows], minlength=len(evidence.classes))
         if np.sort(counts)[-2] < FEWEST_OF_A_CLASS:
@@ -96,10 +103,12 @@ class Pool:
         train, test, test_weight = self._split(rng)
         train_rows, test_rows = self.evidence.rows[train], self.evidence.rows[test]
         rehearse, target = self.campaign.rehearsal, self.campaign.settings.target
+        dropped = no_longer_bought(self.evidence)
+        gaps = self._gaps(train, rng) | dropped[train]
         return Stage(
-            campaign=rehearse(train_rows, self._gaps(train, rng), int(rng.integers(2**31))),
-            truth=rehearse(train_rows).table.drop(target),
-            test_table=rehearse(test_rows).table,
+            campaign=rehearse(train_rows, gaps, int(rng.integers(2**31))),
+            truth=rehearse(train_rows, dropped[train]).table.drop(target),
+            test_table=rehearse(test_rows, dropped[test]).table,
             test_labels=self.evidence.y[test],
             test_weight=test_weight,
             classes=self.evidence.classes,

@@ -8,7 +8,16 @@ from typing import Any
 import numpy as np
 
 from askwise.errors import AskwiseError
-from askwise.metrics.scores import accuracy, auc, log_loss, top_tenth
+from askwise.metrics.scores import (
+    accuracy,
+    auc,
+    log_loss,
+    rarest_class,
+    top_tenth,
+    top_tenth_ceiling,
+)
+
+_ERRORS_TO_AN_END = 1.645  # of a 90% interval
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,20 @@ class Metric:
     def gain(self, before: Any, after: Any) -> Any:
         """How much better `after` is than `before`."""
         return after - before if self.higher_is_better else before - after
+
+    def ceiling(
+        self, y: np.ndarray, weight: np.ndarray | None = None, rows: float = np.inf
+    ) -> float:
+        """The highest figure that any model can have on these classes.
+
+        That of the top tenth depends on the positives' share, which may be a little lower among
+        new records if it was counted on only so many `rows`.
+        """
+        if self.name != "top_tenth":
+            return 1.0 if self.higher_is_better else np.inf
+        positive = rarest_class(y) if self.positive is None else self.positive
+        share = np.average(y == positive, weights=weight)
+        return top_tenth_ceiling(share - _ERRORS_TO_AN_END * np.sqrt(share * (1 - share) / rows))
 
     def format(self, value: float) -> str:
         return f"{value:.1%}" if self.is_share else f"{value:.3f}"

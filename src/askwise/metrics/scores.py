@@ -61,6 +61,11 @@ def top_tenth(
     return _ratio((hits * taken).sum(axis=-1), hits.sum(axis=-1))
 
 
+def top_tenth_ceiling(share: float) -> float:
+    """The most that a tenth of the rows can hold of a class that is `share` of them."""
+    return float(_TOP_SHARE / max(share, _TOP_SHARE))
+
+
 def calibration_error(y: np.ndarray, probabilities: np.ndarray, bins: int = 10) -> float:
     """The mean gap between confidence and accuracy, over bins of confidence of equal width."""
     confidence = probabilities.max(axis=1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from askwise.advice.panel import Panel
-from askwise.metrics import METRICS, Interval, measure, resolve_metric
+from askwise.metrics import METRICS, Interval, resolve_metric
 from askwise.models.folded import CrossFitted
 from askwise.table import random_gaps
 
@@ -58,7 +58,7 @@ class Estimate:
         shares = np.bincount(y, weight, chances.shape[1]) / weight.sum()
         return cls(
             held_out=len(y),
-            model={metric.name: measure(metric, y, chances, weight, groups) for metric in metrics},
+            model={metric.name: panel.quality(metric, chances, groups) for metric in metrics},
             guessing=figures(np.broadcast_to(shares, chances.shape)),
             with_more_gaps={share: figures(hiding(share)) for share in HIDDEN},
             cutoffs=[]
