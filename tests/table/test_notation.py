@@ -123,6 +123,11 @@ def test_nor_are_those_of_an_arff_file_or_of_a_frame_with_a_slip(tmp_path, model
         assert chances(model, table) == chances(model, {"x": [2.483, 9.2]})
 
 
+@pytest.mark.filterwarnings("ignore:No value is known")
+def test_nor_is_a_float_beside_a_word(model):
+    assert chances(model, [{"x": 2.483}, {"x": "n/a"}]) == chances(model, {"x": [2.483, None]})
+
+
 def test_nor_in_a_campaign(tmp_path, german):
     campaign = Campaign(german, "y", "id")
     campaign.refresh(workbook(tmp_path / "a.xlsx", id=[*"ab"], x=[2.483, None], y=[True, False]))

@@ -21,10 +21,10 @@ from askwise.files import limits
 from askwise.files.formulas import unescape_cells
 from askwise.files.header import HEAD_ROWS, find_header
 from askwise.files.located import Located, text_frame
-from askwise.table.parsing import COMMA_NUMBER
 
 HELP_TAB = "How to fill in"
 _NUMBER_LIKE = r"^[^a-zA-Z]*[.,]\d"
+_COMMA_NUMBER = r"^[^a-zA-Z]*\d,\d[^a-zA-Z]*$"  # beside which 2.483 might pass for thousands
 _BLOCK = 1 << 22
 _BLOCK_ROWS = 10_000
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError)
@@ -78,7 +78,7 @@ def _read_tab(tab: CalamineSheet, header_row: int | None, name: str) -> Located:
     numbers = frozenset(text.filter(text.str.contains(_NUMBER_LIKE)))
     lines = top + 1 + np.arange(skipped, len(rows))
     table = Located(frame, lines, name, "row", text_numbers=numbers)
-    return table.unmistakable(names) if text.str.contains(COMMA_NUMBER).any() else table
+    return table.unmistakable(names) if text.str.contains(_COMMA_NUMBER).any() else table
 
 
 def _named_tab(book: CalamineWorkbook, sheet: str, path: Path) -> CalamineSheet:

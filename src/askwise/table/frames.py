@@ -11,7 +11,7 @@ import polars as pl
 
 from askwise.errors import AskwiseError
 from askwise.table.names import check_names
-from askwise.table.parsing import COMMA_NUMBER, unmistakable
+from askwise.table.parsing import unmistakable
 
 TableKind = Literal["numpy", "pandas", "polars"]
 
@@ -134,10 +134,8 @@ def _from_objects(values: Any, name: str) -> pl.Series:
 
 
 def _from_mixed(cells: list[Any]) -> pl.Series:
-    """As text, in which a true number stays the same beside a typed 9,2."""
+    """As text, in which a true number cannot be mistaken for thousands."""
     text = pl.Series([None if cell is None else str(cell) for cell in cells])
-    if not text.str.contains(COMMA_NUMBER).any():
-        return text
     floats = pl.Series([isinstance(cell, float) for cell in cells])
     return pl.select(unmistakable(pl.lit(text))).to_series().zip_with(floats, text)
 

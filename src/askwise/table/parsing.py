@@ -17,8 +17,6 @@ BOOLEAN_WORDS = {
     **dict.fromkeys(("false", "no", "f", "n"), 0.0),
 }
 
-COMMA_NUMBER = r"^[^a-zA-Z]*\d,\d[^a-zA-Z]*$"  # beside which 2.483 might pass for thousands
-
 _TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _WITH_POINT = r"^[-+]?([1-9]\d{0,2}(,\d{3})+(\.\d*)?|\d*\.\d*(e[-+]?\d+)?)$"
 _WITH_COMMA = r"^[-+]?([1-9]\d{0,2}(\.\d{3})+(,\d*)?|\d*,\d+(e[-+]?\d+)?)$"
