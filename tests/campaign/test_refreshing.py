@@ -55,10 +55,11 @@ def test_changed_values_and_labels_need_overwrite():
 
 def test_an_export_that_lags_behind_a_correction_does_not_revert_it(truth):
     campaign = Campaign(truth, "y", "id")
-    campaign.record({"id": ["R00"], "size": [98.5]}, overwrite=True)
+    campaign.record({"id": ["R00"], "size": [18.5]}, overwrite=True)
     assert not campaign.refresh(truth, overwrite=True).changed
 
 
+@pytest.mark.filterwarnings("ignore:New in column")
 def test_logged_chances_follow_new_rows_and_classes(gappy):
     campaign = Campaign(gappy, "y", "id")
     campaign.plan(rows=5)

@@ -15,7 +15,7 @@ from askwise import AskwiseError, Campaign
 
 PRICES, CONTACT, BUDGET = {"a": 2, "b": 5}, 1, 45
 WORDS = {"refused": "refused", "don't know": "unknown", "n/a": "not applicable"}
-STATUSES = {"no answer": "unreachable", "do not contact": "excluded"}
+STATUSES = {"no answer": "unreachable", "do not contact": "excluded", "active": "active"}
 REPLIES = st.sampled_from([None, "1", "1", "2", *WORDS])
 
 
@@ -31,6 +31,8 @@ class Visit:
     replies: dict = field(default_factory=dict)
     status: str | None = None
     closed: bool = False
+    paid: set = field(default_factory=set)
+    printed: set = field(default_factory=set)  # the cells that were replaced since the plan
 
 
 @dataclass
@@ -40,6 +42,7 @@ class Reference:
     values: dict  # by (ID, column), as are the next two
     marks: dict = field(default_factory=dict)
     corrected: set = field(default_factory=set)
+    first: set = field(default_factory=set)  # the cells that came with their record
     records: dict = field(default_factory=dict)
     rounds: list = field(default_factory=list)  # each a Visit by ID
 
@@ -47,11 +50,6 @@ class Reference:
         if visit.closed or visit.status:
             return set()
         return {c for c in visit.questions - visit.replies.keys() if (record, c) not in self.values}
-
-    def paid(self, visit):
-        if self.charge == "answer":
-            return {c for c in visit.questions if visit.replies.get(c) == "answered"}
-        return visit.questions if visit.status else visit.questions & visit.replies.keys()
 
     def visits(self):
         return [pair for visits in self.rounds for pair in visits.items()]
@@ -65,10 +63,10 @@ class Reference:
         return mark or "open"
 
     def spent(self):
-        return sum(price(self.paid(visit)) for _, visit in self.visits())
+        return sum(price(visit.paid) for _, visit in self.visits())
 
     def committed(self):
-        most = sum(price(self.paid(v) | self.pending(r, v)) for r, v in self.visits())
+        most = sum(price(v.paid | self.pending(r, v)) for r, v in self.visits())
         return most - self.spent()
 
     def questions(self, record, retry):
@@ -78,33 +76,63 @@ class Reference:
             return set()
         return {column for column, state in states.items() if state in ("open", *retry)}
 
-    def conflicts(self, record, cells):
+    def answers(self, visit, cells):
+        """The values among the cells, less those that the sheet may have printed."""
         given = {c: float(cell) for c, cell in cells.items() if cell and cell not in WORDS}
+        return {
+            c: v for c, v in given.items() if c in visit.questions or (c, v) not in visit.printed
+        }
+
+    def conflicts(self, number, record, cells):
+        given = self.answers(self.rounds[number][record], cells)
         return [c for c, value in given.items() if self.values.get((record, c), value) != value]
 
-    def merge(self, number, record, cells, status):
-        visit = self.rounds[number][record]
+    def write(self, record, column, value, by_merge):
+        if (was := self.values.pop((record, column), None)) not in (None, value):
+            self.corrected |= {(record, column, was)} if by_merge else set()
+            for visit in (visits[record] for visits in self.rounds if record in visits):
+                visit.printed.add((column, was))
+        if value is not None:
+            self.values[record, column] = value
+
+    def reply(self, record, column, cell, visit, asked_again, overwrite):
+        key, asked = (record, column), column in visit.questions
+        awaited = asked and column not in visit.replies
+        if cell in WORDS:
+            if asked_again or WORDS[cell] == (
+                visit.replies.get(column) if asked else self.marks.get(key)
+            ):
+                return None
+            bought = self.marks.get(key) == "answered" and key not in self.first
+            if overwrite and bought and not awaited:
+                self.write(record, column, None, by_merge=True)
+            return WORDS[cell] if awaited or key not in self.values else None
+        value = self.answers(visit, {column: cell}).get(column)
+        revived = key not in self.values and (*key, value) in self.corrected and not overwrite
+        if value is None or (not awaited and (revived or self.values.get(key) == value)):
+            return None
+        self.write(record, column, value, by_merge=True)
+        return "answered"
+
+    def merge(self, number, record, cells, status, overwrite):
+        visit, excluded = self.rounds[number][record], self.records.get(record) == "excluded"
         asked_again = any(record in later for later in self.rounds[number + 1 :])
         for column, cell in cells.items():
-            key, reply = (record, column), None
-            if cell in WORDS:
-                heard = (
-                    visit.replies.get(column) if column in visit.questions else self.marks.get(key)
-                )
-                if key not in self.values and not asked_again and heard != WORDS[cell]:
-                    reply = WORDS[cell]
-            elif cell and self.values.get(key) != float(cell):
-                if key in self.values:
-                    self.corrected.add((*key, self.values[key]))
-                self.values[key], reply = float(cell), "answered"
-            if reply:
-                self.marks[key] = visit.replies[column] = reply
+            if reply := self.reply(record, column, cell, visit, asked_again, overwrite):
+                visit.replies[column] = reply
+                if reply == "answered" or (record, column) not in self.values:
+                    self.marks[record, column] = reply
+                if reply == "answered" or self.charge == "attempt":
+                    visit.paid |= {column} & visit.questions
                 if self.records.get(record) == "unreachable":
                     del self.records[record]
         state = STATUSES.get(status)
-        heeded = state == "excluded" or (state and not asked_again)
-        if heeded and state != visit.status and self.records.get(record) != "excluded":
+        unreachable = state == "unreachable" != visit.status and not asked_again
+        if excluded and state == "active" and overwrite:
+            del self.records[record]
+        elif not excluded and (state == "excluded" or unreachable):
             self.records[record] = visit.status = state
+            visit.paid |= visit.questions if self.charge == "attempt" else set()
 
     def close(self, number):
         if any(self.pending(*pair) for pair in self.rounds[number].items()):
@@ -118,6 +146,7 @@ class Campaigns(RuleBasedStateMachine):
         labels = {f"R{n}": "pq"[n % 2] for n in range(7)} | {"R7": None}
         values = {("R0", "a"): 1.0, ("R1", "b"): 2.0, ("R2", "a"): 2.0, ("R2", "b"): 1.0}
         self.model, self.past, self.sheets = Reference(charge, labels, values), [], []
+        self.model.first = set(values)
         costs = {"record": CONTACT, **PRICES}
         self.campaign = Campaign(
             self.frame(labels, values), "y", "id", costs, budget=BUDGET, charge=charge
@@ -164,13 +193,13 @@ class Campaigns(RuleBasedStateMachine):
         cells = {record: {column: data.draw(REPLIES) for column in PRICES} for record in records}
         status = {r: data.draw(st.sampled_from([None, None, None, *STATUSES])) for r in records}
         rows = [{"id": r, "check": keys[r], "status": status[r], **cells[r]} for r in records]
-        if not overwrite and any(model.conflicts(r, cells[r]) for r in records):
+        if not overwrite and any(model.conflicts(number, r, cells[r]) for r in records):
             with pytest.raises(AskwiseError, match="--overwrite"):
                 self.campaign.record(rows, close=close)
             return
         closing = close and any(model.pending(*pair) for pair in model.rounds[number].items())
         for record in records:
-            model.merge(number, record, cells[record], status[record])
+            model.merge(number, record, cells[record], status[record], overwrite)
         for visit in model.rounds[number].values():
             visit.closed |= closing
         receipt = self.campaign.record(rows, overwrite=overwrite, close=close)
@@ -198,9 +227,11 @@ class Campaigns(RuleBasedStateMachine):
             with pytest.raises(AskwiseError, match="--overwrite"):
                 self.campaign.refresh(export)
             return
+        if news and record not in model.labels:
+            model.first.add((record, "a"))
         model.labels[record] = label
         if news:
-            model.values[record, "a"] = a
+            model.write(record, "a", a, by_merge=False)
         self.step(before, self.campaign.refresh(export, overwrite=overwrite).changed)
 
     @rule()
@@ -231,4 +262,6 @@ class Campaigns(RuleBasedStateMachine):
 
 
 Campaigns.TestCase.settings = settings(max_examples=10, stateful_step_count=25)
-TestCampaigns = pytest.mark.filterwarnings("ignore:With these answers")(Campaigns.TestCase)
+TestCampaigns = pytest.mark.filterwarnings(
+    "ignore:With these answers", "ignore:Not taken", "ignore:Still excluded"
+)(Campaigns.TestCase)

@@ -16,6 +16,7 @@ from askwise.campaign.history import store
 from askwise.campaign.history.events import Change, Recorded, Refreshed, Started, Undone
 from askwise.campaign.history.ledger import Entry, in_force
 from askwise.campaign.intake.amending import amendment
+from askwise.campaign.intake.dialect import Dialect
 from askwise.campaign.intake.news import closing
 from askwise.campaign.intake.receipt import Receipt, Refresh, count_pending
 from askwise.campaign.intake.recording import Merge, read_answers
@@ -136,6 +137,7 @@ class Campaign:
         *,
         ids: Any = None,
         by: str | None = None,
+        round: int | None = None,
         close: bool = False,
         dry_run: bool = False,
         overwrite: bool = False,
@@ -153,19 +155,24 @@ class Campaign:
                 A blank cell changes nothing.
             ids: The ID of each row, if `answers` has no ID column.
             by: Who collected them.
+            round: The round that they answer, if they have no check keys. By default a record's
+                last, unless they repeat answers that were recorded before.
             close: Expect nothing more from these sheets: their blanks can be planned again.
             dry_run: Check and count, but change nothing.
-            overwrite: Replace known values that differ, which is otherwise an error.
+            overwrite: Replace known values that differ, which is otherwise an error. A word such
+                as "unknown" then withdraws an answer, and the status "active" an exclusion.
             keep_known: Keep such values as they are, and take the rest.
             mapping: The campaign's column for each of the file's own, or None to leave one out.
-            missing: The file's codes for "unknown": a list, or a list per column.
+            missing: The file's codes for "unknown": a list, or a list per column. A column keeps
+                those that were met in it, unless it holds them as values.
             skip_unknown: Leave out the rows whose ID is not in the table.
             decimal: The file's decimal mark, if its numbers could be read two ways.
             date_order: Whether its dates start with the day or the month, likewise.
         """
         spelling = Schema(missing=missing, decimal=decimal, date_order=date_order)
+        dialect = Dialect(mapping or {}, spelling)
         by = None if by is None else str(by).strip()
-        merge = Merge(ids, by, close, overwrite, mapping or {}, skip_unknown, spelling, keep_known)
+        merge = Merge(ids, by, close, overwrite, skip_unknown, dialect, keep_known, round)
         return self._settle(*read_answers(self._standing(), answers, merge), dry_run)
 
     def close(self, round: int | None = None) -> Receipt:
@@ -173,12 +180,25 @@ class Campaign:
         news = closing(self._standing(), round)
         return self._settle(news, Receipt.of(news), dry_run=False)
 
-    def refresh(self, table: Any, *, overwrite: bool = False, dry_run: bool = False) -> Refresh:
+    def refresh(
+        self,
+        table: Any,
+        *,
+        overwrite: bool = False,
+        dry_run: bool = False,
+        mapping: Mapping[str, str | None] | None = None,
+        missing: Any = (),
+        decimal: Literal[".", ","] | None = None,
+        date_order: Literal["dmy", "mdy"] | None = None,
+    ) -> Refresh:
         """Take in a newer export of the table: new rows, labels, and cells filled in elsewhere.
 
-        A known value or label that differs is an error, unless `overwrite` is set.
+        A known value or label that differs is an error, unless `overwrite` is set. The other
+        options are those of `record`.
         """
-        news, receipt = read_export(self._standing(), table, overwrite)
+        spelling = Schema(missing=missing, decimal=decimal, date_order=date_order)
+        dialect = Dialect(mapping or {}, spelling)
+        news, receipt = read_export(self._standing(), table, overwrite, dialect)
         if receipt.changed:
             self._add(news, keep=not dry_run)
         return receipt

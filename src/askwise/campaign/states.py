@@ -34,6 +34,7 @@ class Record(_Worded):
 NOT_A_QUESTION = "(not asked)"  # fills a sheet's other gaps, since an empty cell is a question
 RESERVE = "reserve"
 REFUSED_ALL = 3  # a status that marks the record's cells, and leaves the record active
+REINSTATED = 4  # the status "active", which takes an exclusion back
 
 # What each state means, and its spellings. Drop-down lists offer the first.
 _REFUSALS = "refused, refusal, declined, prefer not to say, no comment"
@@ -64,7 +65,7 @@ _AS_STATUS = {
 }
 _NO_NEWS = (
     *("answered", "done", "ok", "complete", "completed", "reached", "partial"),
-    *(RESERVE, "active", "open", "pending", "call back", "callback"),
+    *(RESERVE, "open", "pending", "call back", "callback"),
 )
 
 
@@ -81,4 +82,5 @@ def _explained(vocabulary: Mapping[Any, tuple[str, str]]) -> dict[str, str]:
 
 CELL_WORDS = _codes(_IN_A_CELL)
 STATUS_WORDS = _codes(_AS_STATUS) | dict.fromkeys(_NO_NEWS, int(Record.ACTIVE))
+STATUS_WORDS[Record.ACTIVE.word] = REINSTATED
 CELL_HELP, STATUS_HELP = _explained(_IN_A_CELL), _explained(_AS_STATUS)

@@ -27,7 +27,7 @@ def amend(
     Args:
         study: The campaign file.
         budget: The most that the whole campaign may spend, all rounds together; inf lifts it.
-        costs: A new table of prices.
+        costs: A new table of prices, for the plans still to be made.
         ask: The only columns to ask for from now on. Repeat it, or separate them by commas.
         stop_asking: Columns to ask for no longer.
         categorical: Columns to read as categories from now on.

@@ -92,7 +92,34 @@ class Describing:
         )
 
 
-READING, DESCRIBING = Reading(), Describing()
+@Parameter(name="*", group="Matching the file to the campaign")
+@dataclass(frozen=True)
+class Dialect:
+    """Where a file is written unlike the campaign's table.
+
+    Args:
+        map: THEIRS=OURS reads their column as ours, and THEIRS= leaves it out. Repeatable.
+        missing: A value that means unknown: CODE for every column, or COLUMN=CODE. Repeatable.
+        decimal: The decimal mark, where a number such as 1,234 could be read two ways.
+        date_order: Whether dates such as 01/02/2024 start with the day or the month.
+    """
+
+    map: Repeated = ()
+    missing: Repeated = ()
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+    def given(self) -> dict[str, Any]:
+        """As arguments for `Campaign.record` and `Campaign.refresh`."""
+        return {
+            "mapping": dict(_pair(entry) for entry in self.map),
+            "missing": missing_codes(self.missing),
+            "decimal": self.decimal,
+            "date_order": self.date_order,
+        }
+
+
+READING, DESCRIBING, DIALECT = Reading(), Describing(), Dialect()
 
 
 def retyped(*groups: Any) -> list[str]:
@@ -120,6 +147,13 @@ def missing_codes(entries: Iterable[str]) -> dict[str, list[str]]:
         column, _, code = entry.rpartition("=")
         codes.setdefault(column or "*", []).append(code)
     return codes
+
+
+def _pair(entry: str) -> tuple[str, str]:
+    theirs, _, ours = entry.rpartition("=")
+    if not theirs:
+        raise AskwiseError(f"--map {entry!r} is not of the form THEIRS=OURS.")
+    return theirs.strip(), ours.strip()
 
 
 def _range(entry: str) -> tuple[str, tuple[float | None, float | None]]:

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from askwise.cli.options import READING, Json, Reading
+from askwise.cli.options import DIALECT, READING, Dialect, Json, Reading
 from askwise.cli.output import say, say_json
 from askwise.cli.updating import say_after, say_counts, update
 
@@ -19,6 +19,7 @@ def refresh(
     *,
     dry_run: bool = False,
     overwrite: bool = False,
+    dialect: Dialect = DIALECT,
     reading: Reading = READING,
     json: Json = False,
 ) -> None:
@@ -34,7 +35,7 @@ def refresh(
 
     def change(campaign: "Campaign") -> "Refresh":
         source = read_located(table, **{**campaign.settings.reading, **reading.given()})
-        return campaign.refresh(source, overwrite=overwrite)
+        return campaign.refresh(source, overwrite=overwrite, **dialect.given())
 
     result = update(study, change, dry_run)
     if json:

@@ -3,7 +3,7 @@
 from askwise.table.column import Column, numeric_part
 from askwise.table.counters import ignoring_counters
 from askwise.table.encoder import Dropped, Encoder
-from askwise.table.findings import likely_code
+from askwise.table.findings import likely_code, usual_span
 from askwise.table.folding import folds, group_numbers
 from askwise.table.frames import (
     TableKind,
@@ -69,4 +69,5 @@ __all__ = [
     "to_polars",
     "to_series",
     "unmistakable",
+    "usual_span",
 ]

@@ -110,15 +110,27 @@ def _outside(known: np.ndarray, low: float, high: float) -> str | None:
     return f"Values outside its range count as gaps: {len(outside):,}, such as {outside[0]:g}."
 
 
-def _far_out(known: np.ndarray) -> str | None:
-    """An extreme that lies further from every other value than twice their whole span."""
+def usual_span(known: np.ndarray, strays: int = 1) -> tuple[float, float]:
+    """The lowest and highest value, without up to `strays` distinct ones far out at an end.
+
+    Those lie further from the others than twice the others' whole span.
+    """
     distinct = np.unique(known)
-    if len(distinct) < 10:
-        return None
-    for end, rest in ((distinct[0], distinct[1:]), (distinct[-1], distinct[:-1])):
-        if np.abs(rest - end).min() > 2 * np.ptp(rest) and not _CODE_LIKE.fullmatch(f"{end:.12g}"):
+    kept = max(9, len(distinct) - strays, len(distinct) // 2)
+
+    def top(rising: np.ndarray) -> float:
+        far = np.diff(rising[kept - 1 :]) > 2 * (rising[kept - 1 : -1] - rising[0])
+        return float(rising[kept - 1 + far.argmax()] if far.any() else rising[-1])
+
+    return -top(-distinct[::-1]), top(distinct)
+
+
+def _far_out(known: np.ndarray) -> str | None:
+    low, high = usual_span(known)
+    for end in (known.min(), known.max()):
+        if not low <= end <= high and not _CODE_LIKE.fullmatch(f"{end:.12g}"):
             return (
-                f"{end:g} lies far from the rest, which run from {rest[0]:g} to {rest[-1]:g}. "
+                f"{end:g} lies far from the rest, which run from {low:g} to {high:g}. "
                 "If it is a mistake, correct it or set --range."
             )
     return None

@@ -140,3 +140,11 @@ def test_pence_are_written_with_two_digits(study):
     study.start("--costs", "prices.csv")
     study.plan()
     assert "a cost of 25.50." in study("merge", study.fill({"007": {"weight": "61"}})).out
+
+
+def test_several_files_are_merged_all_or_none(planned):
+    for name, row in {"a.csv": "007,60", "b.csv": "7,61", "c.csv": "R06,heavy"}.items():
+        Path(name).write_text(f"id,weight\n{row}\n")
+    assert "c.csv" in planned.refuses(planned, "merge", "a.csv", "c.csv")
+    receipt = planned("merge", "a.csv", "b.csv", "--round", 1, "--json").json
+    assert (receipt["changed"], receipt["answered"], receipt["cost"]) == (True, 2, 2)

@@ -17,3 +17,11 @@ def test_a_changed_value_needs_overwrite(planned):
     Path("newer.csv").write_bytes(Path("table.csv").read_bytes().replace(b",81,", b",18,"))
     assert "newer.csv, line 6" in planned.refuses(planned, "refresh", "newer.csv")
     assert "overwritten: 1" in planned("refresh", "newer.csv", "--overwrite").out
+
+
+def test_a_refresh_takes_the_options_of_a_merge(planned):
+    Path("newer.csv").write_text("Ref;weight;height\nR07;60,125;-1\n")
+    options = "--map", "Ref=id", "--missing", "-1", "--decimal", ",", "--date-order", "dmy"
+    assert planned("refresh", "newer.csv", *options).code == 0
+    new = planned.table()["R07"]
+    assert (new["weight"], new["height"]) == ("60.125", "")

@@ -61,6 +61,15 @@ class Planned:
 
 
 @dataclass(frozen=True)
+class Listing:
+    """Every record in a set of answers, news or not. By this the answers are known again."""
+
+    rows: np.ndarray
+    rounds: np.ndarray  # the round that each row answered, or 0
+    gists: np.ndarray  # a hash of its status, and of which cells held a value or which word
+
+
+@dataclass(frozen=True)
 class Recorded:
     """The news in a set of answers. The arrays have a row for each of `rows`."""
 
@@ -74,12 +83,19 @@ class Recorded:
     closed: tuple[tuple[int, int], ...]  # (round, sheet)
     name: str
     by: str | None
+    listing: Listing | None = None
+    withdrawn: np.ndarray | None = None  # the cells whose answer is a gap again
+    reinstated: tuple[int, ...] = ()  # the table's rows that are no longer excluded
+
+    @property
+    def n_records(self) -> int:
+        return len(self.rows) + int((~np.isin(self.reinstated, self.rows)).sum())
 
     def __str__(self) -> str:
         closed = counted(len(self.closed), "sheet")
-        if not len(self.rows):
+        if not self.n_records:
             return f"the closing of {closed}"
-        text = f"the merge of {counted(len(self.rows), 'record')} from {self.name}"
+        text = f"the merge of {counted(self.n_records, 'record')} from {self.name}"
         return (
             text
             + (f" by {self.by}" if self.by else "")

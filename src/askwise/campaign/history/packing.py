@@ -10,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 
 from askwise.campaign.history.container import Container
-from askwise.campaign.history.events import Event
+from askwise.campaign.history.events import Event, Listing
 from askwise.campaign.history.source import Source
 from askwise.campaign.terms.costs import Costs
 from askwise.campaign.terms.settings import Settings
@@ -20,7 +20,9 @@ from askwise.progress import track
 from askwise.table import Column, Schema
 
 _TYPE = "\0"  # the key that names an object's type, which no column's name is taken for
-_PLAIN = {cls.__name__: cls for cls in (*get_args(Event), Column, Container, Schema, Settings)}
+_PLAIN = {
+    cls.__name__: cls for cls in (*get_args(Event), Column, Container, Listing, Schema, Settings)
+}
 _LARGEST_ARRAY = 8 * CELLS + 1024
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from askwise.campaign.history.events import Amended
-from askwise.campaign.state.rendering import as_words
 from askwise.campaign.state.standing import Standing
 from askwise.campaign.terms.costs import Costs, amount
 from askwise.campaign.terms.settings import review_costs
@@ -58,5 +58,8 @@ def _as_categories(standing: Standing, j: int) -> Column:
         return column
     if column.kind == "boolean":
         return replace(column, kind="text", levels=column.levels or ("false", "true"))
-    words = as_words(column, standing.X[:, j], standing.start.decimal)
-    return replace(column, kind="text", levels=spellings(words))
+    speller = standing.speller(j)
+    # The values that were replaced get categories too, since an export may still have them.
+    held = [(np.arange(len(standing.X)), standing.X[:, j])]
+    held += [(old.rows, old.values) for old in standing.replaced if old.column == j]
+    return speller.as_categories(spellings(pl.concat(speller.words(*cells) for cells in held)))

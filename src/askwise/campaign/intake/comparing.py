@@ -1,7 +1,6 @@
 """Setting a table that has come in against what the campaign knows."""
 
-import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -10,10 +9,9 @@ from askwise.campaign.intake.cells import CellReader, Reading, same
 from askwise.campaign.problems import Problems
 from askwise.campaign.state.rendering import as_words
 from askwise.campaign.state.standing import Standing
-from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.files import Located
+from askwise.errors import AskwiseError
 from askwise.progress import track
-from askwise.table import Column, likely_code, listed
+from askwise.table import Column
 
 OVERWRITE = "Correct it, or take the new value with --overwrite (in Python, overwrite=True)."
 
@@ -24,6 +22,7 @@ class Comparison:
 
     values: np.ndarray  # NaN unless the cell holds a value that the campaign does not
     known: np.ndarray  # the campaign's values
+    valued: np.ndarray  # the cells that hold a value, new or not
     replies: np.ndarray
     coded: np.ndarray
     outside: np.ndarray  # the values out of range, which are NaN in `values`
@@ -58,13 +57,6 @@ class Comparison:
             note_conflicts(conflicts[:, j], frame[name], known, ids, problems, remedy)
 
 
-def suited(standing: Standing, table: Located, decimal: str | None) -> Located:
-    """The table with a workbook's true numbers written as the campaign, or `decimal`, has them."""
-    usual = standing.start.decimal
-    columns = [replace(column, decimal=column.decimal or usual) for column in standing.columns]
-    return table.suited_to(columns, decimal)
-
-
 def compare(
     standing: Standing,
     frame: pl.DataFrame,
@@ -75,10 +67,9 @@ def compare(
     """Read the features in `frame`, whose rows are the table's `rows` or else -1."""
     known = standing.X[rows]
     known[rows < 0] = np.nan
-    replies, (coded, outside) = np.zeros(known.shape, np.uint8), np.zeros((2, *known.shape), bool)
-    found = Comparison(
-        np.full(known.shape, np.nan), known, replies, coded, outside, list(standing.columns)
-    )
+    values, replies = np.full(known.shape, np.nan), np.zeros(known.shape, np.uint8)
+    valued, coded, outside = np.zeros((3, *known.shape), bool)
+    found = Comparison(values, known, valued, replies, coded, outside, list(standing.columns))
     given, has_values = frame.to_dict(), ~np.isnan(known).all(axis=0)
     for j, column in enumerate(track(standing.columns, "Checking the cells")):
         if (cells := given.get(column.name)) is None:
@@ -94,6 +85,7 @@ def compare(
             found.outside[:, j] = (values < low) | (values > high)
         old = has_values[j] and same(reading.column, known[:, j], values)
         found.values[:, j] = np.where(old | found.outside[:, j], np.nan, values)
+        found.valued[:, j] = ~np.isnan(values)
         found.replies[:, j], found.coded[:, j] = reading.replies, reading.coded
         found.columns[j] = reading.column
     return found
@@ -114,41 +106,6 @@ def note_conflicts(
             f"{str(given[row]).strip()} here. {remedy}"
         ),
     )
-
-
-def warn_of_news(name: str, new_values: dict[str, list[str]], ignored: list[str]) -> None:
-    for column, values in new_values.items():
-        warnings.warn(
-            f"New in column {column!r}: {listed(values)}. If that is a typing mistake, undo, "
-            "correct it and try again.",
-            AskwiseWarning,
-            stacklevel=2,
-        )
-    if ignored:
-        warnings.warn(
-            f"Ignored in {name}, since the campaign has no such column: {listed(ignored)}.",
-            AskwiseWarning,
-            stacklevel=2,
-        )
-
-
-def warn_of_codes(name: str, found: Comparison, standing: Standing) -> None:
-    """A vendor's -1 for "no hit" is a fine number, and would be paid for and learned from."""
-    suspects: dict[float, list[str]] = {}
-    for j, column in enumerate(found.columns):
-        new = found.values[:, j][~np.isnan(found.values[:, j])]
-        if column.kind == "numeric" and len(new):
-            old = standing.X[:, j][~np.isnan(standing.X[:, j])]
-            code = likely_code(np.concatenate([old, new]))
-            if code is not None and code not in old:
-                suspects.setdefault(code, []).append(column.name)
-    for code, names in suspects.items():
-        warnings.warn(
-            f"In {name}, {code:.0f} stands apart from the other values of {listed(names)}, and "
-            f"counts as a value. If it means unknown, undo and merge with --missing={code:.0f}.",
-            AskwiseWarning,
-            stacklevel=2,
-        )
 
 
 def _note_misfits(reading: Reading, cells: pl.Series, problems: Problems) -> None:

@@ -7,78 +7,111 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from askwise.campaign.history.events import Recorded
+from askwise.campaign.history.events import Listing, Recorded
+from askwise.campaign.intake.attributing import attribute, gists_of
 from askwise.campaign.intake.comparing import Comparison
-from askwise.campaign.intake.matching import Matches
+from askwise.campaign.intake.echoes import corrected
 from askwise.campaign.state.standing import Standing
 from askwise.campaign.state.tally import Tally
-from askwise.campaign.states import REFUSED_ALL, Cell, Record
+from askwise.campaign.states import REFUSED_ALL, REINSTATED, Cell, Record
 from askwise.errors import AskwiseError
 
 
 class Delivery:
     """Rows of answers, each tied to the round that it answers, or to round 0 if there is none.
 
-    That is the round of its check key. Without one, it is the last round that took the record, or
-    the newest round if that holds it in reserve.
+    Attributes:
+        untaken: The cells that differ from the campaign's, and leave it as it is.
+        still_excluded: The rows that are called active, and stay excluded.
     """
 
-    def __init__(self, standing: Standing, matches: Matches) -> None:
-        self.standing, self.rows = standing, matches.rows
-        named, on_call, last = np.zeros((3, len(self.rows)), dtype=int)
-        for number, tally in enumerate(standing.rounds, start=1):
-            slots = tally.slots(self.rows)
-            named[(slots >= 0) & (matches.keyed == number)] = number
-            last[(slots >= 0) & tally.taken[slots]] = number
-            on_call = number * ((slots >= 0) & ~tally.closed[slots])
-        self.rounds = np.where(named > 0, named, np.maximum(last, on_call))
-        self.overtaken = self.rounds < last  # an old sheet, for a record that was asked again
+    def __init__(
+        self,
+        standing: Standing,
+        rows: np.ndarray,
+        named: np.ndarray,
+        found: Comparison,
+        statuses: np.ndarray,
+        overwrite: bool,
+    ) -> None:
+        self.standing, self.rows, self.overwrite = standing, rows, overwrite
+        self.found, self.statuses = found, statuses
+        self.known, self.gists = ~np.isnan(found.known), gists_of(found, statuses)
+        fills = ~np.isnan(found.values) & ~self.known
+        revived = fills & corrected(standing, rows, found)  # values that were withdrawn
+        fresh = (fills & ~revived).any(axis=1)
+        self.rounds, self.overtaken, self.passed_over = attribute(
+            standing, rows, named, self.gists, fresh
+        )
+        asked, self.heard = np.zeros(found.values.shape, dtype=bool), standing.replies[rows]
+        for tally, mine, slots in self._by_round():
+            asked[mine] = tally.plan.questions[slots]
+            self.heard[mine] = np.where(asked[mine], tally.replies[slots], self.heard[mine])
+        self.awaited = asked & (self.heard == 0)
+        # A whole export has codes for gaps all over. Only in a cell that was asked is one a reply.
+        self.words = np.where(found.coded & asked, np.uint8(Cell.UNKNOWN), found.replies)
+        self.new_words = (self.words > 0) & (self.words != self.heard) & ~self.overtaken[:, None]
+        self.withdrawn, self.untaken = self._words_against_values()
+        if not overwrite:
+            self.untaken |= revived & ~self.awaited
+        active = (statuses == REINSTATED) & (standing.records[rows] == Record.EXCLUDED)
+        self.reinstated, self.still_excluded = active & overwrite, active & (not overwrite)
 
-    def news(
-        self, found: Comparison, statuses: np.ndarray, close: bool, name: str, by: str | None
-    ) -> Recorded:
-        replies = self._new_replies(found, statuses == REFUSED_ALL)
-        statuses = self._new_statuses(statuses)
+    def news(self, close: bool, name: str, by: str | None) -> Recorded:
+        values, ours = self.found.values, self.rows >= 0
+        values[self.untaken] = np.nan
+        replies, statuses = self._new_replies(values), self._new_statuses()
         closed = [
             sheet
             for tally, _, slots in self._by_round()
             for sheet in _sheets_out(self.standing, tally, tally.sheet[slots])
             if close
         ]
-        new = (self.rows >= 0) & (replies.any(axis=1) | (statuses > 0))
+        new = ours & (replies.any(axis=1) | (statuses > 0))
         return Recorded(
             rows=self.rows[new],
             rounds=self.rounds[new],
-            values=found.values[new],
+            values=values[new],
             replies=replies[new],
             statuses=statuses[new],
             charges=self._charges(replies, statuses)[new],
-            columns=found.redefined(self.standing),
+            columns=self.found.redefined(self.standing),
             closed=tuple(closed),
             name=name,
             by=by,
+            listing=Listing(self.rows[ours], self.rounds[ours], self.gists[ours]),
+            withdrawn=self.withdrawn[new] if self.withdrawn.any() else None,
+            reinstated=tuple(self.rows[self.reinstated].tolist()),
         )
 
-    def _new_replies(self, found: Comparison, refused_all: np.ndarray) -> np.ndarray:
-        asked, heard = np.zeros(found.values.shape, dtype=bool), self.standing.replies[self.rows]
-        for tally, mine, slots in self._by_round():
-            asked[mine] = tally.plan.questions[slots]
-            heard[mine] = np.where(asked[mine], tally.replies[slots], heard[mine])
-        # A whole export has codes for gaps all over. Only in a cell that was asked is one a reply.
-        replies = np.where(found.coded & asked, np.uint8(Cell.UNKNOWN), found.replies)
-        unsettled = (self.standing.states[self.rows] == Cell.OPEN) | (asked & (heard == 0))
-        replies[refused_all[:, None] & unsettled & (replies == 0)] = Cell.REFUSED
-        replies[~np.isnan(found.known) | (replies == heard) | self.overtaken[:, None]] = 0
-        replies[~np.isnan(found.values)] = Cell.ANSWERED
-        return replies
+    def _words_against_values(self) -> tuple[np.ndarray, np.ndarray]:
+        """The cells in which a word withdraws an answer, and those in which the value stays."""
+        against = (self.words > 0) & self.known & ~self.awaited
+        if not self.overwrite:
+            return np.zeros_like(against), against & self.new_words
+        answers = self.standing.replies[self.rows] == Cell.ANSWERED
+        answers &= self.standing.gaps_first[self.rows]
+        # An export that lags behind has NA where an answer is, and a blank erases nothing.
+        withdrawn = against & self.new_words & answers & ~self.found.coded
+        return withdrawn, against & ~withdrawn
 
-    def _new_statuses(self, statuses: np.ndarray) -> np.ndarray:
+    def _new_replies(self, values: np.ndarray) -> np.ndarray:
+        """A question's first reply is news even if the value has come in some other way."""
+        replies = self.words * (self.new_words & (~self.known | self.awaited | self.withdrawn))
+        if (refused := (self.statuses == REFUSED_ALL) & ~self.overtaken).any():
+            unsettled = (self.standing.states[self.rows] == Cell.OPEN) | self.awaited
+            replies[refused[:, None] & unsettled & (self.words == 0)] = Cell.REFUSED
+        replies[~np.isnan(values) | (self.found.valued & self.awaited)] = Cell.ANSWERED
+        return np.asarray(replies)
+
+    def _new_statuses(self) -> np.ndarray:
         heard = self.standing.records[self.rows]
-        settled = (heard == Record.EXCLUDED) | (self.overtaken & (statuses != Record.EXCLUDED))
+        excluded = heard == Record.EXCLUDED
         for tally, mine, slots in self._by_round():
             heard[mine] = tally.statuses[slots]
-        old = settled | (statuses == heard) | (statuses == REFUSED_ALL)
-        return np.where(old, np.uint8(0), statuses)
+        unreachable = (self.statuses == Record.UNREACHABLE) & (heard != Record.UNREACHABLE)
+        new = (self.statuses == Record.EXCLUDED) | (unreachable & ~self.overtaken)
+        return np.asarray(self.statuses * (new & ~excluded))
 
     def _charges(self, replies: np.ndarray, statuses: np.ndarray) -> np.ndarray:
         charges = np.zeros(len(self.rows))
@@ -94,10 +127,14 @@ class Delivery:
             yield tally, mine, tally.slots(self.rows[mine])
 
 
-def closing(standing: Standing, number: int | None) -> Recorded:
-    """The event that closes every sheet of one round, or of all rounds."""
+def check_round(standing: Standing, number: int | None) -> None:
     if number is not None and not 1 <= number <= len(standing.rounds):
         raise AskwiseError(f"There is no round {number}: the campaign has {len(standing.rounds)}.")
+
+
+def closing(standing: Standing, number: int | None) -> Recorded:
+    """The event that closes every sheet of one round, or of all rounds."""
+    check_round(standing, number)
     closed = [
         sheet
         for tally in standing.rounds

@@ -13,13 +13,15 @@ class Receipt:
 
     changed: bool
     records: int
-    answered: int  # cells, as are the next four
+    answered: int  # cells, as are the next five
     refused: int
     unknown: int
     not_applicable: int
     overwritten: int
-    unreachable: int  # records, as are the next four
+    withdrawn: int
+    unreachable: int  # records, as are the next five
     excluded: int
+    reinstated: int
     unplanned: int  # on no plan: taken as filled in elsewhere, and not charged
     reopened: int  # closed with questions unanswered, and free to be planned again
     pending: int  # still out, on any sheet
@@ -32,19 +34,36 @@ class Receipt:
     def of(cls, news: Recorded) -> "Receipt":
         """With the counts that can be told from the event alone."""
         return cls(
-            changed=bool(len(news.rows) or news.closed),
-            records=len(news.rows),
+            changed=bool(news.n_records or news.closed),
+            records=news.n_records,
             answered=int((news.replies == Cell.ANSWERED).sum()),
             refused=int((news.replies == Cell.REFUSED).sum()),
             unknown=int((news.replies == Cell.UNKNOWN).sum()),
             not_applicable=int((news.replies == Cell.NOT_APPLICABLE).sum()),
             overwritten=0,
+            withdrawn=0 if news.withdrawn is None else int(news.withdrawn.sum()),
             unreachable=int((news.statuses == Record.UNREACHABLE).sum()),
             excluded=int((news.statuses == Record.EXCLUDED).sum()),
+            reinstated=len(news.reinstated),
             unplanned=int((news.rounds == 0).sum()),
             reopened=0,
             pending=0,
             cost=round(float(news.charges.sum()), 10),
+        )
+
+    def then(self, later: "Receipt") -> "Receipt":
+        """One receipt for this merge and the next."""
+        sums = {k: v + getattr(later, k) for k, v in vars(self).items() if k != "new_values"}
+        new_values = {
+            name: self.new_values.get(name, []) + later.new_values.get(name, [])
+            for name in self.new_values | later.new_values
+        }
+        return replace(
+            Receipt(**sums, new_values=new_values),
+            changed=self.changed or later.changed,
+            pending=later.pending,
+            cost=round(sums["cost"], 10),
+            ignored_columns=list(dict.fromkeys(sums["ignored_columns"])),
         )
 
 

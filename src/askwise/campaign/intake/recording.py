@@ -1,7 +1,5 @@
 """Turning a table of answers into one event, or into a list of everything wrong with it."""
 
-import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
@@ -10,25 +8,29 @@ import numpy as np
 import polars as pl
 
 from askwise.campaign.history.events import Recorded
-from askwise.campaign.intake.cells import CellReader
 from askwise.campaign.intake.comparing import (
     Comparison,
     compare,
-    suited,
-    warn_of_codes,
-    warn_of_news,
 )
+from askwise.campaign.intake.dialect import Dialect, keep_codes
+from askwise.campaign.intake.echoes import drop_printed, without_known_numbers
 from askwise.campaign.intake.headers import sheet_headers, take_table
 from askwise.campaign.intake.matching import Matches, match_records
-from askwise.campaign.intake.news import Delivery
+from askwise.campaign.intake.news import Delivery, check_round
 from askwise.campaign.intake.receipt import Receipt
+from askwise.campaign.intake.remarks import (
+    warn,
+    warn_of_news,
+    warn_of_repeats,
+    warn_of_untaken,
+    warn_of_values,
+)
 from askwise.campaign.problems import Problems, counted
-from askwise.campaign.state.rendering import as_words
 from askwise.campaign.state.standing import Standing
 from askwise.campaign.states import STATUS_HELP, STATUS_WORDS, Cell
-from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.errors import AskwiseError
 from askwise.files import Located
-from askwise.table import Notation, Schema, as_text, fold, listed, match_names, numeric_part
+from askwise.table import Schema, as_text, fold, listed
 
 _CHOOSE = "Correct it, or choose with --overwrite or --keep-known (overwrite=, keep_known=)."
 
@@ -41,10 +43,10 @@ class Merge:
     by: str | None = None
     close: bool = False
     overwrite: bool = False
-    mapping: Mapping[str, str | None] = field(default_factory=dict)
     skip_unknown: bool = False
-    spelling: Schema = field(default_factory=Schema)  # its codes for gaps, decimal mark and dates
+    dialect: Dialect = field(default_factory=Dialect)
     keep_known: bool = False
+    round: int | None = None
 
     def __post_init__(self) -> None:
         if self.overwrite and self.keep_known:
@@ -53,12 +55,15 @@ class Merge:
 
 def read_answers(standing: Standing, answers: Any, merge: Merge) -> tuple[Recorded, Receipt]:
     """What is new in `answers`, and a receipt for all but what is pending afterwards."""
-    table, ignored = take_table(standing, answers, "the answers", merge.ids, merge.mapping)
+    check_round(standing, merge.round)
+    table, ignored = take_table(standing, answers, "the answers", merge.ids, merge.dialect.mapping)
     table = _without_empty_and_repeated_rows(table, standing.settings.id_column)
     _require_answers(standing, table, ignored, merge.close)
     matches, found, statuses = _checked(standing, table, merge)
     name = PurePath(table.name).name
-    news = Delivery(standing, matches).news(found, statuses, merge.close, name, merge.by)
+    named = np.where(matches.keyed > 0, matches.keyed, merge.round or 0)
+    delivery = Delivery(standing, matches.rows, named, found, statuses, merge.overwrite)
+    news = delivery.news(merge.close, name, merge.by)
     receipt = replace(
         Receipt.of(news),
         overwritten=int(found.conflicts.sum()),
@@ -67,20 +72,19 @@ def read_answers(standing: Standing, answers: Any, merge: Merge) -> tuple[Record
         ignored_columns=ignored,
     )
     warn_of_news(table.name, receipt.new_values, ignored)
-    warn_of_codes(table.name, found, standing)
+    warn_of_values(table.name, found, standing)
+    warn_of_repeats(table.name, delivery, merge.close)
+    if not merge.keep_known:
+        warn_of_untaken(table.name, delivery, matches.ids)
     if table.frame.is_empty() and (standing.states == Cell.PENDING).any():
-        warnings.warn(
+        warn(
             f"There are no rows in {table.name}, so nothing was recorded. The campaign's IDs look "
-            f"like {standing.ids[0]!r}.",
-            AskwiseWarning,
-            stacklevel=2,
+            f"like {standing.ids[0]!r}."
         )
     if receipt.unplanned and matches.keyed.any():
-        warnings.warn(
+        warn(
             f"No plan asks for {counted(receipt.unplanned, 'record')} in {table.name}; perhaps it "
-            "was undone. The answers are kept as filled in elsewhere, and not charged.",
-            AskwiseWarning,
-            stacklevel=2,
+            "was undone. The answers are kept as filled in elsewhere, and not charged."
         )
     return news, receipt
 
@@ -96,10 +100,12 @@ def _checked(
         frame = frame.select(pl.when(ours).then(pl.all()).name.keep())
     else:
         problems.add(matches.unknown, lambda row: _unknown_id(matches.ids[row]))
-    frame = _without_echoes(standing, frame, matches.rows)
-    frame = suited(standing, replace(table, frame=frame), merge.spelling.decimal).frame
-    reader = _reader(standing, frame, merge)
+    frame, blanked = without_known_numbers(standing, frame, matches.rows)
+    frame = merge.dialect.suited(standing, replace(table, frame=frame))
+    reader = merge.dialect.reader(standing, frame, standing.names)
     found = compare(standing, frame, matches.rows, reader, problems)
+    found.valued |= blanked
+    drop_printed(standing, matches, found)
     statuses = _read_statuses(standing, frame, problems)
     for j in np.flatnonzero(found.outside.any(axis=0)):
         cells = frame[standing.names[j]]
@@ -109,28 +115,8 @@ def _checked(
     if not merge.overwrite:
         found.note_conflicts(frame, matches.ids, problems, _CHOOSE)
     problems.raise_any()
+    keep_codes(standing, frame, reader.missing, found)
     return matches, found, statuses
-
-
-def _without_echoes(standing: Standing, frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
-    """Blank the known numbers that a sheet showed: they do not tell which decimal mark is typed."""
-    columns = frame.to_dict()
-    for j, column in enumerate(standing.columns):
-        cells = columns.get(column.name)
-        if column.kind == "numeric" and cells is not None and cells.dtype == pl.String:
-            shown = as_words(column, standing.X[rows, j], standing.start.decimal)
-            columns[column.name] = cells.set(cells.eq_missing(shown) & pl.Series(rows >= 0), None)
-    return pl.DataFrame(list(columns.values()))
-
-
-def _reader(standing: Standing, frame: pl.DataFrame, merge: Merge) -> CellReader:
-    codes = dict(merge.spelling.missing)  # type: ignore[arg-type]  # a Schema makes it a mapping
-    for theirs, given in match_names(merge.mapping, codes).items():
-        codes[merge.mapping[theirs] or theirs] = codes.pop(given)
-    spelling = replace(merge.spelling, missing=codes).matched(standing.names)
-    notation = Notation(spelling.decimal, spelling.date_order)
-    notation = notation.of(numeric_part(frame, standing.columns))
-    return CellReader(standing.settings.schema, standing.start.decimal, notation, spelling)
 
 
 def _without_empty_and_repeated_rows(table: Located, id_column: str) -> Located:

@@ -1,5 +1,6 @@
 """Taking in a newer export of the table: new rows, new labels and cells filled in elsewhere."""
 
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -14,39 +15,51 @@ from askwise.campaign.intake.comparing import (
     Comparison,
     compare,
     note_conflicts,
-    suited,
-    warn_of_news,
 )
+from askwise.campaign.intake.dialect import Dialect, keep_codes
+from askwise.campaign.intake.echoes import corrected
 from askwise.campaign.intake.headers import take_table
 from askwise.campaign.intake.receipt import Refresh
+from askwise.campaign.intake.remarks import warn_of_news, warn_of_values
 from askwise.campaign.problems import Problems
 from askwise.campaign.state.rendering import appended
 from askwise.campaign.state.standing import Standing
 from askwise.errors import AskwiseError
 from askwise.files.limits import check_shape
-from askwise.table import WEIGHT_COLUMN, Dropped, Notation, as_text, numeric_part, read_labels
+from askwise.table import (
+    WEIGHT_COLUMN,
+    Column,
+    Dropped,
+    Schema,
+    as_text,
+    fold,
+    read_labels,
+    to_series,
+)
 
 
-def read_export(standing: Standing, export: Any, overwrite: bool) -> tuple[Refreshed, Refresh]:
+def read_export(
+    standing: Standing, export: Any, overwrite: bool, dialect: Dialect
+) -> tuple[Refreshed, Refresh]:
     settings, source = standing.settings, standing.start.source
     if settings.generated_ids:
         raise AskwiseError(
             "This campaign numbers its records itself, so it cannot recognise them in another "
             "table. Only a campaign started with --id (in Python, id_column=) can be refreshed."
         )
-    table, ignored = take_table(standing, export, "the newer table", reading=settings.reading)
-    table = suited(standing, table, None)
-    frame = pl.DataFrame([cells for cells in table.frame if cells.name in source.columns])
+    table, ignored = take_table(
+        standing, export, "the newer table", None, dialect.mapping, settings.reading
+    )
+    frame = pl.DataFrame([c for c in dialect.suited(standing, table) if c.name in source.columns])
+    reader = replace(dialect.reader(standing, frame, [*standing.names, settings.target]), words={})
+    frame = _without_coded_labels(standing, frame, reader.missing)
     problems = Problems(table)
     ids = id_text(frame[settings.id_column])
     rows = _match(standing, ids, problems)
     new = rows < 0
     check_shape(len(standing.X) + int(new.sum()), len(source.columns), "The refreshed table")
-    decimal = mark_of(frame, standing.columns) or standing.start.decimal
-    notation = Notation().of(numeric_part(frame, standing.columns))
-    reader = CellReader(settings.schema, standing.start.decimal, notation, words={})
     found = compare(standing, frame, rows, reader, problems)
-    _keep_corrections(standing, rows, found)
+    found.values[corrected(standing, rows, found)] = np.nan  # behind, and not in conflict
     others, relabelled = _other_changes(standing, frame, rows)
     if not overwrite:
         found.note_conflicts(frame, ids, problems)
@@ -54,8 +67,10 @@ def read_export(standing: Standing, export: Any, overwrite: bool) -> tuple[Refre
             known = standing.cells(settings.target).gather(rows.clip(min=0))
             note_conflicts(relabelled, frame[settings.target], known, ids, problems)
     problems.raise_any()
+    keep_codes(standing, frame, reader.missing, found)
 
-    news = _news(standing, frame, rows, found, others, decimal, PurePath(table.name).name)
+    added = _as_given(standing, frame, new, found, reader)
+    news = _news(standing, added, rows, found, others, PurePath(table.name).name)
     receipt = Refresh(
         changed=bool(len(news.rows)),
         new_rows=int(new.sum()),
@@ -63,10 +78,11 @@ def read_export(standing: Standing, export: Any, overwrite: bool) -> tuple[Refre
         overwritten=int(found.conflicts.sum() + relabelled.sum()),
         labels=sum(cells.count() for cells in others if cells.name == settings.target),
         absent_rows=len(standing.X) - int((~new).sum()),
-        new_values=found.new_values(standing),
+        new_values=found.new_values(standing) | _new_classes(standing, frame),
         ignored_columns=[name for name in ignored if name != WEIGHT_COLUMN],
     )
     warn_of_news(table.name, receipt.new_values, receipt.ignored_columns)
+    warn_of_values(table.name, found, standing)
     outside = zip(standing.names, found.outside[new].sum(axis=0).tolist(), strict=True)
     Dropped(out_of_range={name: count for name, count in outside if count}).warn()
     return news, receipt
@@ -74,11 +90,10 @@ def read_export(standing: Standing, export: Any, overwrite: bool) -> tuple[Refre
 
 def _news(
     standing: Standing,
-    frame: pl.DataFrame,
+    added: pl.DataFrame,
     rows: np.ndarray,
     found: Comparison,
     others: list[pl.Series],
-    decimal: str | None,
     name: str,
 ) -> Refreshed:
     new, changed = rows < 0, ~np.isnan(found.values).all(axis=1)
@@ -86,7 +101,7 @@ def _news(
         changed |= cells.is_not_null().to_numpy()
     order = np.concatenate([np.flatnonzero(changed & ~new), np.flatnonzero(new)])
     return Refreshed(
-        added=Source.of(_as_given(standing, frame.filter(new), decimal)),
+        added=Source.of(added),
         rows=np.where(new, len(standing.X) + np.cumsum(new) - 1, rows)[order],
         values=found.values[order],
         others=Source(len(order), {cells.name: cells.gather(order) for cells in others}),
@@ -105,16 +120,6 @@ def _match(standing: Standing, ids: pl.Series, problems: Problems) -> np.ndarray
     twins = find_lookalikes(known, ids, absent)
     problems.add((rows < 0) & (twins >= 0), lambda row: altered(ids[row], known[int(twins[row])]))
     return rows
-
-
-def _keep_corrections(standing: Standing, rows: np.ndarray, found: Comparison) -> None:
-    """An export that still has a value which a merge corrected is behind, not in conflict."""
-    place = np.full(len(standing.X), -1)
-    place[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
-    for corrected, columns, was in standing.corrections:
-        at = place[corrected]
-        behind = (at >= 0) & (found.values[at, columns] == was)
-        found.values[at[behind], columns[behind]] = np.nan
 
 
 def _other_changes(
@@ -139,13 +144,45 @@ def _other_changes(
     return changes, relabelled
 
 
-def _as_given(standing: Standing, added: pl.DataFrame, decimal: str | None) -> pl.DataFrame:
+def _without_coded_labels(standing: Standing, frame: pl.DataFrame, codes: Schema) -> pl.DataFrame:
+    """A code for a gap is no label, unless it is a class already, as -1 often is."""
+    target = standing.settings.target
+    if target not in frame.columns or not codes.codes(target):
+        return frame
+    classes = fold(to_series(standing.labels[0])).to_list()
+    gaps = [code for code in fold(pl.Series(codes.codes(target))) if code not in classes]
+    return frame.with_columns(pl.when(~fold(frame[target]).is_in(gaps)).then(pl.col(target)))
+
+
+def _new_classes(standing: Standing, frame: pl.DataFrame) -> dict[str, list[str]]:
+    target = standing.settings.target
+    if target not in frame.columns:
+        return {}
+    old = standing.cells(target).unique()
+    both = appended(old, frame[target].unique())
+    classes, positions = read_labels(both, standing.settings.schema.codes(target))
+    new = np.setdiff1d(np.arange(len(classes)), positions[: len(old)])
+    return {target: list(map(str, classes[new]))} if len(new) else {}
+
+
+def _as_given(
+    standing: Standing, frame: pl.DataFrame, new: np.ndarray, found: Comparison, reader: CellReader
+) -> pl.DataFrame:
     """The new rows' cells, but for the features that are not written the way the table's are."""
-    same_mark = (decimal or ".") == (standing.start.decimal or ".")
-    kinds = {column.name: column.kind for column in standing.columns}
+    notation, shown = reader.notation, mark_of(frame, standing.columns)
 
-    def fits(cells: pl.Series) -> bool:
-        typed_alike = cells.dtype == standing.start.source[cells.name].dtype
-        return typed_alike and (same_mark or kinds[cells.name] == "text")
+    def fits(j: int, column: Column) -> bool:
+        name, usual = column.name, column.decimal or standing.start.decimal or "."
+        codes = {*column.missing, *reader.missing.codes(name)} - {*reader.schema.codes(name)}
+        if column.kind == "date":
+            alike = (notation.date_order or notation.taken.get(name)) in (None, column.date_order)
+        else:
+            alike = (notation.decimal or notation.taken.get(name) or shown) in (None, usual)
+        return (
+            frame[name].dtype == standing.start.source[name].dtype
+            and (alike or column.kind == "text")
+            and not (codes and found.coded[new, j].any())
+        )
 
-    return pl.DataFrame([cells for cells in added if cells.name not in kinds or fits(cells)])
+    unlike = {c.name for j, c in enumerate(found.columns) if c.name in frame and not fits(j, c)}
+    return pl.DataFrame([cells for cells in frame.filter(new) if cells.name not in unlike])

@@ -40,7 +40,9 @@ def _sheet(standing: Standing, tally: Tally, questions: np.ndarray, number: int)
         pl.Series(status, [None, RESERVE]).gather((~tally.taken[slots]).astype(int)),
     ]
     for j in asked:
-        known = as_words(standing.columns[j], standing.X[rows, j], standing.start.decimal)
+        # A value in a cell that the plan asked would come back looking like a reply to pay for.
+        shown = np.where(plan.questions[slots, j], np.nan, standing.X[rows, j])
+        known = as_words(standing.columns[j], shown, standing.start.decimal)
         columns.append(known.fill_null(NOT_A_QUESTION).set(pl.Series(questions[slots, j]), None))
     part = f", sheet {number + 1} of {plan.sheets}" if plan.sheets > 1 else ""
     return Sheet(

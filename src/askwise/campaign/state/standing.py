@@ -2,13 +2,23 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from askwise.campaign.history.events import Amended, Change, Planned, Recorded, Refreshed, Started
+from askwise.campaign.history.events import (
+    Amended,
+    Change,
+    Listing,
+    Planned,
+    Recorded,
+    Refreshed,
+    Started,
+)
 from askwise.campaign.ids import id_text
 from askwise.campaign.state.rendering import appended, as_cells, as_words, spliced
+from askwise.campaign.state.respelling import Speller
 from askwise.campaign.state.tally import Tally, overlaid
 from askwise.campaign.states import Cell, Record
 from askwise.campaign.terms.prices import Prices
@@ -17,6 +27,16 @@ from askwise.progress import track
 from askwise.table import Column, Dropped, Encoder, read_labels
 
 _BLOCK_CELLS = 10_000_000  # of the source, unpacked at a time
+
+
+class Replaced(NamedTuple):
+    """Values of one column that were overwritten or withdrawn at one time."""
+
+    column: int
+    rows: np.ndarray
+    values: np.ndarray
+    plans: int  # how many had been made by then, whose sheets may show these values
+    by_merge: bool
 
 
 class Standing:
@@ -38,7 +58,8 @@ class Standing:
         self.records = np.zeros(len(X), dtype=np.uint8)
         self.rounds: list[Tally] = []
         self.memory: dict[str, np.ndarray] = {}
-        self.corrections: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # row, column, was
+        self.replaced: list[Replaced] = []
+        self.listings: list[Listing] = []
         self._refreshes: list[Refreshed] = []
 
     def apply(self, event: Change) -> None:
@@ -128,16 +149,15 @@ class Standing:
         waiting = tally.waiting & tally.taken[:, None]
         return np.asarray(waiting & (self.states[tally.plan.rows] == Cell.PENDING))
 
+    def places(self, rows: np.ndarray) -> np.ndarray:
+        """Where each of the table's rows stands among `rows`, or -1."""
+        places = np.full(len(self.X), -1)
+        places[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
+        return places
+
     def cells(self, name: str) -> pl.Series:
         """One of the table's columns as it is now. What was not answered is as it was given."""
-        cells = self.start.source[name]
-        for refresh in self._refreshes:
-            given = name in refresh.added.columns
-            blank = cells.clear(refresh.added.height)
-            cells = appended(cells, refresh.added[name] if given else blank)
-            if name in refresh.others.columns:
-                new = refresh.others[name]
-                cells = spliced(cells, refresh.rows[new.is_not_null().to_numpy()], new.drop_nulls())
+        cells = self._given(name)
         if name not in self.names:
             return self.start.container.typed(cells)
         j = self.names.index(name)
@@ -147,14 +167,35 @@ class Standing:
             return spliced(cells, rows, as_words(column, values, self.start.decimal))
         return spliced(cells, rows, as_cells(column, values))
 
+    def speller(self, j: int) -> Speller:
+        """The spellings that the table gave to the values of one feature."""
+        first = self.X[:, j].copy()
+        for old in reversed(self.replaced):
+            if old.column == j:
+                first[old.rows] = old.values
+        first[self.gaps_first[:, j]] = np.nan
+        return Speller(self.columns[j], self._given(self.names[j]), first, self.start.decimal)
+
+    def _given(self, name: str) -> pl.Series:
+        cells = self.start.source[name]
+        for refresh in self._refreshes:
+            given = name in refresh.added.columns
+            blank = cells.clear(refresh.added.height)
+            cells = appended(cells, refresh.added[name] if given else blank)
+            if name in refresh.others.columns:
+                new = refresh.others[name]
+                cells = spliced(cells, refresh.rows[new.is_not_null().to_numpy()], new.drop_nulls())
+        return cells
+
     def _record(self, news: Recorded) -> None:
         self._redefine(news.columns)
-        before = self.X[news.rows]
-        at, columns = np.nonzero(~np.isnan(before) & ~np.isnan(news.values))
-        if len(at):
-            self.corrections.append((news.rows[at], columns, before[at, columns]))
-        self._write(news.rows, news.values)
-        self.replies[news.rows] = overlaid(self.replies[news.rows], news.replies)
+        self._write(news.rows, news.values, by_merge=True, withdrawn=news.withdrawn)
+        # A word beside a value that stays concerns only the round that asked.
+        stands = np.isnan(self.X[news.rows]) | (news.replies == Cell.ANSWERED)
+        self.replies[news.rows] = overlaid(self.replies[news.rows], news.replies * stands)
+        if news.listing is not None:
+            self.listings.append(news.listing)
+        self.records[list(news.reinstated)] = Record.ACTIVE
         records = self.records[news.rows]
         records[(records == Record.UNREACHABLE) & news.replies.any(axis=1)] = Record.ACTIVE
         self.records[news.rows] = np.maximum(records, news.statuses)  # an exclusion stands
@@ -170,26 +211,44 @@ class Standing:
             self.written = np.pad(self.written, ((0, count), (0, 0)))
             self.replies = np.pad(self.replies, ((0, count), (0, 0)))
             self.records = np.pad(self.records, (0, count))
-        self._write(news.rows, news.values)
+        self._write(news.rows, news.values, by_merge=False)
         self.written[old:] &= ~np.isin(self.names, list(news.added.columns))
         self._refreshes.append(news)
         if count or self.settings.target in news.others.columns:
             self.memory = {}  # strategies keep arrays with a row per labelled record
             self._forget("ids", "id_texts", "labels", "prices")
 
-    def _write(self, rows: np.ndarray, values: np.ndarray) -> None:
-        given = ~np.isnan(values)
+    def _write(
+        self,
+        rows: np.ndarray,
+        values: np.ndarray,
+        by_merge: bool,
+        withdrawn: np.ndarray | None = None,
+    ) -> None:
+        before, given = self.X[rows], ~np.isnan(values)
+        touched = given if withdrawn is None else given | withdrawn
+        lost = touched & ~np.isnan(before)
+        for j in np.flatnonzero(lost.any(axis=0)).tolist():
+            at = lost[:, j]
+            self.replaced.append(Replaced(j, rows[at], before[at, j], len(self.rounds), by_merge))
         self._own_values()
-        self.X[rows] = np.where(given, values, self.X[rows])
-        self.written[rows] |= given
+        self.X[rows] = np.where(touched, values, before)
+        self.written[rows] = given | (self.written[rows] & ~touched)
 
     def _redefine(self, columns: tuple[Column, ...]) -> None:
         for column in columns:
             j = self.names.index(column.name)
-            old, self.columns[j] = self.columns[j], column
-            if old.kind in ("numeric", "date") and column.kind == "text":
-                self._own_values()
-                self.X[:, j] = column.read(as_words(old, self.X[:, j], self.start.decimal))[0]
+            if self.columns[j].kind in ("numeric", "date") and column.kind == "text":
+                self._recode(j, column)
+            self.columns[j] = column
+
+    def _recode(self, j: int, column: Column) -> None:
+        speller = self.speller(j)
+        self._own_values()
+        self.X[:, j] = column.read(speller.words(np.arange(len(self.X)), self.X[:, j]))[0]
+        for old in self.replaced:
+            if old.column == j:
+                old.values[:] = column.read(speller.words(old.rows, old.values))[0]
 
     def _own_values(self) -> None:
         """`X` is handed out without a copy, and locked. Whoever holds it keeps it as it was."""

@@ -129,6 +129,7 @@ def _columns(standing: Standing, cells: dict[Cell, np.ndarray]) -> list[ColumnSt
     rules = standing.settings.not_applicable
     for tally in standing.rounds:
         put = tally.plan.questions & tally.tried[:, None] & ~standing.pending(tally)
+        put &= np.isnan(standing.X[tally.plan.rows]) | (tally.replies > 0)  # or filled elsewhere
         if rules:  # one answer can make the next question pointless
             put &= ~inapplicable(rules, standing.columns, standing.X[tally.plan.rows])
         asked += put.sum(axis=0)

@@ -1,0 +1,64 @@
+"""Which round each row of answers replies to."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from askwise.campaign.history.events import Listing
+from askwise.campaign.intake.comparing import Comparison
+from askwise.campaign.state.standing import Standing
+from askwise.campaign.states import Cell
+
+_HASH_BASE = 0x9E3779B97F4A7C15  # gists are saved, so it must never change
+
+
+class Attribution(NamedTuple):
+    rounds: np.ndarray  # 0 where no plan asked
+    overtaken: np.ndarray  # the rows of an old sheet or file, whose record was asked again
+    passed_over: np.ndarray  # the round that a row would answer if it were no repeat, or 0
+
+
+def attribute(
+    standing: Standing, rows: np.ndarray, named: np.ndarray, gists: np.ndarray, fresh: np.ndarray
+) -> Attribution:
+    """A row answers the round `named` for it, if that has its record.
+
+    Otherwise it answers the last round that took the record, or the newest if that holds it in
+    reserve. A row of a file that was merged before stays with its round, unless it is `fresh`.
+    """
+    sure, on_call, last = np.zeros((3, len(rows)), dtype=int)
+    for number, tally in enumerate(standing.rounds, start=1):
+        slots = tally.slots(rows)
+        sure[(slots >= 0) & (named == number)] = number
+        last[(slots >= 0) & tally.taken[slots]] = number
+        on_call = number * ((slots >= 0) & ~tally.closed[slots])
+    newest = np.maximum(last, on_call)
+    rounds, place = newest.copy(), standing.places(rows)
+    for listing in standing.listings:
+        at, earlier = _repeated(listing, place, gists, newest)
+        rounds[at] = earlier
+    rounds = np.where(sure > 0, sure, np.where(fresh, newest, rounds))
+    return Attribution(rounds, rounds < last, newest * ((sure == 0) & (rounds < newest)))
+
+
+def gists_of(found: Comparison, statuses: np.ndarray) -> np.ndarray:
+    """What each row says, as a number that survives renaming, sorting and saving the file anew."""
+    words = np.where(found.coded, np.uint8(Cell.UNKNOWN), found.replies)
+    said = np.where(found.valued, np.uint8(Cell.ANSWERED), words)
+    weights = np.full(said.shape[1], _HASH_BASE, dtype=np.uint64).cumprod()
+    return np.asarray(np.einsum("ij,j->i", said, weights) + statuses)
+
+
+def _repeated(
+    listing: Listing, place: np.ndarray, gists: np.ndarray, newest: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that were carried over from an earlier file, and the rounds that they answered.
+
+    One row cannot tell, since a record that is asked again may well say the same. The file can:
+    it holds all of the earlier one, or rows of it that nobody has asked for again.
+    """
+    listed = place[listing.rows] >= 0
+    at, rounds = place[listing.rows[listed]], listing.rounds[listed]
+    alike = gists[at] == listing.gists[listed]
+    carried = alike.sum() == len(listing.rows) or (alike & (newest[at] <= rounds)).any()
+    return at[alike & carried], rounds[alike & carried]

@@ -1,0 +1,138 @@
+"""Answers that come again, come late, or are taken back."""
+
+import polars as pl
+import pytest
+
+from askwise import AskwiseError, AskwiseWarning, Campaign
+
+pytestmark = pytest.mark.filterwarnings("error::askwise.AskwiseWarning")
+IDS = [f"R{number:02}" for number in range(30)]
+JANUARY = pl.DataFrame({"id": IDS, "size": ["unknown"] * 10 + ["9"] * 20})
+
+
+@pytest.fixture
+def campaign(gappy):
+    """With the size of R00 to R29 out on a sheet."""
+    campaign = Campaign(gappy, "y", "id", ask="size")
+    campaign.plan(30, strategy="random")
+    return campaign
+
+
+@pytest.fixture
+def retried(campaign, tmp_path):
+    campaign.record(JANUARY)
+    campaign.plan(10, strategy="random", retry="unknown")
+    campaign.save(tmp_path / "study.askwise")
+    return Campaign.load(tmp_path / "study.askwise")
+
+
+def size(value, record="R00"):
+    return {"id": [record], "size": [value]}
+
+
+@pytest.mark.parametrize(
+    "again", [JANUARY, JANUARY.reverse(), JANUARY.head(15)], ids=["same", "sorted", "part"]
+)
+def test_a_repeated_file_does_not_answer_a_retry(retried, again):
+    with pytest.warns(AskwiseWarning, match="For 10 records of round 2.*--round 2"):
+        receipt = retried.record(again, close=True)
+    assert (receipt.changed, receipt.pending) == (False, 10)
+
+
+def test_only_what_is_new_in_a_growing_file_answers_a_retry(retried):
+    grown = pl.concat([pl.DataFrame(size("8")), JANUARY.tail(-1)])
+    for cost in (1, 0):
+        with pytest.warns(AskwiseWarning, match="For 9 records"):
+            receipt = retried.record(grown)
+        assert (receipt.cost, receipt.pending) == (cost, 9)
+
+
+def test_a_retry_may_be_answered_in_the_same_words(retried):
+    assert retried.record(JANUARY.head(10)).cost == 10
+    assert not retried.record(JANUARY).changed
+    retried.undo()
+    assert retried.record(JANUARY, round=2).cost == 10
+    with pytest.raises(AskwiseError, match="no round 3"):
+        retried.record(JANUARY, round=3)
+
+
+def test_an_undone_merge_can_be_made_again(campaign):
+    receipt = campaign.record(JANUARY)
+    campaign.undo()
+    assert campaign.record(JANUARY) == receipt
+
+
+def test_a_repeated_file_closes_its_own_round_and_no_later_one(campaign):
+    answers = JANUARY.with_columns(pl.col("size").replace("unknown", None))
+    campaign.record(answers)
+    assert campaign.record(answers, close=True).reopened == 10
+    campaign.plan(5, strategy="random")
+    with pytest.warns(AskwiseWarning, match="repeats an earlier merge"):
+        assert not campaign.record(answers, close=True).changed
+
+
+@pytest.mark.parametrize("way", ["refresh", "record"])
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_what_a_sheet_printed_never_reverts_a_correction(gappy, way, overwrite):
+    campaign = Campaign(gappy, "y", "id")
+    sheet = campaign.plan(30, strategy="random").sheets()[0].cells
+    other = "red" if gappy["colour"][1] == "blue" else "blue"
+    getattr(campaign, way)({"id": ["R01"], "colour": [other]}, overwrite=True)
+    receipt = campaign.record(sheet.with_columns(size=pl.lit("9")), overwrite=overwrite)
+    assert (receipt.answered, campaign.table["colour"][1]) == (30, other)
+
+
+@pytest.mark.parametrize(
+    ("reply", "options"), [("9", {}), ("8", {"keep_known": True}), ("refused", {"overwrite": True})]
+)
+def test_a_reply_is_paid_once_though_a_refresh_came_first(campaign, reply, options):
+    campaign.refresh(size(9))
+    assert campaign.record(size(reply), **options).cost == 1
+    assert not campaign.record(size(reply), keep_known=True).changed
+    assert (campaign.status().rounds[0].tried, campaign.table["size"][0]) == (1, 9)
+
+
+def test_a_reprint_does_not_answer_its_own_questions(gappy):
+    campaign = Campaign(gappy, "y", "id")
+    plan = campaign.plan(30, strategy="random")
+    campaign.refresh(size(9))
+    assert not campaign.record(plan.sheets()[0].cells).changed
+
+
+@pytest.mark.parametrize("charge", ["attempt", "answer"])
+def test_an_answer_is_withdrawn_and_given_again_at_no_further_cost(tmp_path, gappy, charge):
+    campaign = Campaign(gappy, "y", "id", ask="size", charge=charge)
+    campaign.plan(30, strategy="random")
+    campaign.record(size(9))
+    with pytest.warns(AskwiseWarning, match="Not taken.*'size' of R00"):
+        assert not campaign.record(size("unknown")).changed
+    assert campaign.record(size("unknown"), overwrite=True).withdrawn == 1
+    campaign.save(tmp_path / "study.askwise")
+    campaign = Campaign.load(tmp_path / "study.askwise")
+    assert campaign.table.equals(gappy)
+    assert campaign.states["size"][0] == "unknown"
+    with pytest.warns(AskwiseWarning, match="Not taken"):
+        assert not campaign.record(size(9)).changed
+    assert not campaign.refresh(size(9)).changed
+    assert (campaign.record(size(8)).answered, campaign.status().spent) == (1, 1)
+
+
+def test_neither_a_blank_nor_the_tables_own_value_is_a_withdrawal(campaign):
+    campaign.record(size(9))
+    assert not campaign.record(size(None), overwrite=True).changed
+    for cells in (size("NA"), size("unknown", "R35")):
+        with pytest.warns(AskwiseWarning, match="Not taken"):
+            assert not campaign.record(cells, overwrite=True).changed
+
+
+def test_an_exclusion_is_taken_back_only_with_overwrite(campaign):
+    def status(word, **options):
+        return campaign.record({"id": ["R00"], "status": [word]}, **options)
+
+    status("withdrawn")
+    assert not status("done", overwrite=True).changed
+    with pytest.warns(AskwiseWarning, match="Still excluded.*'R00'"):
+        assert not status("active").changed
+    assert status("active", overwrite=True).reinstated == 1
+    assert campaign.plan(5, strategy="random").ids == ["R00"]
+    assert campaign.undo() and campaign.undo().startswith("the merge of 1 record")
