@@ -60,6 +60,11 @@ def test_a_long_tail_is_no_slip():
     campaign.record({"id": table["id"][10:], "x": (10 * 1.5 ** np.arange(20)).round()})
 
 
+def test_a_few_values_do_not_show_what_is_far():
+    campaign, _ = start(x=[None, *np.arange(20) * 7 % 20])
+    campaign.record({"id": ["R0"], "x": [100]})
+
+
 def test_a_new_class_is_pointed_out_or_declared_a_gap(gappy):
     campaign = Campaign(gappy, "y", "id")
     newer = {"id": [*"abc"], "y": [" BIG", "Huge", "pending"]}

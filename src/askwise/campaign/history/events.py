@@ -89,7 +89,7 @@ class Recorded:
 
     @property
     def n_records(self) -> int:
-        return len(self.rows) + int((~np.isin(self.reinstated, self.rows)).sum())
+        return len(self.rows) + len(set(self.reinstated).difference(self.rows.tolist()))
 
     def __str__(self) -> str:
         closed = counted(len(self.closed), "sheet")

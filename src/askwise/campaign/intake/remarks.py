@@ -13,6 +13,7 @@ from askwise.campaign.state.standing import Standing
 from askwise.errors import AskwiseWarning
 from askwise.table import Column, likely_code, listed, usual_span
 
+_ENOUGH_FOR_A_TAIL = 200  # values
 _KNOWN = (
     "The campaign has a value there. 'unknown' with --overwrite withdraws an answer, though not a "
     "value of the table's own."
@@ -38,20 +39,27 @@ def warn_of_values(name: str, found: Comparison, standing: Standing) -> None:
     """A vendor's -1 for "no hit" and a slip of the finger are fine numbers to learn from."""
     codes: dict[float, list[str]] = {}
     for j, column in enumerate(found.columns):
-        new = found.values[:, j][~np.isnan(found.values[:, j])]
+        new = _known(found.values[:, j])
         if column.kind not in ("numeric", "date") or not len(new):
             continue
-        old = standing.X[:, j][~np.isnan(standing.X[:, j])]
+        old = _known(standing.X[:, j])
         code = likely_code(np.concatenate([old, new])) if column.kind == "numeric" else None
         if code is not None and code not in old:
             codes.setdefault(code, []).append(column.name)
         if not standing.settings.schema.has_range(column.name) or column.kind == "date":
-            _warn_of_slips(name, column, old[old != code], new[new != code])
+            if code is not None:
+                old, new = old[old != code], new[new != code]
+            _warn_of_slips(name, column, old, new)
     for code, names in codes.items():
         warn(
             f"In {name}, {code:.0f} stands apart from the other values of {listed(names)}, and "
             f"counts as a value. If it means unknown, undo and give --missing={code:.0f}."
         )
+
+
+def _known(column: np.ndarray) -> np.ndarray:
+    values = column.copy()  # one pass over a matrix's column, which is the slow part
+    return np.asarray(values[~np.isnan(values)])
 
 
 def _warn_of_slips(name: str, column: Column, old: np.ndarray, new: np.ndarray) -> None:
@@ -63,7 +71,9 @@ def _warn_of_slips(name: str, column: Column, old: np.ndarray, new: np.ndarray) 
     if not len(suspects):
         return
     low, high = usual_span(np.concatenate([old, new]), strays=len(suspects))
-    if len(far := np.unique(suspects[(suspects < low) | (suspects > high)])):
+    # A few values have yet to show how long their tail is.
+    reach = (high - low) * _ENOUGH_FOR_A_TAIL / (len(old) + len(new))
+    if len(far := np.unique(suspects[(suspects < low - reach) | (suspects > high + reach)])):
         first, last = as_words(column, np.array([low, high]))
         warn(
             f"In {name}, column {column.name!r} has {listed(as_words(column, far))}, far from the "
