@@ -35,8 +35,8 @@ def test_the_total_budget_counts_the_sheets_that_are_out(truth, gappy):
 
 def test_reserves_cost_nothing_until_they_are_asked(truth, gappy):
     campaign = Campaign(gappy, "y", "id", budget=4)
-    plan = campaign.plan(rows=4, strategy=InOrder(), reserves=True)
-    assert (plan.reserves, plan.cost) == (["R04"], 4)
+    plan = campaign.plan(rows=4, strategy=InOrder())
+    assert (plan.reserves, plan.cost, plan.sheets()[0].cells.height) == (["R04"], 4, 4)
     campaign.record(rows_of(truth, plan.ids[1:]))
     campaign.record({"id": plan.ids[:1], "status": ["no answer"]})
     with pytest.warns(AskwiseWarning, match="5 is spent, of a total budget of 4"):
@@ -44,9 +44,9 @@ def test_reserves_cost_nothing_until_they_are_asked(truth, gappy):
     assert np.flatnonzero(campaign.evidence().rounds[0].asked).tolist() == [0, 1, 2, 3, 4]
 
 
-def test_a_plan_has_no_reserves_unless_they_are_wanted(truth, gappy):
+def test_a_reserve_on_no_sheet_is_not_charged_among_records_from_elsewhere(truth, gappy):
     campaign = Campaign(gappy, "y", "id")
-    assert campaign.plan(rows=4, strategy=InOrder()).reserves == []
+    assert campaign.plan(rows=4, strategy=InOrder()).reserves == ["R04"]
     receipt = campaign.record(truth.slice(4), close=True)
     assert (receipt.cost, receipt.unplanned, receipt.pending) == (0, 26, 4)
 

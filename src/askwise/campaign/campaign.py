@@ -121,7 +121,7 @@ class Campaign:
             budget: The most that they may cost. The campaign's total budget holds as well.
             strategy: A strategy's name, or a strategy.
             split: How many callers share the round, each with a sheet.
-            reserves: Add spare records to the plan and its sheets. They cost only if they reply.
+            reserves: Put the plan's reserves on the sheets too. They cost only if they reply.
             retry: Also ask again what was "refused", "unknown" or "unreachable".
             seed: For this round, in place of the campaign's.
         """

@@ -31,7 +31,9 @@ def attribute(
         slots = tally.slots(rows)
         sure[(slots >= 0) & (named == number)] = number
         last[(slots >= 0) & tally.taken[slots]] = number
-        on_call = number * ((slots >= 0) & ~tally.closed[slots])
+        # Among records from elsewhere, a reserve that was on no sheet has come by chance.
+        offered = tally.plan.with_reserves or (slots >= 0).all()
+        on_call = number * ((slots >= 0) & ~tally.closed[slots] & offered)
     newest = np.maximum(last, on_call)
     rounds, place = newest.copy(), standing.places(rows)
     for listing in standing.listings:

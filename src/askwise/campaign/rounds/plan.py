@@ -21,7 +21,7 @@ class Plan:
     number: int
     strategy: str
     ids: list[Any]  # in calling order
-    reserves: list[Any]  # if wanted: to be asked, in this order, in place of those not reached
+    reserves: list[Any]  # to be asked, in this order, in place of those who cannot be reached
     columns: list[str]  # those asked of any of `ids`
     cost: float  # if everyone answers everything
     unspent: float | None  # of the budget, if there was one

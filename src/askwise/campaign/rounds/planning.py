@@ -56,7 +56,7 @@ def choose(standing: Standing, order: Order, n_jobs: int | None) -> tuple[Planne
     # With nothing to choose from, a strategy is spared the work and the edge case.
     utilities = strategy.utilities(state) if state.k else np.full(len(state.y), np.nan)
     picked = pick(utilities, state, rows=order.rows, budget=budget)
-    taken = np.concatenate([picked.chosen, picked.reserves]) if order.reserves else picked.chosen
+    taken = np.concatenate([picked.chosen, picked.reserves])
     plan = Planned(
         number=number,
         strategy=str(strategy.name),
