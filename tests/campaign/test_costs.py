@@ -103,6 +103,7 @@ def test_a_column_of_the_costs_that_is_not_understood_is_pointed_out():
         ("column,cost,id\na+b,1,r0\n", "line 2: A price for one ID"),
         ("x,y,z\n1,2,3\n", "'column' and 'cost'"),
         ("column,cost\n", "no prices"),
+        ('column,cost\na,"1,200"\n', "Write 1200 or 1.20"),
         ('{"a":5,"b":2}', "no prices"),
     ],
 )

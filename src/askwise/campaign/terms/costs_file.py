@@ -104,7 +104,13 @@ def _entries(
 
 
 def _amounts(cells: pl.Series, decimal: str | None, problems: Problems) -> pl.Series:
-    amounts, _ = Column(cells.name, "numeric").read(cells, decimal)
+    try:
+        amounts, _ = Column(cells.name, "numeric").read(cells, decimal)
+    except AskwiseError as doubt:  # its advice names --decimal, which describes the table alone
+        raise AskwiseError(
+            f"Column {cells.name!r} of the costs has a price like 1,200, whose mark could be for "
+            "decimals or thousands. Write 1200 or 1.20."
+        ) from doubt
     problems.add(
         ~(amounts >= 0) & as_text(cells).is_not_null().to_numpy(),
         lambda row: (
