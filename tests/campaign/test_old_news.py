@@ -136,3 +136,52 @@ def test_an_exclusion_is_taken_back_only_with_overwrite(campaign):
     assert status("active", overwrite=True).reinstated == 1
     assert campaign.plan(5, strategy="random").ids == ["R00"]
     assert campaign.undo() and campaign.undo().startswith("the merge of 1 record")
+
+
+@pytest.fixture
+def unplanned(gappy):
+    return Campaign(gappy, "y", "id", ask="size")
+
+
+def test_a_file_that_changed_nothing_does_not_answer_a_later_plan(tmp_path, unplanned):
+    export = pl.DataFrame({"id": IDS, "size": "NA"})
+    assert not unplanned.record(export, by="Ann").changed
+    unplanned.save(tmp_path / "study.askwise")
+    campaign = Campaign.load(tmp_path / "study.askwise")
+    campaign.plan(10, strategy="random")
+    with pytest.warns(AskwiseWarning, match="For 10 records of round 1"):
+        assert not campaign.record(export).changed
+    status = campaign.status()
+    assert ([step.action for step in status.history], status.callers) == (["start", "plan"], [])
+    assert campaign.record(export, round=1).cost == 10
+
+
+def test_a_merge_that_changed_nothing_is_no_step_for_undo(campaign):
+    campaign.record(size(9))
+    campaign.record(size(None, "R01"))
+    assert campaign.undo().startswith("the merge of 1 record")
+    campaign.record(size(None, "R01"))
+    assert campaign.undo().startswith("plan 1")
+    assert not campaign.record(size(None, "R01")).changed
+    with pytest.raises(AskwiseError, match="nothing to undo"):
+        campaign.undo()
+
+
+def test_a_file_that_is_known_or_only_tried_adds_nothing_to_the_ledger(tmp_path, campaign):
+    campaign.record(JANUARY)
+    campaign.save(path := tmp_path / "study.askwise")
+    before = path.read_bytes()
+    campaign.record(JANUARY.reverse())
+    campaign.record(JANUARY.head(3), dry_run=True)
+    campaign.save(path)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("way", ["refresh", "record"])
+def test_a_code_is_kept_though_its_file_brings_nothing_else(unplanned, way):
+    take = getattr(unplanned, way)
+    assert take(size(-1), missing=[-1]).changed
+    assert not take(size(-1, "R01")).changed
+    unplanned.undo()
+    with pytest.warns(AskwiseWarning, match="-1 stands apart"):
+        take(size(-1, "R01"))

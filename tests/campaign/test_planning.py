@@ -44,6 +44,38 @@ def test_reserves_cost_nothing_until_they_are_asked(truth, gappy):
     assert np.flatnonzero(campaign.evidence().rounds[0].asked).tolist() == [0, 1, 2, 3, 4]
 
 
+def test_a_refresh_frees_no_money_that_a_sheet_may_still_cost(truth, gappy):
+    campaign = Campaign(gappy, "y", "id", budget=4)
+    plan = campaign.plan(rows=4, strategy=InOrder())
+    campaign.refresh(rows_of(truth, plan.ids))
+    assert not campaign.plan(rows=4, strategy=InOrder())
+    assert campaign.record(rows_of(truth, plan.ids[:1])).cost == 1
+    assert campaign.close().changed
+    assert len(campaign.plan(rows=4, strategy=InOrder())) == 3
+
+
+@pytest.mark.parametrize("news", [{"age": [19]}, {"status": ["withdrawn"]}])
+def test_other_news_of_a_reserve_on_no_sheet_does_not_call_it(gappy, news):
+    campaign = Campaign(gappy, "y", "id")
+    plan = campaign.plan(rows=4, strategy=InOrder())
+    receipt = campaign.record({"id": plan.reserves, **news}, overwrite=True)
+    assert (receipt.cost, receipt.unplanned, campaign.status().committed) == (0, 1, 4)
+
+
+def test_a_reserve_is_charged_beside_a_skipped_id(gappy):
+    campaign = Campaign(gappy, "y", "id")
+    plan = campaign.plan(rows=4, strategy=InOrder())
+    answers = {"id": [*plan.reserves, "CONTROL"], "size": [9, 9]}
+    assert campaign.record(answers, skip_unknown=True).cost == 1
+
+
+def test_a_reserve_is_charged_while_a_later_plan_is_out_too(truth, gappy):
+    campaign = Campaign(gappy, "y", "id")
+    plan = campaign.plan(rows=4, strategy=InOrder(), reserves=True)
+    campaign.plan(rows=4, strategy=InOrder())
+    assert campaign.record(rows_of(truth, plan.ids + plan.reserves)).cost == 5
+
+
 def test_a_reserve_on_no_sheet_is_not_charged_among_records_from_elsewhere(truth, gappy):
     campaign = Campaign(gappy, "y", "id")
     assert campaign.plan(rows=4, strategy=InOrder()).reserves == ["R04"]

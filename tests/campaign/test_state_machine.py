@@ -46,10 +46,8 @@ class Reference:
     records: dict = field(default_factory=dict)
     rounds: list = field(default_factory=list)  # each a Visit by ID
 
-    def pending(self, record, visit):
-        if visit.closed or visit.status:
-            return set()
-        return {c for c in visit.questions - visit.replies.keys() if (record, c) not in self.values}
+    def waiting(self, visit):
+        return set() if visit.closed or visit.status else visit.questions - visit.replies.keys()
 
     def visits(self):
         return [pair for visits in self.rounds for pair in visits.items()]
@@ -58,7 +56,7 @@ class Reference:
         mark = self.marks.get((record, column))
         if (record, column) in self.values:
             return "answered" if mark == "answered" else "known"
-        if any(r == record and column in self.pending(r, visit) for r, visit in self.visits()):
+        if any(r == record and column in self.waiting(visit) for r, visit in self.visits()):
             return "pending"
         return mark or "open"
 
@@ -66,7 +64,7 @@ class Reference:
         return sum(price(visit.paid) for _, visit in self.visits())
 
     def committed(self):
-        most = sum(price(v.paid | self.pending(r, v)) for r, v in self.visits())
+        most = sum(price(v.paid | self.waiting(v)) for _, v in self.visits())
         return most - self.spent()
 
     def questions(self, record, retry):
@@ -135,7 +133,7 @@ class Reference:
             visit.paid |= visit.questions if self.charge == "attempt" else set()
 
     def close(self, number):
-        if any(self.pending(*pair) for pair in self.rounds[number].items()):
+        if any(map(self.waiting, self.rounds[number].values())):
             for visit in self.rounds[number].values():
                 visit.closed = True
 
@@ -197,7 +195,7 @@ class Campaigns(RuleBasedStateMachine):
             with pytest.raises(AskwiseError, match="--overwrite"):
                 self.campaign.record(rows, close=close)
             return
-        closing = close and any(model.pending(*pair) for pair in model.rounds[number].items())
+        closing = close and any(map(model.waiting, model.rounds[number].values()))
         for record in records:
             model.merge(number, record, cells[record], status[record], overwrite)
         for visit in model.rounds[number].values():

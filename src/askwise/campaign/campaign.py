@@ -227,7 +227,7 @@ class Campaign:
 
     def undo(self) -> str:
         """Take back the last plan, merge, refresh or amendment, and say which it was."""
-        last = in_force(self._ledger)[-1].event
+        last = next(entry for entry in reversed(in_force(self._ledger)) if entry.is_step).event
         if isinstance(last, Started):
             raise AskwiseError("There is nothing to undo: the campaign is as it was started.")
         self._derived = None
@@ -385,7 +385,9 @@ class Campaign:
         return standing
 
     def _settle(self, news: Recorded, receipt: Receipt, dry_run: bool) -> Receipt:
-        standing = self._add(news, keep=not dry_run) if receipt.changed else self._standing()
+        standing = self._standing()
+        if news.changes or not (dry_run or standing.has_seen(news.listing)):
+            standing = self._add(news, keep=not dry_run)
         budget = standing.settings.budget
         if receipt.cost and budget is not None and standing.spent > budget:
             warnings.warn(

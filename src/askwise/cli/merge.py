@@ -70,11 +70,11 @@ def merge(
     if json:
         say_json(asdict(receipt) | {"dry_run": dry_run})
         return
-    _show(receipt, dry_run)
+    _show(receipt, dry_run, close)
     say_after(study, dry_run and receipt.changed)
 
 
-def _show(receipt: "Receipt", dry_run: bool) -> None:
+def _show(receipt: "Receipt", dry_run: bool, close: bool) -> None:
     from askwise.campaign import counted, money
 
     if not receipt.changed:
@@ -83,8 +83,10 @@ def _show(receipt: "Receipt", dry_run: bool) -> None:
     if receipt.records:
         verb = "Would merge" if dry_run else "Merged"
         say(f"{verb} {counted(receipt.records, 'record')}, at a cost of {money(receipt.cost)}.")
-    else:
+    elif close:
         say(f"{'Would stop' if dry_run else 'Stopped'} waiting. There are no new answers.")
+    else:
+        say(f"{'Would keep' if dry_run else 'Kept'} the codes for gaps. There are no new answers.")
     counts = {
         "cells answered": receipt.answered,
         "known values overwritten": receipt.overwritten,

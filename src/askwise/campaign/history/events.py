@@ -68,6 +68,13 @@ class Listing:
     rounds: np.ndarray  # the round that each row answered, or 0
     gists: np.ndarray  # a hash of its status, and of which cells held a value or which word
 
+    def matches(self, other: "Listing") -> bool:
+        """Whether the two hold the same, in any order."""
+        if len(self.rows) != len(other.rows):
+            return False
+        mine, theirs = np.argsort(self.rows), np.argsort(other.rows)
+        return all((a[mine] == vars(other)[name][theirs]).all() for name, a in vars(self).items())
+
 
 @dataclass(frozen=True)
 class Recorded:
@@ -91,10 +98,14 @@ class Recorded:
     def n_records(self) -> int:
         return len(self.rows) + len(set(self.reinstated).difference(self.rows.tolist()))
 
+    @property
+    def changes(self) -> bool:
+        return bool(self.n_records or self.closed or self.columns)
+
     def __str__(self) -> str:
         closed = counted(len(self.closed), "sheet")
         if not self.n_records:
-            return f"the closing of {closed}"
+            return f"the closing of {closed}" if self.closed else f"the gap codes of {self.name}"
         text = f"the merge of {counted(self.n_records, 'record')} from {self.name}"
         return (
             text

@@ -7,7 +7,8 @@ import numpy as np
 from askwise.campaign.history.events import Listing
 from askwise.campaign.intake.comparing import Comparison
 from askwise.campaign.state.standing import Standing
-from askwise.campaign.states import Cell
+from askwise.campaign.state.tally import Tally
+from askwise.campaign.states import REFUSED_ALL, Cell, Record
 
 _HASH_BASE = 0x9E3779B97F4A7C15  # gists are saved, so it must never change
 
@@ -16,34 +17,56 @@ class Attribution(NamedTuple):
     rounds: np.ndarray  # 0 where no plan asked
     overtaken: np.ndarray  # the rows of an old sheet or file, whose record was asked again
     passed_over: np.ndarray  # the round that a row would answer if it were no repeat, or 0
+    gists: np.ndarray  # as a `Listing` keeps them
 
 
 def attribute(
-    standing: Standing, rows: np.ndarray, named: np.ndarray, gists: np.ndarray, fresh: np.ndarray
+    standing: Standing,
+    rows: np.ndarray,
+    named: np.ndarray,
+    found: Comparison,
+    statuses: np.ndarray,
+    fresh: np.ndarray,
 ) -> Attribution:
     """A row answers the round `named` for it, if that has its record.
 
-    Otherwise it answers the last round that took the record, or the newest if that holds it in
-    reserve. A row of a file that was merged before stays with its round, unless it is `fresh`.
+    Otherwise it answers the last round that took the record, or that calls it from the reserve.
+    A row of a file that was merged before stays with its round, unless it is `fresh`.
     """
-    sure, on_call, last = np.zeros((3, len(rows)), dtype=int)
+    sure, newest, last = np.zeros((3, len(rows)), dtype=int)
     for number, tally in enumerate(standing.rounds, start=1):
         slots = tally.slots(rows)
-        sure[(slots >= 0) & (named == number)] = number
-        last[(slots >= 0) & tally.taken[slots]] = number
+        taken = (slots >= 0) & tally.taken[slots]
         # Among records from elsewhere, a reserve that was on no sheet has come by chance.
-        offered = tally.plan.with_reserves or (slots >= 0).all()
-        on_call = number * ((slots >= 0) & ~tally.closed[slots] & offered)
-    newest = np.maximum(last, on_call)
-    rounds, place = newest.copy(), standing.places(rows)
+        offered = tally.plan.with_reserves or bool((slots[rows >= 0] >= 0).all())
+        called = _called(tally, slots, found, statuses, offered)
+        printed = (slots >= 0) & tally.plan.with_reserves
+        sure[(taken | called | printed) & (named == number)] = number
+        last[taken] = newest[taken] = number
+        if offered and (number == len(standing.rounds) or standing.pending(tally).any()):
+            newest[called & ~tally.closed[slots]] = number
+    rounds, place, gists = newest.copy(), standing.places(rows), _gists(found, statuses)
     for listing in standing.listings:
         at, earlier = _repeated(listing, place, gists, newest)
         rounds[at] = earlier
     rounds = np.where(sure > 0, sure, np.where(fresh, newest, rounds))
-    return Attribution(rounds, rounds < last, newest * ((sure == 0) & (rounds < newest)))
+    return Attribution(rounds, rounds < last, newest * ((sure == 0) & (rounds < newest)), gists)
 
 
-def gists_of(found: Comparison, statuses: np.ndarray) -> np.ndarray:
+def _called(
+    tally: Tally, slots: np.ndarray, found: Comparison, statuses: np.ndarray, offered: bool
+) -> np.ndarray:
+    """The reserves that reply. A correction is no reply, and an exclusion needs no call."""
+    called = (slots >= 0) & ~tally.taken[slots]
+    at = np.flatnonzero(called)
+    said = found.valued[at] | (found.replies[at] > 0) | (found.coded[at] & offered)
+    said &= tally.plan.questions[slots[at]] & np.isnan(found.known[at])
+    tried = (Record.UNREACHABLE, REFUSED_ALL, *[Record.EXCLUDED] * tally.plan.with_reserves)
+    called[at] = said.any(axis=1) | np.isin(statuses[at], tried)
+    return np.asarray(called)
+
+
+def _gists(found: Comparison, statuses: np.ndarray) -> np.ndarray:
     """What each row says, as a number that survives renaming, sorting and saving the file anew."""
     words = np.where(found.coded, np.uint8(Cell.UNKNOWN), found.replies)
     said = np.where(found.valued, np.uint8(Cell.ANSWERED), words)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from askwise.campaign.history.events import Listing, Recorded
-from askwise.campaign.intake.attributing import attribute, gists_of
+from askwise.campaign.intake.attributing import attribute
 from askwise.campaign.intake.comparing import Comparison
 from askwise.campaign.intake.echoes import corrected
 from askwise.campaign.state.standing import Standing
@@ -36,12 +36,12 @@ class Delivery:
     ) -> None:
         self.standing, self.rows, self.overwrite = standing, rows, overwrite
         self.found, self.statuses = found, statuses
-        self.known, self.gists = ~np.isnan(found.known), gists_of(found, statuses)
+        self.known = ~np.isnan(found.known)
         fills = ~np.isnan(found.values) & ~self.known
         revived = fills & corrected(standing, rows, found)  # values that were withdrawn
         fresh = (fills & ~revived).any(axis=1)
-        self.rounds, self.overtaken, self.passed_over = attribute(
-            standing, rows, named, self.gists, fresh
+        self.rounds, self.overtaken, self.passed_over, self.gists = attribute(
+            standing, rows, named, found, statuses, fresh
         )
         asked, self.heard = np.zeros(found.values.shape, dtype=bool), standing.replies[rows]
         for tally, mine, slots in self._by_round():
@@ -148,6 +148,6 @@ def closing(standing: Standing, number: int | None) -> Recorded:
 
 
 def _sheets_out(standing: Standing, tally: Tally, sheets: np.ndarray) -> list[tuple[int, int]]:
-    """Those of a plan's `sheets` on which something is pending."""
-    out = tally.sheet[standing.pending(tally).any(axis=1)]
+    """Those of a plan's `sheets` from which a reply may still come."""
+    out = tally.sheet[standing.outstanding(tally).any(axis=1)]
     return [(tally.plan.number, sheet) for sheet in np.intersect1d(out, sheets).tolist()]

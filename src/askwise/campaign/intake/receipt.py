@@ -34,7 +34,7 @@ class Receipt:
     def of(cls, news: Recorded) -> "Receipt":
         """With the counts that can be told from the event alone."""
         return cls(
-            changed=bool(news.n_records or news.closed),
+            changed=news.changes,
             records=news.n_records,
             answered=int((news.replies == Cell.ANSWERED).sum()),
             refused=int((news.replies == Cell.REFUSED).sum()),

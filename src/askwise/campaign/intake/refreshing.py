@@ -72,7 +72,7 @@ def read_export(
     added = _as_given(standing, frame, new, found, reader)
     news = _news(standing, added, rows, found, others, PurePath(table.name).name)
     receipt = Refresh(
-        changed=bool(len(news.rows)),
+        changed=bool(len(news.rows) or news.columns),
         new_rows=int(new.sum()),
         filled=int((~np.isnan(found.values) & np.isnan(found.known))[~new].sum()),
         overwritten=int(found.conflicts.sum() + relabelled.sum()),

@@ -134,9 +134,9 @@ class Standing:
         """The most that the sheets still out can add to `spent`, leaving their reserves aside."""
         total = 0.0
         for tally in self.rounds:
-            pending = self.pending(tally)
-            if len(slots := np.flatnonzero(pending.any(axis=1))):
-                total += tally.further_cost(slots, pending[slots]).sum()
+            due = self.outstanding(tally)
+            if len(slots := np.flatnonzero(due.any(axis=1))):
+                total += tally.further_cost(slots, due[slots]).sum()
         return round(float(total), 10)
 
     @property
@@ -146,8 +146,15 @@ class Standing:
 
     def pending(self, tally: Tally) -> np.ndarray:
         """The pending cells of one plan, by slot."""
+        return np.asarray(self.outstanding(tally) & np.isnan(self.X[tally.plan.rows]))
+
+    def outstanding(self, tally: Tally) -> np.ndarray:
+        """Those, and the questions whose value came another way: a reply is charged even so."""
         waiting = tally.waiting & tally.taken[:, None]
-        return np.asarray(waiting & (self.states[tally.plan.rows] == Cell.PENDING))
+        return np.asarray(waiting & (self.states[tally.plan.rows] != Cell.NOT_APPLICABLE))
+
+    def has_seen(self, listing: Listing | None) -> bool:
+        return listing is None or not len(listing.rows) or any(map(listing.matches, self.listings))
 
     def places(self, rows: np.ndarray) -> np.ndarray:
         """Where each of the table's rows stands among `rows`, or -1."""

@@ -92,7 +92,7 @@ def summarise(standing: Standing, ledger: Sequence[Entry]) -> Status:
     classes, y = standing.labels
     sizes = np.bincount(y[y >= 0], minlength=len(classes)).tolist()
     cells = {state: (standing.states == state).sum(axis=0) for state in Cell}
-    kept = in_force(ledger)
+    kept = [entry for entry in in_force(ledger) if entry.is_step]
     stamps = {entry.stamp for entry in kept}
     merges = _with_one_spelling([e.event for e in kept if isinstance(e.event, Recorded)])
     return Status(
@@ -110,7 +110,7 @@ def summarise(standing: Standing, ledger: Sequence[Entry]) -> Status:
         rounds=[_round(standing, tally) for tally in standing.rounds],
         columns=_columns(standing, cells),
         callers=_callers(standing, merges),
-        history=[_step(entry, entry.stamp in stamps) for entry in ledger],
+        history=[_step(entry, entry.stamp in stamps) for entry in ledger if entry.is_step],
     )
 
 
