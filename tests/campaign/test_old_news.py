@@ -185,3 +185,20 @@ def test_a_code_is_kept_though_its_file_brings_nothing_else(unplanned, way):
     unplanned.undo()
     with pytest.warns(AskwiseWarning, match="-1 stands apart"):
         take(size(-1, "R01"))
+
+
+def test_a_sign_for_a_gap_stays_one_once_its_column_holds_categories(campaign):
+    answers = {"id": IDS[:3], "size": ["NA", "?", "3"]}
+    campaign.record(answers)
+    campaign.amend(categorical="size")
+    assert not campaign.record(answers).changed
+    with pytest.warns(AskwiseWarning, match="New in column 'size': 'none'"):
+        assert campaign.record(size("none")).answered == 1
+
+
+def test_a_value_that_is_not_taken_brings_no_category(gappy):
+    campaign = Campaign(gappy, "y", "id")
+    assert not campaign.record({"id": ["R01"], "colour": ["teal"]}, keep_known=True).changed
+    with pytest.warns(AskwiseWarning, match="'colour': 'teal'\\."):
+        campaign.record({"id": IDS[:3], "colour": ["teal", "cyan", "red"]}, keep_known=True)
+    assert campaign.table["colour"][:3].to_list() == ["teal", gappy["colour"][1], "red"]

@@ -1,6 +1,6 @@
 """Setting a table that has come in against what the campaign knows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -31,6 +31,17 @@ class Comparison:
     @property
     def conflicts(self) -> np.ndarray:
         return np.asarray(~np.isnan(self.values) & ~np.isnan(self.known))
+
+    def drop_conflicts(self, standing: Standing) -> None:
+        """Leave out the values that differ from known ones, and the categories only they bring."""
+        self.values[self.conflicts] = np.nan
+        for j, (new, old) in enumerate(zip(self.columns, standing.columns, strict=True)):
+            if old.levels and new.levels != old.levels:
+                at = self.values[:, j] >= len(old.levels)
+                used, codes = np.unique(self.values[at, j].astype(int), return_inverse=True)
+                self.values[at, j] = len(old.levels) + codes
+                levels = old.levels + tuple(new.levels[code] for code in used)
+                self.columns[j] = replace(new, levels=levels) if len(used) else old
 
     def redefined(self, standing: Standing) -> tuple[Column, ...]:
         return tuple(c for c, old in zip(self.columns, standing.columns, strict=True) if c != old)

@@ -111,7 +111,7 @@ def _checked(
         cells = frame[standing.names[j]]
         _note_out_of_range(cells, found.outside[:, j], standing.settings.schema, problems)
     if merge.keep_known:
-        found.values[found.conflicts] = np.nan
+        found.drop_conflicts(standing)
     if not merge.overwrite:
         found.note_conflicts(frame, matches.ids, problems, _CHOOSE)
     problems.raise_any()

@@ -7,7 +7,7 @@ import polars as pl
 
 from askwise.campaign.ids import id_text
 from askwise.campaign.state.rendering import as_words
-from askwise.table import Column
+from askwise.table import GAP_WORDS, Column
 
 
 class Speller:
@@ -31,7 +31,9 @@ class Speller:
 
     def as_categories(self, levels: tuple[str, ...]) -> Column:
         """What was a gap among numbers, such as NA, stays one."""
-        gaps = [word for word in self._gaps if word not in levels]
+        # Files of answers had their signs too. Only "none" is likely to be a category now.
+        signs = [word for word in GAP_WORDS if word != "none"]
+        gaps = [word for word in (*self._gaps, *signs) if word not in levels]
         missing = tuple(dict.fromkeys([*self._column.missing, *gaps]))
         return replace(self._column, kind="text", levels=levels, missing=missing)
 
