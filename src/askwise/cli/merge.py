@@ -1,6 +1,6 @@
 """askwise merge"""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -52,7 +52,13 @@ def merge(
     def change(campaign: "Campaign") -> Receipt:
         if not sources:
             return campaign.close(round)
-        return reduce(Receipt.then, (record(campaign, source) for source in sources))
+        receipts = (record(campaign, source) for source in sources)
+        if not close or len(sources) == 1:
+            return reduce(Receipt.then, receipts)
+        # One file closes a sheet, and the next may answer the records that this set free.
+        held = ~campaign.evidence().open.any(axis=1)
+        receipt = reduce(Receipt.then, receipts)
+        return replace(receipt, reopened=int(campaign.evidence().open[held].any(axis=1).sum()))
 
     def record(campaign: "Campaign", source: object) -> Receipt:
         return campaign.record(

@@ -148,3 +148,18 @@ def test_several_files_are_merged_all_or_none(planned):
     assert "c.csv" in planned.refuses(planned, "merge", "a.csv", "c.csv")
     receipt = planned("merge", "a.csv", "b.csv", "--round", 1, "--json").json
     assert (receipt["changed"], receipt["answered"], receipt["cost"]) == (True, 2, 2)
+
+
+def test_a_sheet_in_two_files_frees_only_what_neither_answers(study):
+    study.start("--ask", "income")
+    study.plan()
+    for name, row in {"a.csv": "007,60", "b.csv": "7,61"}.items():
+        Path(name).write_text(f"id,income\n{row}\n")
+    assert study("merge", "a.csv", "b.csv", "--close", "--json").json["reopened"] == 3
+
+
+def test_a_file_that_brings_only_a_code_says_so(study):
+    study.start()
+    Path("a.csv").write_text("id,weight\n007,-1\n")
+    assert "Kept the codes for gaps" in study("merge", "a.csv", "--missing=-1").out
+    assert "Took back the gap codes of a.csv" in study("undo").out
