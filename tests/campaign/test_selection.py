@@ -106,6 +106,15 @@ def test_a_class_that_was_nearly_all_bought_is_thinned_with_a_warning(campaign):
     assert (weights[filled & (Y == 0)] > 0).all()
 
 
+@pytest.mark.filterwarnings("ignore:Most records")
+@pytest.mark.parametrize("seed", range(5))
+def test_no_class_vanishes_from_the_export(seed):
+    y = (np.arange(ROWS) < 3).astype(int)
+    campaign = Campaign(table().with_columns(y=y), "y", "id", random_state=seed)
+    answer(campaign, campaign.plan(30, strategy=Fixed(np.tile([1.0, 1e4], (ROWS, 1)))).ids)
+    assert campaign.export()["askwise_weight"][:3].max() > 0
+
+
 @pytest.mark.parametrize("kind", ["polars", "pandas"])
 def test_the_export_for_training_is_the_first_table_and_a_fair_sample(kind):
     first = table() if kind == "polars" else pd.DataFrame(table().to_dict(as_series=False))

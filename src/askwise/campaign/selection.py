@@ -46,7 +46,7 @@ def export_weights(evidence: Evidence) -> np.ndarray:
     """
     own, even = _own_and_even_chances(evidence)
     unfilled = np.minimum((1 - even) / np.maximum(1 - own, _LEAST_CHANCE), _MOST_WEIGHT)
-    filled = _filled_weights(own, even, evidence.seed)
+    filled = _filled_weights(evidence, own, even)
     weights = np.where(bought(evidence), filled, np.where(even < 1, unfilled, 1.0))
     _warn_of_a_thinned_class(weights, evidence)
     return weights
@@ -54,7 +54,7 @@ def export_weights(evidence: Evidence) -> np.ndarray:
 
 def sample_weights(evidence: Evidence) -> np.ndarray:
     """The same weights for the rows that gained a value, and 0 for all others."""
-    filled = _filled_weights(*_own_and_even_chances(evidence), evidence.seed)
+    filled = _filled_weights(evidence, *_own_and_even_chances(evidence))
     return np.where(evidence.filled.any(axis=1), filled, 0.0)
 
 
@@ -69,13 +69,20 @@ def _own_and_even_chances(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     return at_labels(chances, evidence.y), least * (greatest / least) ** _LEANING
 
 
-def _filled_weights(own: np.ndarray, even: np.ndarray, seed: int) -> np.ndarray:
-    exact = even / own
-    # Boosted trees end up fitting a row however small its weight, but never one of no weight.
-    kept = np.random.default_rng(seed).random(len(own)) < exact
+def _filled_weights(evidence: Evidence, own: np.ndarray, even: np.ndarray) -> np.ndarray:
+    """Small weights are rounded at random, to 0 or to a step of 1.
+
+    Boosted trees end up fitting a row however small its weight, but never one of no weight. A class
+    that would lose all its bought rows gets a step small enough to keep one.
+    """
+    exact, rows = even / own, bought(evidence)
+    priority = exact / (1 - np.random.default_rng(evidence.seed).random(len(own)))
+    best = np.zeros(len(evidence.classes))
+    np.maximum.at(best, evidence.y[rows], priority[rows])
+    step = np.minimum(best, 1)[evidence.y]
     # While filled rows are scarce, splits on them are mostly noise.
     trust = _SCARCE_WEIGHT + (1 - _SCARCE_WEIGHT) * even
-    return np.asarray(kept * np.maximum(exact, 1) * trust)
+    return np.asarray((priority >= step) * np.maximum(exact, step) * trust)
 
 
 def _warn_of_a_thinned_class(weights: np.ndarray, evidence: Evidence) -> None:
