@@ -74,24 +74,28 @@ class Coverage:
     weight: np.ndarray  # each column's share of the bought cells
     before: float  # the weight of the columns that a bought row had at first, on average
     gain: float
+    practised: bool = True  # whether the later models were trained with bought cells hidden
 
     @classmethod
-    def of(cls, purchases: Purchases) -> Self:
+    def of(cls, purchases: Purchases, practised: bool) -> Self:
         filled, known = purchases.filled[purchases.gained], ~np.isnan(purchases.X[purchases.gained])
         counts = filled.sum(axis=0)
         if counts[purchases.askable].any():  # new records will lack what is no longer asked for
             counts *= purchases.askable
         weight = counts / counts.sum()
         gain = float(filled.mean(axis=0) @ weight)
-        return cls(weight, float(known.mean(axis=0) @ weight) - gain, gain)
+        return cls(weight, float(known.mean(axis=0) @ weight) - gain, gain, practised)
 
     def trust(self, X: np.ndarray) -> np.ndarray:
-        """0 for a record as bare as the rows were before buying, and 1 from halfway up.
+        """0 for a record as bare as the rows were before buying, and 1 for one like them now.
 
-        It rises steeply at first, since one value of many may hold most of what they tell.
+        For practised models it rises early, since one value of many may hold most of what they
+        tell. Others take a gap for a typical value, which can mislead them.
         """
         share = np.round((~np.isnan(X) @ self.weight - self.before) / self.gain, 9)
-        return np.asarray(np.clip(2 * share, 0, 1) ** 0.25)
+        return np.asarray(
+            np.clip(2 * share, 0, 1) ** 0.25 if self.practised else np.clip(share, 0, 1) ** 2
+        )
 
 
 @storable
@@ -143,7 +147,8 @@ def fit_stages(
         later.append(Later(both_views, 0.0).fit(*_views(purchases, log_chances, prior, rng), y))
     # A learner that takes no offsets is corrected only roughly, so it has more to prove.
     usual, proof = ([0.0, 0.3], 4.0) if both_views is None else ([0.0, 0.5, 0.5], 1.0)
-    stages = Stages(prior, first, later, Coverage.of(purchases), np.array(usual))
+    coverage = Coverage.of(purchases, practised=both_views is not None)
+    stages = Stages(prior, first, later, coverage, np.array(usual))
     some = rng.permutation(len(rows))[:MAX_BLEND_ROWS]
     moves = stages.moves(X[some], rows[some], scores[some])
     # The first two moves rest on the bought rows alone. Where the first model has seen far more of
