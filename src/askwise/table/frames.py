@@ -60,7 +60,8 @@ def to_series(values: Any, name: str = "") -> pl.Series:
     elif isinstance(column, nw.Series):
         series = _from_library(column, name)
     elif isinstance(values, np.ma.MaskedArray):
-        series = to_series(values.data, name).set(pl.Series(np.ma.getmaskarray(values)), None)
+        known = pl.Series(~np.ma.getmaskarray(values))
+        series = pl.select(pl.when(known).then(to_series(values.data, name))).to_series()
     elif isinstance(values, np.ndarray) and values.dtype.kind in "biufMmU":
         series = pl.Series(_supported(values))
     else:
