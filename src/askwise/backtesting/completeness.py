@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from askwise.campaign import Evidence, Status
-from askwise.campaign.selection import bought, inclusion
+from askwise.campaign.selection import bought
 
 _FEWEST_VALUES = 20  # of a column, for anything to be said about it
 _FAR_FEWER = 0.25  # of the answers expected
@@ -30,8 +30,8 @@ def no_longer_bought(evidence: Evidence) -> np.ndarray:
     return np.asarray(evidence.filled & ~evidence.askable)
 
 
-def as_complete_as_can_be(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that count as complete, and the chance that each had of being among them.
+def as_complete_as_can_be(evidence: Evidence) -> tuple[np.ndarray, Evidence]:
+    """The rows that count as complete, and the evidence of the purchases that made them so.
 
     A row may have left answers blank: a test that was never run is blank in new records too, and
     leaving such rows out would bias. It may not lack a column that its whole round went without.
@@ -45,8 +45,7 @@ def as_complete_as_can_be(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
         if not skipped.any():
             full_rounds.append(past)
     completed = replace(evidence, filled=evidence.filled & counts[:, None], rounds=full_rounds)
-    rows = np.flatnonzero(counts)
-    return rows, inclusion(completed)[rows, evidence.y[rows]]
+    return np.flatnonzero(counts), completed
 
 
 def _skipped_columns(evidence: Evidence) -> np.ndarray:

@@ -8,6 +8,7 @@ from scipy.special import logsumexp, softmax
 
 from askwise.backtesting.completeness import as_complete_as_can_be
 from askwise.campaign import Evidence
+from askwise.campaign.selection import inclusion
 from askwise.metrics import effective_size
 from askwise.table import Layout, Standardizer
 
@@ -32,10 +33,9 @@ class Match:
 
 def complete_match(evidence: Evidence) -> Match:
     """The complete rows, each standing for the rows that were as likely to be bought."""
-    rows, chances = as_complete_as_can_be(evidence)
-    some = np.sort(np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS])
-    rows = rows[some]
-    weight = _pooled(evidence, rows, 1 / chances[some])
+    rows, completed = as_complete_as_can_be(evidence)
+    rows = np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_ROWS])
+    weight = _pooled(evidence, rows, 1 / inclusion(completed)[rows, evidence.y[rows]])
     if len(rows):  # Ionides' truncation: a little bias, for far less variance
         weight = np.minimum(weight, weight.mean() * np.sqrt(len(rows)))
     matched = match(evidence.X_first, evidence.y, evidence.layout, rows, weight)
