@@ -110,7 +110,8 @@ def _decide(round_: NextRound, found: Assessment, priced: bool) -> tuple[Verdict
     if gain is not None:
         return "too early to tell", f"{offer}. The data cannot yet say whether that beats {bar}."
     if found.unseen_columns:
-        offer += ". Stop asking for any column that cannot be had" * bool(found.books.rounds)
+        if found.books.rounds:
+            offer += ". Stop asking for any column that cannot be had"
         lack = f"Almost no values of {listed(found.unseen_columns, 3)} are known"
     else:
         lack = "Too few complete records can stand for the rest"

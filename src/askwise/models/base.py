@@ -167,13 +167,7 @@ def seed_from(random_state: Any) -> int:
 def fit_encoder(X: Any, schema: Any) -> Encoder:
     """An encoder for a table of features, with a warning if it leaves out IDs."""
     encoder = Encoder.fit(X, schema)
-    if ids := [name for name, why in encoder.left_out.items() if why == "looks like an ID"]:
-        warnings.warn(
-            f"Left out for looking like an ID: {listed(ids)}. To use such a column, name it with "
-            "--keep (in Python, Schema(keep=...)).",
-            AskwiseWarning,
-            stacklevel=3,
-        )
+    encoder.warn_of_ids()
     if not encoder.columns:
         raise AskwiseError("The table has no column left to learn from.")
     return encoder

@@ -64,15 +64,14 @@ class Matcher:
     def of(
         cls, model: TableClassifier, id_column: str | None, blank_absent: bool, schema: Schema
     ) -> "Matcher":
-        left_out = model.encoder_.left_out
-        usual = [name for name, why in left_out.items() if why == "looks like an ID"]
+        usual = model.encoder_.id_like
         if trained_with := model.origin_.get("id_column"):
             usual = [trained_with]
         return cls(_amended(model.encoder_, schema), id_column, tuple(usual), blank_absent, schema)
 
     def notation(self) -> Notation:
         """A new one, for all the batches of one table."""
-        return Notation(self.options.decimal, self.options.date_order)
+        return Notation.given(self.options)
 
     def batch(self, frame: pl.DataFrame, remarks: Remarks, notation: Notation) -> Batch:
         cells = self._inputs(frame)

@@ -53,7 +53,7 @@ class Column:
         `notation` is that of the whole table, and `usual` the column as known from an earlier one.
         """
         name, missing = series.name, schema.codes(series.name)
-        notation = notation or Notation(schema.decimal, schema.date_order)
+        notation = notation or Notation.given(schema)
         declared = name in schema.categorical or series.dtype in (pl.Categorical, pl.Enum)
         decimal, order = (usual.decimal, usual.date_order) if usual else (None, None)
         mark = notation.quick_mark(name, decimal, len(series))

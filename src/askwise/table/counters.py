@@ -21,7 +21,7 @@ def find_counters(frame: pl.DataFrame, schema: Schema, apart: Collection[str | N
     """The columns that number the rows, and that no role, declaration or other rule covers."""
     settled = {*apart, *schema.ignore, *schema.keep, *schema.categorical}
     own = [cells for cells in frame if not cells.name.startswith("askwise_")]
-    notation = Notation(schema.decimal, schema.date_order).of(frame)
+    notation = Notation.given(schema).of(frame)
     return [
         cells.name
         for cells in own

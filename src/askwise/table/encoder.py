@@ -21,6 +21,7 @@ from askwise.table.schema import Schema
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id$|[\W_]n[or]\.?$|^(index|unnamed: 0)$)|[a-z](ID|Id)$")
 _INDEX_NAME = re.compile(r"(?i)[\W_]index$")
+_LIKE_AN_ID = "looks like an ID"
 FEWEST_IDS = 20
 _PADDING_ROWS = 1_000  # in which to look for leading zeros
 
@@ -57,7 +58,7 @@ class Encoder:
         """Decide each column's kind. Columns that look like IDs are left out unless in `keep`."""
         frame = to_polars(table)
         schema = Schema.of(schema).matched(frame.columns)
-        notation = Notation(schema.decimal, schema.date_order).of(frame)
+        notation = Notation.given(schema).of(frame)
         columns, left_out = [], {}
         keep = {*keep, *schema.keep, *schema.categorical}
         for series in frame:
@@ -68,7 +69,7 @@ class Encoder:
             column = Column.infer(series, schema, notation)
             _check_options(column, series, notation)
             if name not in keep and is_id_like(column, series):
-                left_out[name] = "looks like an ID"
+                left_out[name] = _LIKE_AN_ID
             else:
                 columns.append(column)
                 if merged := merged_spellings(column, series):
@@ -78,6 +79,20 @@ class Encoder:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+    @property
+    def id_like(self) -> list[str]:
+        """The columns that were left out for looking like an ID."""
+        return [name for name, why in self.left_out.items() if why == _LIKE_AN_ID]
+
+    def warn_of_ids(self) -> None:
+        if self.id_like:
+            warnings.warn(
+                f"Left out for looking like an ID: {listed(self.id_like)}. To use such a column, "
+                "name it with --keep (in Python, Schema(keep=...)).",
+                AskwiseWarning,
+                stacklevel=4,
+            )
 
     @property
     def layout(self) -> Layout:

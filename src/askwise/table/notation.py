@@ -13,6 +13,7 @@ import polars as pl
 from askwise.errors import AskwiseError
 from askwise.table.dates import orders_shown
 from askwise.table.parsing import marks_at_top, marks_shown
+from askwise.table.schema import Schema
 
 # What a column's numbers are like: below 100 with three decimals or more, or else below 1,000.
 Size = Literal["fine", "small"]
@@ -40,6 +41,11 @@ class Notation:
     marks: Counter[str] = field(default_factory=Counter)  # the cells at its top that show each
     taken: dict[str, str] = field(default_factory=dict)  # by column, for a file's later batches
     assumed: set[str] = field(default_factory=set)  # the columns in which a value rests on that
+
+    @classmethod
+    def given(cls, schema: Schema) -> "Notation":
+        """A new one, with the options of `schema`."""
+        return cls(schema.decimal, schema.date_order)
 
     def of(self, frame: pl.DataFrame) -> "Notation":
         """With what the cells of the table, or of its next batch, show."""

@@ -71,7 +71,7 @@ def inspect_table(table: Any, target: str | None = None, schema: Any = None) -> 
     findings = _check_table(frame, target, classes, y)
     findings += [Finding(name, "id", _COUNTER) for name in find_counters(frame, schema, skipped)]
     columns, gaps = [], np.zeros((frame.height, len(features)), dtype=bool)
-    notation = Notation(schema.decimal, schema.date_order).of(frame)
+    notation = Notation.given(schema).of(frame)
     for j, series in enumerate(features):
         column, values, found = _read(series, schema, notation)
         gaps[:, j] = np.isnan(values)

@@ -32,7 +32,7 @@ class Dialect:
         for theirs, given in match_names(self.mapping, codes).items():
             codes[self.mapping[theirs] or theirs] = codes.pop(given)
         spelling = replace(self.spelling, missing=codes).matched(names)
-        notation = Notation(spelling.decimal, spelling.date_order)
+        notation = Notation.given(spelling)
         notation = notation.of(numeric_part(frame, standing.columns))
         return CellReader(standing.settings.schema, standing.start.decimal, notation, spelling)
 

@@ -205,19 +205,8 @@ def _features(
     encoder = Encoder.fit(inputs, schema.without(apart), keep)
     if not encoder.columns:
         raise AskwiseError("The table has no column to learn from besides the ID and the target.")
-    _review_left_out(encoder.left_out)
-    return encoder
-
-
-def _review_left_out(left_out: Mapping[str, str]) -> None:
-    if ids := [name for name, why in left_out.items() if why == "looks like an ID"]:
-        warnings.warn(
-            f"Left out for looking like an ID: {listed(ids)}. To use such a column, name it with "
-            "--keep (in Python, Schema(keep=...)).",
-            AskwiseWarning,
-            stacklevel=2,
-        )
-    if WEIGHT_COLUMN in left_out:
+    encoder.warn_of_ids()
+    if WEIGHT_COLUMN in encoder.left_out:
         warnings.warn(
             f"The table has {WEIGHT_COLUMN}, so it comes from an earlier campaign. That column is "
             "no feature, and an export replaces it. The earlier campaign knows how its records "
@@ -226,3 +215,4 @@ def _review_left_out(left_out: Mapping[str, str]) -> None:
             AskwiseWarning,
             stacklevel=2,
         )
+    return encoder
