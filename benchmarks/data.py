@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from askwise.table import Encoder, Layout, read_labels
+from askwise.data import Encoder, Layout, read_labels
 
 
 @dataclass(frozen=True)

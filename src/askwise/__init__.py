@@ -4,22 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from askwise.advice import advise as advise
-    from askwise.backtesting import backtest as backtest
     from askwise.campaign import Campaign as Campaign
-    from askwise.campaign import Costs as Costs
+    from askwise.data import Schema as Schema
+    from askwise.data import inspect_table as inspect_table
+    from askwise.data.costs import Costs as Costs
     from askwise.errors import AskwiseError as AskwiseError
     from askwise.errors import AskwiseWarning as AskwiseWarning
+    from askwise.evaluation.advice import advise as advise
+    from askwise.evaluation.backtesting import backtest as backtest
     from askwise.files import read_table as read_table
     from askwise.files import write_table as write_table
+    from askwise.formats.model import load_model as load_model
+    from askwise.formats.model import save_model as save_model
     from askwise.models import GapClassifier as GapClassifier
     from askwise.models import LearnPPMFClassifier as LearnPPMFClassifier
-    from askwise.models import load_model as load_model
-    from askwise.models import save_model as save_model
     from askwise.report import write_report as write_report
     from askwise.serving import suggest as suggest
-    from askwise.table import Schema as Schema
-    from askwise.table import inspect_table as inspect_table
 
 __version__ = "0.1.0"
 
@@ -28,16 +28,16 @@ _HOMES = {
     "AskwiseError": "errors",
     "AskwiseWarning": "errors",
     "Campaign": "campaign",
-    "Costs": "campaign",
+    "Costs": "data.costs",
     "GapClassifier": "models",
     "LearnPPMFClassifier": "models",
-    "Schema": "table",
-    "advise": "advice",
-    "backtest": "backtesting",
-    "inspect_table": "table",
-    "load_model": "models",
+    "Schema": "data",
+    "advise": "evaluation.advice",
+    "backtest": "evaluation.backtesting",
+    "inspect_table": "data",
+    "load_model": "formats.model",
     "read_table": "files",
-    "save_model": "models",
+    "save_model": "formats.model",
     "suggest": "serving",
     "write_report": "report",
     "write_table": "files",

@@ -3,8 +3,8 @@ from sklearn.datasets import load_wine
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import scale
 
-from askwise.table import hide_cells
-from benchmarks import learnpp_rivals as rivals
+from askwise.data import hide_cells
+from benchmarks.learnpp import rivals
 
 X, y = load_wine(return_X_y=True)
 X = scale(X)

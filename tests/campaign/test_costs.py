@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from askwise import AskwiseError, AskwiseWarning, Campaign, Costs
-from askwise.campaign import Prices
+from askwise.data.offers import Prices
 
 NAMES, IDS = ["a", "b", "Na+", "d"], ["r0", "r1", "r2"]
 MONEY = st.integers(0, 400).map(lambda cents: cents / 100)

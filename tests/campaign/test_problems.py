@@ -1,6 +1,6 @@
 import pytest
 
-from askwise.campaign import money
+from askwise.text import money
 
 
 @pytest.mark.parametrize(

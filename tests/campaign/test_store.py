@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 from askwise import AskwiseError, Campaign
-from askwise.campaign import StaleCampaignError
-from askwise.campaign.history import store
+from askwise.campaign import StaleCampaignError, store
 
 # Saved by askwise 0.1.0, with every kind of entry. It must always open: never save it again.
 FORMAT_1 = Path(__file__).with_name("format1.askwise")

@@ -1,5 +1,5 @@
 from askwise import Campaign
-from askwise.backtesting import last_backtest
+from askwise.evaluation.backtesting import last_backtest
 from tests.tables import patients, started
 
 

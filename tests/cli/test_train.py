@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from askwise import Campaign, LearnPPMFClassifier, load_model, read_table, write_table
-from askwise.advice.panel import quality_panel
+from askwise.evaluation.advice.panel import quality_panel
 from askwise.metrics import log_loss
 from tests.weather import blanked, weather
 

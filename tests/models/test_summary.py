@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from askwise.data import Layout, hide_cells
 from askwise.models.summary import ValueSummary
-from askwise.table import Layout, hide_cells
 
 
 def fit(X, y, layout=None, weight=None, n_classes=2):

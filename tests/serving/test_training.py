@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import precision_score, recall_score
 
 from askwise import AskwiseError, AskwiseWarning, GapClassifier, LearnPPMFClassifier, Schema
-from askwise.advice.panel import Panel
+from askwise.evaluation.advice.panel import Panel
 from askwise.serving import Estimate, estimate, train
 from tests.weather import weather
 

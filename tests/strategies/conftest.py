@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from askwise.data import Layout
 from askwise.strategies import State
-from askwise.table import Layout
 
 
 @pytest.fixture(scope="session")

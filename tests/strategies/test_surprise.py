@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from askwise.strategies import Random, Surprise, at_labels, pick
+from askwise.design.sampling import at_labels, pick
+from askwise.strategies import Random, Surprise
 
 
 @pytest.fixture

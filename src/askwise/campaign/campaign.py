@@ -11,29 +11,28 @@ from typing import Any, Literal, Self
 import numpy as np
 import polars as pl
 
-from askwise.campaign.evidence import Evidence
-from askwise.campaign.history import store
-from askwise.campaign.history.events import Change, Recorded, Refreshed, Started, Undone
-from askwise.campaign.history.ledger import Entry, in_force
-from askwise.campaign.intake.amending import amendment
-from askwise.campaign.intake.dialect import Dialect
-from askwise.campaign.intake.news import closing
-from askwise.campaign.intake.receipt import Receipt, Refresh, count_pending
-from askwise.campaign.intake.recording import Merge, read_answers
-from askwise.campaign.intake.refreshing import read_export
-from askwise.campaign.intake.starting import begin
-from askwise.campaign.problems import money
-from askwise.campaign.rounds.plan import Plan
-from askwise.campaign.rounds.planning import Order, choose
-from askwise.campaign.state import display, outputs
-from askwise.campaign.state.gathering import gather, open_cells
-from askwise.campaign.state.standing import Standing, read_values
-from askwise.campaign.state.status import Status, summarise
-from askwise.campaign.terms.prices import Prices
-from askwise.campaign.terms.settings import Settings
+from askwise.campaign import display, exports, store
+from askwise.campaign.amend import amendment
+from askwise.campaign.arrays import gather, open_cells
+from askwise.campaign.events import Change, Recorded, Refreshed, Started, Undone
+from askwise.campaign.ledger import Entry, in_force
+from askwise.campaign.merge.dialect import Dialect
+from askwise.campaign.merge.news import closing
+from askwise.campaign.merge.receipt import Receipt, Refresh, count_pending
+from askwise.campaign.merge.recording import Merge, read_answers
+from askwise.campaign.merge.refreshing import read_export
+from askwise.campaign.plan import Plan
+from askwise.campaign.planning import Order, choose
+from askwise.campaign.settings import Settings
+from askwise.campaign.start import begin
+from askwise.campaign.state import CampaignState, read_values
+from askwise.campaign.status import Status, summarise
+from askwise.data import Dropped, Schema, check_classes
+from askwise.data.offers import Prices
+from askwise.design.evidence import Evidence
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import CsvStyle
-from askwise.table import Dropped, Schema, check_classes
+from askwise.text import money
 
 Names = str | Sequence[str]
 
@@ -84,7 +83,7 @@ class Campaign:
         reading: Mapping[str, Any] | None = None,
         n_jobs: int | None = None,
     ) -> None:
-        standing = begin(
+        state = begin(
             table,
             target,
             id_column,
@@ -100,8 +99,8 @@ class Campaign:
             charge=charge,
             reading=reading or {},
         )
-        self._open([Entry(standing.start)], {}, n_jobs)
-        self._derived: Standing | None = standing
+        self._open([Entry(state.start)], {}, n_jobs)
+        self._derived: CampaignState | None = state
 
     def plan(
         self,
@@ -126,10 +125,10 @@ class Campaign:
             seed: For this round, in place of the campaign's.
         """
         order = Order(rows, budget, strategy, split, reserves, retry, seed)
-        planned, note = choose(self._standing(), order, self.n_jobs)
+        planned, note = choose(self._current(), order, self.n_jobs)
         if planned.n_chosen:
             self._add(planned)
-        return Plan.of(planned, self._standing, note)
+        return Plan.of(planned, self._current, note)
 
     def record(
         self,
@@ -173,11 +172,11 @@ class Campaign:
         dialect = Dialect(mapping or {}, spelling)
         by = None if by is None else str(by).strip()
         merge = Merge(ids, by, close, overwrite, skip_unknown, dialect, keep_known, round)
-        return self._settle(*read_answers(self._standing(), answers, merge), dry_run)
+        return self._settle(*read_answers(self._current(), answers, merge), dry_run)
 
     def close(self, round: int | None = None) -> Receipt:
         """Expect nothing more from the sheets of one round, or from any sheet."""
-        news = closing(self._standing(), round)
+        news = closing(self._current(), round)
         return self._settle(news, Receipt.of(news), dry_run=False)
 
     def refresh(
@@ -198,7 +197,7 @@ class Campaign:
         """
         spelling = Schema(missing=missing, decimal=decimal, date_order=date_order)
         dialect = Dialect(mapping or {}, spelling)
-        news, receipt = read_export(self._standing(), table, overwrite, dialect)
+        news, receipt = read_export(self._current(), table, overwrite, dialect)
         if receipt.changed:
             self._add(news, keep=not dry_run)
         return receipt
@@ -221,7 +220,7 @@ class Campaign:
             stop_asking: Columns to take off those.
             categorical: Columns that hold categories after all, such as 1, 2 and "3 or more".
         """
-        change = amendment(self._standing(), budget, costs, ask, stop_asking, categorical)
+        change = amendment(self._current(), budget, costs, ask, stop_asking, categorical)
         self._add(change)
         return str(change)
 
@@ -243,7 +242,7 @@ class Campaign:
 
         model = fit_model(self.evidence(), estimator, **{"n_jobs": self.n_jobs, **options})
         if hasattr(model, "origin_"):
-            model.origin_ = outputs.origin(self.settings)
+            model.origin_ = exports.origin(self.settings)
         return model
 
     def export(self, kind: Literal["polars"] | None = None, *, for_training: bool = False) -> Any:
@@ -254,43 +253,43 @@ class Campaign:
         safer one to learn from. Keep the rows of one ID in one fold; a table without IDs gains a
         first column `askwise_id`.
         """
-        from askwise.campaign.selection import export_weights, sample_weights
+        from askwise.design.design import export_weights, sample_weights
 
         weights = np.zeros(len(self.ids))
         if for_training:
             weights[self.labelled] = sample_weights(self.evidence())
-            frame = outputs.both_views(self._standing(), weights)
+            frame = exports.both_views(self._current(), weights)
         else:
             weights[self.labelled] = export_weights(self.evidence())
-            frame = outputs.weighted(self._standing(), weights)
+            frame = exports.weighted(self._current(), weights)
         return frame if kind == "polars" else self._restored(frame)
 
     def status(self) -> Status:
         """What is known and spent, the response rates, and the history."""
-        return summarise(self._standing(), self._ledger)
+        return summarise(self._current(), self._ledger)
 
     def evidence(self, rounds: int | None = None) -> Evidence:
         """The labelled rows as arrays: now, or without what was bought after that many rounds."""
-        return gather(self._standing(), rounds, open_cells(self._standing()))
+        return gather(self._current(), rounds, open_cells(self._current()))
 
     def rehearsal(self, rows: np.ndarray, hide: np.ndarray | None = None, seed: int = 0) -> Self:
         """A new campaign on the same terms but without a budget, for trying strategies out.
 
         Its table is a polars frame of the positions `rows`, less the features in the mask `hide`.
         """
-        start = outputs.restart(self._standing(), rows, hide, seed)
+        start = exports.restart(self._current(), rows, hide, seed)
         return object.__new__(type(self))._open([Entry(start)], {}, self.n_jobs)
 
     @property
     def table(self) -> Any:
         """The table as it stands now, of the kind that it was given as."""
-        return self._restored(outputs.current(self._standing()))
+        return self._restored(exports.current(self._current()))
 
     @property
     def states(self) -> Any:
         """A frame of the IDs, each record's state and each feature cell's state, in words."""
         container = replace(self._start.container, dtypes={})
-        frame = outputs.states(self._standing())
+        frame = exports.states(self._current())
         return (
             container.restore(frame, self.settings.id_column)
             if container.kind == "pandas"
@@ -300,15 +299,15 @@ class Campaign:
     @property
     def plans(self) -> list[Plan]:
         """Every plan so far, for instance to write a lost sheet again."""
-        return [Plan.of(tally.plan, self._standing) for tally in self._standing().rounds]
+        return [Plan.of(tally.plan, self._current) for tally in self._current().rounds]
 
     @property
     def settings(self) -> Settings:
-        return self._standing().settings
+        return self._current().settings
 
     @property
     def prices(self) -> Prices:
-        return self._standing().prices
+        return self._current().prices
 
     @property
     def csv_style(self) -> CsvStyle:
@@ -317,12 +316,12 @@ class Campaign:
 
     @property
     def ids(self) -> pl.Series:
-        return self._standing().ids.clone()
+        return self._current().ids.clone()
 
     @property
     def labelled(self) -> np.ndarray:
         """The positions of the rows that have a label."""
-        return np.flatnonzero(self._standing().labelled)
+        return np.flatnonzero(self._current().labelled)
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the campaign to a new file, or add what is new to its own, all or nothing.
@@ -343,7 +342,7 @@ class Campaign:
         ledger, attached = store.read_file(path)
         with store.blaming(path):
             campaign = object.__new__(cls)._open(ledger, attached, n_jobs)
-            campaign._standing()
+            campaign._current()
         return campaign
 
     def __repr__(self) -> str:
@@ -365,35 +364,35 @@ class Campaign:
     def _restored(self, frame: pl.DataFrame) -> Any:
         return self._start.container.restore(frame, self.settings.id_column)
 
-    def _standing(self) -> Standing:
+    def _current(self) -> CampaignState:
         if self._derived is None:
-            standing = Standing(self._start, read_values(self._start, Dropped()))
+            state = CampaignState(self._start, read_values(self._start, Dropped()))
             for entry in in_force(self._ledger)[1:]:
-                standing.apply(entry.event)  # type: ignore[arg-type]
-            self._derived = standing
+                state.apply(entry.event)  # type: ignore[arg-type]
+            self._derived = state
         return self._derived
 
-    def _add(self, event: Change, keep: bool = True) -> Standing:
-        """The standing after `event`. Unless all goes well, the next one comes from the ledger."""
-        standing, self._derived = self._standing(), None
-        standing.apply(event)
+    def _add(self, event: Change, keep: bool = True) -> CampaignState:
+        """The state after `event`. Unless all goes well, the next one comes from the ledger."""
+        state, self._derived = self._current(), None
+        state.apply(event)
         if isinstance(event, Refreshed):
-            check_classes(standing.settings.target, *standing.labels)
+            check_classes(state.settings.target, *state.labels)
         if keep:
             self._ledger.append(Entry(event))
-            self._derived = standing
-        return standing
+            self._derived = state
+        return state
 
     def _settle(self, news: Recorded, receipt: Receipt, dry_run: bool) -> Receipt:
-        standing = self._standing()
-        if news.changes or not (dry_run or standing.has_seen(news.listing)):
-            standing = self._add(news, keep=not dry_run)
-        budget = standing.settings.budget
-        if receipt.cost and budget is not None and standing.spent > budget:
+        state = self._current()
+        if news.changes or not (dry_run or state.has_seen(news.listing)):
+            state = self._add(news, keep=not dry_run)
+        budget = state.settings.budget
+        if receipt.cost and budget is not None and state.spent > budget:
             warnings.warn(
-                f"With these answers {money(standing.spent)} is spent, of a total budget of "
+                f"With these answers {money(state.spent)} is spent, of a total budget of "
                 f"{money(budget)}.",
                 AskwiseWarning,
                 stacklevel=3,
             )
-        return count_pending(receipt, news, standing)
+        return count_pending(receipt, news, state)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from askwise.campaign.evidence import Evidence
-from askwise.campaign.selection import bought, inclusion
+from askwise.design.design import bought, inclusion
+from askwise.design.evidence import Evidence
 from askwise.models import GapClassifier, LearnPPMFClassifier
-from askwise.models.corrected import CorrectedClassifier, Purchases
-from askwise.models.folded import CrossFitted
+from askwise.models.correction import CorrectedClassifier, Purchases
+from askwise.models.cross_fitting import CrossFitted
 from askwise.models.summary import ValueSummary
 
 _MOST_WHOLE_ROWS = 50_000  # of those complete from the start: the first model has learnt them all

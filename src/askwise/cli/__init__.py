@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from askwise import __version__
+from askwise.cli.spelling import as_flag
 from askwise.errors import AskwiseError
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def _run(arguments: Sequence[str] | None) -> int:
         complain(f"{error} Add --help to see the options.")
         return MISTAKE
     except AskwiseError as error:
-        complain(str(error))
+        complain(error.spelled(as_flag))
         return MISTAKE
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         return 0

@@ -9,7 +9,7 @@ from askwise.cli.output import note, say, say_json, say_next, say_table
 from askwise.errors import AskwiseError
 
 if TYPE_CHECKING:
-    from askwise.backtesting import Backtest
+    from askwise.evaluation.backtesting import Backtest
 
 
 def backtest(
@@ -40,7 +40,7 @@ def backtest(
         effort: The models' trade of time for accuracy, from 0.1 to 10.
         jobs: How many processes to use; -1 is one per core. The result is the same.
     """
-    from askwise import backtesting
+    from askwise.evaluation import backtesting
     from askwise.campaign import Campaign
 
     if hide and hide_share is not None:

@@ -52,7 +52,7 @@ def demo(
 def _walk_through(study: "LabStudy", folder: Path, seed: int) -> dict[str, list["Outcome"]]:
     """Run the commands that a user would, then the campaigns to compare theirs with."""
     from askwise.example import ID, TARGET
-    from askwise.models import load_model
+    from askwise.formats.model import load_model
 
     say(
         f"{study.patients.height} patients have a diagnosis, but {study.lab_results.width - 1} of "

@@ -25,8 +25,8 @@ def export(
             completed records. That is the safer one to train on in another program.
     """
     from askwise.campaign import Campaign
+    from askwise.data import WEIGHT_COLUMN
     from askwise.files import check_output, write_table
-    from askwise.table import WEIGHT_COLUMN
 
     printing = str(output) == "-"
     if printing and json:

@@ -7,7 +7,7 @@ from askwise.cli.options import DESCRIBING, READING, Describing, Json, Reading, 
 from askwise.cli.output import say, say_json, say_next, say_table
 
 if TYPE_CHECKING:
-    from askwise.table import Profile
+    from askwise.data import Profile
 
 
 def inspect(
@@ -25,8 +25,8 @@ def inspect(
         table: A CSV, TSV, Excel, Parquet or ARFF file.
         target: The column to be predicted.
     """
+    from askwise.data import inspect_table, require_names
     from askwise.files import read_table
-    from askwise.table import inspect_table, require_names
 
     frame = read_table(table, **reading.given())
     require_names([target] if target else [], frame.columns, table)
@@ -42,7 +42,7 @@ def inspect(
 
 
 def _show(profile: "Profile") -> None:
-    from askwise.table import listed
+    from askwise.text import listed
 
     say(
         f"{profile.rows:,} rows, {profile.complete_rows:,} of them complete. "

@@ -81,7 +81,7 @@ def merge(
 
 
 def _show(receipt: "Receipt", dry_run: bool, close: bool) -> None:
-    from askwise.campaign import counted, money
+    from askwise.text import counted, money
 
     if not receipt.changed:
         say("Nothing new: the campaign is unchanged.")

@@ -10,7 +10,7 @@ from cyclopts import Parameter, validators
 from askwise.errors import AskwiseError
 
 if TYPE_CHECKING:
-    from askwise.table import Schema
+    from askwise.data import Schema
 
 Output = Annotated[Path, Parameter(name=["--output", "-o"], allow_leading_hyphen=True)]
 Force = Annotated[bool, Parameter(help="Replace the output if it exists.", show_default=False)]
@@ -74,7 +74,7 @@ class Describing:
     date_order: Literal["dmy", "mdy"] | None = None
 
     def schema(self, columns: Sequence[str]) -> "Schema":
-        from askwise.table import Schema
+        from askwise.data import Schema
 
         return Schema(
             ignore=column_names(self.ignore, columns),

@@ -6,7 +6,6 @@ Nothing here reads markup, so whatever a user's table holds is printed as text.
 import json
 import math
 import re
-import shlex
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,7 +16,9 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from askwise.cli.spelling import as_flag, command_line
 from askwise.errors import AskwiseWarning
+from askwise.notices import receiving
 from askwise.progress import listening
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -53,7 +54,7 @@ def say_json(result: Any) -> None:
 
 def say_next(*words: object, why: str = "") -> None:
     """End a command with the one to run next, given as its arguments."""
-    command = shlex.join(["askwise", *map(str, words)])
+    command = command_line(["askwise", *words])
     say(f"\nNext, {why}: {command}" if why else f"\nNext: {command}")
 
 
@@ -84,7 +85,11 @@ def reporting() -> Iterator[None]:
             if not bars.tasks:
                 bars.stop()
 
-    with warnings.catch_warnings(), listening(show_progress if console.is_terminal else None):
+    with (
+        warnings.catch_warnings(),
+        listening(show_progress if console.is_terminal else None),
+        receiving(lambda notice: show_warning(notice.spelled(as_flag))),
+    ):
         warnings.simplefilter("always", AskwiseWarning)
         warnings.showwarning = show_warning
         try:

@@ -42,8 +42,9 @@ def plan(
         reprint: Plan nothing new, but write the sheets of this earlier round again.
         seed: The same seed gives the same plan. The default is the campaign's.
     """
-    from askwise.campaign import Campaign, counted
+    from askwise.campaign import Campaign
     from askwise.files import SHEET_FORMATS, check_output, find_format, staged_sheet
+    from askwise.text import counted
 
     find_format(output, SHEET_FORMATS)
     if (reprint is None) == (rows is None and budget is None):
@@ -89,7 +90,7 @@ def _earlier(campaign: "Campaign", number: int) -> "Plan":
 
 
 def _show(made: "Plan") -> None:
-    from askwise.campaign import counted, money
+    from askwise.text import counted, money
 
     if not len(made):
         say(made.note)

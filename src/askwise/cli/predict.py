@@ -44,7 +44,7 @@ def predict(
     """
     check_destination(output, force, table, model)
     from askwise.files import write_batches
-    from askwise.models import load_model
+    from askwise.formats.model import load_model
     from askwise.serving import score_batches
 
     records, tally = matching.records(table, reading), _Tally()

@@ -95,7 +95,7 @@ def start(
 
 
 def _show(campaign: "Campaign", output: Path) -> None:
-    from askwise.table import listed
+    from askwise.text import listed
 
     status = campaign.status()
     say(f"Started {output} with {status.rows:,} records, {status.complete:,} of them complete.")

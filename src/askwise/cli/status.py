@@ -11,8 +11,8 @@ from askwise.cli.options import Json, Positive
 from askwise.cli.output import say, say_json, say_next, say_table
 
 if TYPE_CHECKING:
-    from askwise.advice import Advice
     from askwise.campaign import Status
+    from askwise.evaluation.advice import Advice
 
 _MOST_LINES = 20  # of a table; --json has them all
 
@@ -46,7 +46,7 @@ def status(
     campaign = Campaign.load(study, n_jobs=-1)
     books, advice = campaign.status(), None
     if not no_advice:
-        from askwise.advice import advise
+        from askwise.evaluation.advice import advise
 
         advice = advise(
             campaign, metric, positive=positive, rows=rows, worth=worth, effort=effort, seed=seed
@@ -64,7 +64,7 @@ def status(
 
 
 def _show_totals(books: "Status") -> None:
-    from askwise.campaign import counted, money
+    from askwise.text import counted, money
 
     unlabelled = f", {books.unlabelled:,} without a label" if books.unlabelled else ""
     say(
@@ -100,7 +100,7 @@ def _show_responses(books: "Status") -> None:
 
 def _table(header: list[str], lines: list[list]) -> None:
     """Each line holds names and amounts, and last a response rate."""
-    from askwise.campaign import money
+    from askwise.text import money
 
     def cells(line: list) -> list[str]:
         *plain, rate = line
@@ -129,7 +129,7 @@ def _show_history(books: "Status") -> None:
 
 
 def _show_columns(advice: "Advice", study: Path) -> None:
-    from askwise.campaign.state.display import price
+    from askwise.campaign.display import price
     from askwise.metrics import METRICS
 
     if not advice.columns:

@@ -53,7 +53,7 @@ def suggest(
     """
     check_destination(output, force, table, model, costs)
     from askwise.files import write_table
-    from askwise.models import load_model
+    from askwise.formats.model import load_model
     from askwise.serving import suggestions
 
     fitted = load_model(model)

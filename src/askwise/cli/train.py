@@ -70,7 +70,7 @@ def train(
     from askwise import serving
     from askwise.campaign import Campaign
     from askwise.files import read_located
-    from askwise.models import save_model
+    from askwise.formats.model import save_model
 
     with on_cluster(scheduler):
         if of_campaign:
@@ -115,7 +115,7 @@ def _unfitted(name: str, effort: float | None, seed: int) -> "TableClassifier":
 
 
 def _show(trained: "Trained", output: Path) -> None:
-    from askwise.campaign import counted
+    from askwise.text import counted
 
     facts = trained.to_dict()
     say(

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from askwise.data import Column, check_names, match_names, unmistakable
 from askwise.errors import AskwiseError, CellError
-from askwise.table import Column, check_names, match_names, unmistakable
 
 _FRACTION = r"^[-+]?\d*\.\d+([eE][-+]?\d+)?$"
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from askwise.data import as_text
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import limits
 from askwise.files.arff import read_arff
@@ -18,7 +19,6 @@ from askwise.files.located import Located
 from askwise.files.parquet import read_parquet
 from askwise.files.text import survey
 from askwise.files.workbook import read_workbook
-from askwise.table import as_text
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TOTAL = r"(?i)^\s*((grand )?totals?|sum)\s*:?\s*$"

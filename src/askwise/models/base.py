@@ -12,19 +12,11 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from askwise.data import Encoder, Layout, as_records, group_numbers, is_frame, to_polars, to_series
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.models.member import Member
 from askwise.models.summary import ValueSummary
-from askwise.table import (
-    Encoder,
-    Layout,
-    as_records,
-    group_numbers,
-    is_frame,
-    listed,
-    to_polars,
-    to_series,
-)
+from askwise.text import listed
 
 _BLOCK_CELLS = 2_000_000  # of the value matrix, scored at a time
 

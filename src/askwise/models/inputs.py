@@ -10,8 +10,8 @@ from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
+from askwise.data import Column, Encoder, Layout, Standardizer, TableKind, from_polars
 from askwise.models.base import TableClassifier
-from askwise.table import Column, Encoder, Layout, Standardizer, TableKind, from_polars
 
 _MAX_LEVELS = 100
 _TABLE_READERS = (TableClassifier, ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)

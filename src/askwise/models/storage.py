@@ -13,11 +13,11 @@ import numpy as np
 from lightgbm import Booster
 from lightgbm.basic import LightGBMError
 
+from askwise.data import Column, Encoder, Layout, Schema, Standardizer
 from askwise.errors import AskwiseError
 from askwise.files import replacing
 from askwise.models.base import TableClassifier
 from askwise.models.summary import ValueSummary
-from askwise.table import Column, Encoder, Layout, Schema, Standardizer
 
 FORMAT = "askwise model"
 VERSION = 1

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
+from askwise.data import Layout
 from askwise.models.records import MIN_RECORDS, Records, scant
-from askwise.table import Layout
 
 QUANTILES = np.array([0.04, 0.15, 0.38, 0.62, 0.85, 0.96])  # narrow at the ends, where risk lies
 COMMON_SHARE = 1 / 6

@@ -13,10 +13,10 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from askwise.advice import advise
-from askwise.backtesting import last_backtest
 from askwise.campaign import Campaign
-from askwise.campaign.state.display import price
+from askwise.campaign.display import price
+from askwise.evaluation.advice import advise
+from askwise.evaluation.backtesting import last_backtest
 from askwise.files import replacing
 from askwise.metrics import METRICS
 from askwise.report import plots

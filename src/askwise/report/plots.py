@@ -8,10 +8,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from rich.cells import cell_len, set_cell_size
 
-from askwise.advice import Advice
-from askwise.backtesting import Backtest
-from askwise.campaign import Status, money
+from askwise.campaign import Status
+from askwise.evaluation.advice import Advice
+from askwise.evaluation.backtesting import Backtest
 from askwise.metrics import METRICS, Interval, Metric
+from askwise.text import money
 
 MOST_BARS = 25
 _NAME_WIDTH = 24

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from askwise.advice.panel import Panel
+from askwise.data import random_gaps
+from askwise.evaluation.advice.panel import Panel
 from askwise.metrics import METRICS, Interval, resolve_metric
-from askwise.models.folded import CrossFitted
-from askwise.table import random_gaps
+from askwise.models.cross_fitting import CrossFitted
 
 HIDDEN = (0.1, 0.3, 0.5)  # shares of the known cells
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5)

@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from askwise.campaign.ids import GENERATED_ID
-from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.files import Located
-from askwise.table import (
+from askwise.data import (
     WEIGHT_COLUMN,
     Column,
     Schema,
@@ -21,6 +18,9 @@ from askwise.table import (
     read_labels,
     require_names,
 )
+from askwise.data.ids import GENERATED_ID
+from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.files import Located
 
 _EXPORTED = {GENERATED_ID: "id_column", WEIGHT_COLUMN: "weight"}
 

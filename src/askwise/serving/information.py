@@ -5,9 +5,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.special import rel_entr
 
+from askwise.data import hide_cells
 from askwise.models import TableClassifier
 from askwise.models.summary import ValueSummary
-from askwise.table import hide_cells
 
 _BLOCK_CELLS = 250_000  # of the classes-by-rows-by-bins array, which then stays in the cache
 _TRIAL_CELLS, _TRIAL_ROWS, _TRIAL_HIDDEN = 15_000, (30, 300), 2 / 3

@@ -5,17 +5,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from askwise.data import Dropped, Encoder, Notation, Schema, match_names, require_names
 from askwise.errors import AskwiseError
 from askwise.models.base import TableClassifier, warn_of_blanks
-from askwise.table import (
-    Dropped,
-    Encoder,
-    Notation,
-    Schema,
-    listed,
-    match_names,
-    require_names,
-)
+from askwise.text import listed
 
 
 @dataclass(frozen=True)

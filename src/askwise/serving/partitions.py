@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.table import listed
+from askwise.text import listed
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 

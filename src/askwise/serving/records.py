@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from joblib import Parallel, delayed, effective_n_jobs
 
+from askwise.data import Schema, as_records, as_text, from_polars, is_frame, kind_of, to_polars
 from askwise.errors import AskwiseError, CellError
 from askwise.files import read_batches
 from askwise.models.base import TableClassifier
@@ -18,7 +19,6 @@ from askwise.models.threads import one_thread
 from askwise.progress import track
 from askwise.serving.matching import Batch, Matcher, Remarks
 from askwise.serving.partitions import find_partitions, partition_keys
-from askwise.table import Schema, as_records, as_text, from_polars, is_frame, kind_of, to_polars
 
 Work = Callable[[Batch], pl.DataFrame]
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from askwise.data import class_position, to_series
 from askwise.errors import AskwiseError
 from askwise.models.base import TableClassifier
 from askwise.serving.matching import Batch, check_model
 from askwise.serving.reasons import effects, reasons_table
 from askwise.serving.records import Records
-from askwise.table import class_position, to_series
 
 
 def score(

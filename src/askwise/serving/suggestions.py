@@ -8,15 +8,18 @@ import numpy as np
 import polars as pl
 from scipy.special import entr
 
-from askwise.campaign import Costs, Prices, amount, inapplicable, review_costs
-from askwise.campaign.ids import id_text
+from askwise.campaign import review_costs
+from askwise.data import require_names, several, to_series
+from askwise.data.costs import Costs, amount
+from askwise.data.ids import id_text
+from askwise.data.offers import Prices
+from askwise.data.rules import inapplicable
+from askwise.design.sampling import affordable
 from askwise.errors import AskwiseError
 from askwise.models import TableClassifier
 from askwise.serving.information import information, joint_gain, reliance
 from askwise.serving.matching import Batch, check_model
 from askwise.serving.records import Records
-from askwise.strategies.picking import affordable
-from askwise.table import require_names, several, to_series
 
 MIN_GAIN = 0.005
 _FREE = 1e-12  # stands in for a price of 0, so that free measurements rank by their gain

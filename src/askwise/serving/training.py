@@ -8,19 +8,20 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from askwise.advice.panel import Panel, has_two_classes, quality_panel
-from askwise.campaign import Campaign, Evidence
-from askwise.campaign.inputs import is_file, located
+from askwise.campaign import Campaign
+from askwise.data import Dropped, class_position, ignoring_counters, kind_of, to_polars
+from askwise.design.evidence import Evidence
 from askwise.errors import AskwiseError, AskwiseWarning, CellError
+from askwise.evaluation.advice.panel import Panel, has_two_classes, quality_panel
+from askwise.files.inputs import is_file, located
 from askwise.metrics import log_loss
 from askwise.metrics.scores import rarest_class
 from askwise.models import GapClassifier, GapEnsemble, LearnPPMFClassifier, TableClassifier
-from askwise.models.folded import CrossFitted, Folded
+from askwise.models.cross_fitting import CrossFitted, Folded
 from askwise.models.learnpp import check_redundancy
 from askwise.models.records import Records
 from askwise.serving.estimate import Estimate, judged_rows
 from askwise.serving.examples import Examples
-from askwise.table import Dropped, class_position, ignoring_counters, kind_of, to_polars
 
 _TOO_FEW = "There are too few rows of two classes to estimate how well the model does."
 

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from askwise.strategies.base import State
+from askwise.design.state import State
 
 
 @dataclass(frozen=True)

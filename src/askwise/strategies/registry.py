@@ -2,20 +2,20 @@
 
 from importlib import import_module
 
+from askwise.design.state import Strategy
 from askwise.errors import AskwiseError
-from askwise.strategies.base import Strategy
 
 # Name: (module, class). Loaded on first use, since most need scikit-learn or LightGBM.
 STRATEGIES = {
     "surprise": ("surprise", "Surprise"),
     "random": ("random", "Random"),
-    "mdis": ("paper", "MDIS"),
-    "jis": ("paper", "JIS"),
-    "error-sampling": ("paper", "ErrorSampling"),
-    "expected-utility": ("paper", "ExpectedUtility"),
-    "goda": ("paper", "GODA"),
-    "farthest": ("paper", "FarthestDisagreement"),
-    "sampled": ("paper", "SampledDisagreement"),
+    "mdis": ("mdis", "MDIS"),
+    "jis": ("mdis", "JIS"),
+    "error-sampling": ("mdis", "ErrorSampling"),
+    "expected-utility": ("mdis", "ExpectedUtility"),
+    "goda": ("mdis", "GODA"),
+    "farthest": ("mdis", "FarthestDisagreement"),
+    "sampled": ("mdis", "SampledDisagreement"),
 }
 
 

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from askwise.models.quick import quick_probabilities
-from askwise.strategies.base import State
-from askwise.strategies.picking import at_labels
+from askwise.design.sampling import at_labels
+from askwise.design.state import State
+from askwise.models.pilot import pilot_probabilities
 
 EVEN_SHARE = 0.05  # of the batch, spread evenly so that every row has a chance
 
@@ -34,7 +34,7 @@ class Surprise:
 def _first_probabilities(state: State) -> np.ndarray:
     kept = state.memory.get("first probabilities")
     if kept is None or kept.shape != (len(state.y), state.n_classes):
-        kept = state.memory["first probabilities"] = quick_probabilities(
+        kept = state.memory["first probabilities"] = pilot_probabilities(
             state.X_first, state.y, state.layout, state.n_classes, state.rng, state.n_jobs
         ).astype(np.float32)
     return kept.astype(float)

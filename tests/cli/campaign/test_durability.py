@@ -4,7 +4,7 @@ import pytest
 
 pytest.importorskip("resource", reason="needs a POSIX system")
 
-from benchmarks.durability import COMMANDS, Trials
+from benchmarks.durability.__main__ import COMMANDS, Trials
 
 
 @pytest.fixture(scope="module")

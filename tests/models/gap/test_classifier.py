@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from askwise import AskwiseError, AskwiseWarning, GapClassifier, Schema, load_model, save_model
-from askwise.table import hide_cells
+from askwise.data import hide_cells
 
 QUICK = 0.1
 

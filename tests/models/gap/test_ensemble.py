@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
+from askwise.data import Layout, hide_cells
 from askwise.metrics import log_loss
 from askwise.models import GapEnsemble
-from askwise.table import Layout, hide_cells
 
 
 def fit(X, y, weight=None, offset=None, groups=None, n_classes=2, layout=None, effort=0.1):

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import skew
 
+from askwise.data import Layout, hide_cells
 from askwise.models.gap.features import Features, Views
 from askwise.models.gap.filling import fill_gaps, pairwise_covariance
-from askwise.table import Layout, hide_cells
 
 
 @given(st.integers(0, 1000), st.integers(1, 5))

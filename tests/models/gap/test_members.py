@@ -6,13 +6,13 @@ from scipy.optimize import approx_fprime
 from scipy.special import expit, log_softmax, softmax
 from scipy.stats import multivariate_normal, multivariate_t
 
+from askwise.data import Layout, hide_cells
 from askwise.models import perceptron
 from askwise.models.gap.kernel import Kernel
 from askwise.models.gap.loss import loss_and_errors
 from askwise.models.gap.mixture import TAIL, Mixture
 from askwise.models.gap.network import Network
 from askwise.models.gap.trees import Trees
-from askwise.table import Layout, hide_cells
 
 MEMBERS = {
     "kernel": lambda k: Kernel(n_values=2, max_centres=20, seed=0),

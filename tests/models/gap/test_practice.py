@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from askwise.data import Layout
 from askwise.models.gap.practice import GROUP_LOSS, Practice
-from askwise.table import Layout
 
 
 def practice(X, y=None, weight=None, groups=(), hiding=1.0):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from askwise import AskwiseError
+from askwise.data import hide_cells
 from askwise.models.learnpp import check_redundancy
-from askwise.table import hide_cells
 
 y = np.arange(200) % 2
 NOISE = np.random.default_rng(0).normal(size=(200, 10))

@@ -24,9 +24,9 @@ from askwise import (
     load_model,
     save_model,
 )
+from askwise.data import hide_cells
 from askwise.models.learnpp import batches, ensemble
 from askwise.strategies import MDIS
-from askwise.table import hide_cells
 
 BUILT_IN = ["logistic", "gaussian", "network"]
 X, y = load_wine(return_X_y=True)

@@ -11,10 +11,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import scale
 
 from askwise import LearnPPMFClassifier
+from askwise.data import hide_cells
 from askwise.models.learnpp import batches
 from askwise.models.learnpp.batches import TrainingSet
 from askwise.models.learnpp.network import Network
-from askwise.table import hide_cells
 
 
 @pytest.fixture(params=[2, 3], ids=["two classes", "three classes"])

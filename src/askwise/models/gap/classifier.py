@@ -3,11 +3,11 @@
 from numbers import Real
 from typing import Any
 
+from askwise.data import Layout, Schema
 from askwise.errors import AskwiseError
 from askwise.models.base import TableClassifier, seed_from
 from askwise.models.gap.ensemble import GapEnsemble
 from askwise.models.storage import storable
-from askwise.table import Layout, Schema
 
 LEAST_EFFORT, MOST_EFFORT = 0.1, 10.0
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from joblib import Parallel, delayed
 
+from askwise.data import Layout, folds
 from askwise.models.gap.blend import Blend, base_scores
 from askwise.models.gap.features import Features, Views
 from askwise.models.gap.practice import Copies, Practice
@@ -17,7 +18,6 @@ from askwise.models.records import Records, scant
 from askwise.models.storage import storable
 from askwise.models.threads import one_thread
 from askwise.progress import track
-from askwise.table import Layout, folds
 
 N_FOLDS = 3
 SHARPENING = 1.08  # the blend is calibrated on single fits, and their average is less noisy

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
+from askwise.data import Layout, Standardizer
 from askwise.models.gap.filling import fill_gaps, pairwise_covariance
 from askwise.models.storage import storable
-from askwise.table import Layout, Standardizer
 
 LIMIT = 4.0  # in standard deviations
 MAX_FILLED_INPUTS = 1000  # the covariance of a wider table costs more than it gives

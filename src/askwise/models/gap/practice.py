@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from askwise.data import Layout, random_gaps
 from askwise.metrics import effective_size
-from askwise.table import Layout, random_gaps
 
 UNTOUCHED = 0.25  # the share of copies that lose no cell at random
 GROUP_LOSS = 0.15  # the chance that a copy loses a declared group of columns

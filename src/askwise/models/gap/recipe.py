@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
+from askwise.data import Layout
 from askwise.models.gap.kernel import Kernel
 from askwise.models.gap.mixture import Mixture
 from askwise.models.gap.network import BATCH_ROWS, Network
 from askwise.models.gap.trees import Trees
 from askwise.models.member import Member
-from askwise.table import Layout
 
 MAX_CELLS = 10_000_000  # in one member's copies
 LONG = 2500  # rows in a fit, from which members grow and the network joins

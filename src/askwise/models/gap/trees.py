@@ -7,8 +7,8 @@ from typing import Any, Self
 import lightgbm
 import numpy as np
 
+from askwise.data import Layout
 from askwise.models.storage import storable
-from askwise.table import Layout
 
 TOTAL_RATE = 9.0  # the learning rate times the number of rounds
 SPLIT_SHARE = 0.2  # of the columns, that one split chooses from

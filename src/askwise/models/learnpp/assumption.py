@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
+from askwise.data import Encoder, Schema, read_labels
 from askwise.errors import AskwiseError
-from askwise.table import Encoder, Schema, listed, read_labels
+from askwise.text import listed
 
 _MAX_ROWS = 2000
 _N_TREES = 60

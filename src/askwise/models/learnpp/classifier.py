@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from askwise.data import Layout, Schema
 from askwise.models.base import TableClassifier, seed_from
 from askwise.models.learnpp.ensemble import SubspaceEnsemble
 from askwise.models.learnpp.settings import Auto, LearnPPSettings
 from askwise.models.storage import storable
-from askwise.table import Layout, Schema
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from askwise.data import Layout
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.models.learnpp import sizing
 from askwise.models.learnpp.batches import TrainingSet, inverse_chances
@@ -17,7 +18,6 @@ from askwise.models.learnpp.settings import BUILT_IN, LearnPPSettings
 from askwise.models.learnpp.voting import PRIOR_VOTES, tally
 from askwise.models.records import Records, scant
 from askwise.models.storage import storable
-from askwise.table import Layout
 
 _TRAINING_CELLS = 64_000_000  # of the members' inputs; a larger table is sampled
 

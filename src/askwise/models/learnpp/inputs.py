@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from askwise.data import Layout, Standardizer
 from askwise.models.storage import storable
-from askwise.table import Layout, Standardizer
 
 ONES, ZEROS = 0, 1  # the first two inputs: one carries the intercept, the other pads
 BULK, REACH = 0.85, 4  # a number may lie 4 times as far from the median as 85% of them do

@@ -1,0 +1,80 @@
+"""How far the answers to one plan have come."""
+
+import numpy as np
+
+from askwise.campaign.events import Planned, Recorded
+from askwise.campaign.vocabulary import Cell
+from askwise.data.offers import Prices
+
+
+class RoundState:
+    """The arrays have a row, called a slot, for each of the plan's rows."""
+
+    def __init__(self, plan: Planned, prices: Prices, charge: str) -> None:
+        self.plan = plan
+        self._prices, self._charge = prices, charge  # as they were when the plan was made
+        slots = np.arange(len(plan.rows))
+        self.chosen = slots < plan.n_chosen
+        self.sheet = slots % plan.sheets  # dealt like cards, so every caller gets early picks
+        self.replies = np.zeros(plan.questions.shape, dtype=np.uint8)
+        self.statuses = np.zeros(len(slots), dtype=np.uint8)
+        self.replied = np.zeros(len(slots), dtype=bool)
+        self.closed = np.zeros(len(slots), dtype=bool)
+        self.paid = np.zeros(plan.questions.shape, dtype=bool)
+        self.spent = 0.0
+        self._by_row = np.argsort(plan.rows)
+
+    def slots(self, rows: np.ndarray) -> np.ndarray:
+        """The slot of each of the table's `rows`, or -1 where it is not in this plan."""
+        at = np.searchsorted(self.plan.rows, rows, sorter=self._by_row)
+        slots = self._by_row[at.clip(max=len(self._by_row) - 1)]
+        return np.where(self.plan.rows[slots] == rows, slots, -1)
+
+    @property
+    def waiting(self) -> np.ndarray:
+        """The questions to which a reply may still come."""
+        out = ~self.closed & (self.statuses == 0)
+        return np.asarray(self.plan.questions & (self.replies == 0) & out[:, None])
+
+    @property
+    def taken(self) -> np.ndarray:
+        """The chosen slots, and the reserves that were called on."""
+        return np.asarray(self.chosen | self.replied)
+
+    @property
+    def tried(self) -> np.ndarray:
+        """A plan that was closed without a single reply counts as cancelled."""
+        return np.asarray(self.replied | (self.chosen & self.closed & self.replied.any()))
+
+    @property
+    def answered(self) -> np.ndarray:
+        return np.asarray(self.replies == Cell.ANSWERED)
+
+    def billable(self, slots: np.ndarray, replies: np.ndarray, statuses: np.ndarray) -> np.ndarray:
+        """The questions of `slots` that these replies have to be paid for."""
+        if self._charge == "answer":
+            due = replies == Cell.ANSWERED
+        else:
+            due = (replies > 0) | (statuses > 0)[:, None]
+        return np.asarray(due & self.plan.questions[slots])
+
+    def further_cost(self, slots: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """What `cells` add to the bill of each of `slots`, on which nothing is charged twice."""
+        rows, paid = self.plan.rows[slots], self.paid[slots]
+        return np.asarray(self._prices.of(paid | cells, rows) - self._prices.of(paid, rows))
+
+    def take(self, news: Recorded) -> None:
+        """Take in the part of a merge that concerns this plan."""
+        mine = news.rounds == self.plan.number
+        slots = self.slots(news.rows[mine])
+        self.replies[slots] = overlaid(self.replies[slots], news.replies[mine])
+        self.statuses[slots] = overlaid(self.statuses[slots], news.statuses[mine])
+        self.replied[slots] = True
+        self.paid[slots] |= self.billable(slots, news.replies[mine], news.statuses[mine])
+        self.spent += float(news.charges[mine].sum())
+        self.closed |= np.isin(self.sheet, [s for n, s in news.closed if n == self.plan.number])
+
+
+def overlaid(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """The new states, and the old ones where there is no new."""
+    return np.where(new > 0, new, old)

@@ -1,1 +1,0 @@
-"""Choosing the records of a round, and laying out their sheets."""

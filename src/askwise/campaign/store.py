@@ -1,0 +1,217 @@
+"""The campaign file: one SQLite database, to which each save adds in one transaction."""
+
+import hashlib
+import json
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from polars.exceptions import PolarsError
+
+from askwise.campaign.events import Started
+from askwise.campaign.ledger import Entry, in_force
+from askwise.errors import AskwiseError
+from askwise.files import replacing
+from askwise.formats.campaign import pack, unpack
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"askw")
+_TABLES = (
+    "CREATE TABLE ledger (entry INTEGER PRIMARY KEY, at TEXT, stamp TEXT, event TEXT, sha256 TEXT)",
+    "CREATE TABLE parts (entry INTEGER, part INTEGER, content BLOB)",
+    "CREATE TABLE attachments (name TEXT, content TEXT, sha256 TEXT)",
+    "CREATE TABLE sizes (entries INTEGER, attachments INTEGER)",
+)
+_PIECE_BYTES = 2**26  # SQLite holds a gigabyte in one value at most
+_WAIT_SECONDS = 30
+_DAMAGE = (
+    *(ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError),
+    *(EOFError, zlib.error, PolarsError),
+)
+
+
+class StaleCampaignError(AskwiseError):
+    """Someone else has added to the campaign file since it was loaded."""
+
+
+def read_file(path: str | os.PathLike[str]) -> tuple[list[Entry], dict[str, str]]:
+    """The ledger, and the attachments as JSON."""
+    with _transaction(path, write=False) as database, blaming(path):
+        ledger, attachments = list(_entries(database)), dict(_attachments(database))
+        sizes = database.execute("SELECT * FROM sizes").fetchall()
+        if sizes != [(len(ledger), len(attachments))]:
+            raise ValueError("part of it is missing")
+        if not isinstance(in_force(ledger)[0].event, Started):
+            raise ValueError("its ledger has no start")
+    return ledger, attachments
+
+
+@contextmanager
+def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Whatever fails in making sense of a file's content shows that it is damaged."""
+    try:
+        yield
+    except MemoryError as error:
+        raise AskwiseError(f"{path} does not fit in memory: it is too large or damaged.") from error
+    except _DAMAGE as error:
+        raise _damaged(path, error) from error
+
+
+def write_file(
+    path: str | os.PathLike[str], ledger: Sequence[Entry], attachments: Mapping[str, str]
+) -> None:
+    """Write a new file, in place of any that is there."""
+    with replacing(path) as temporary:
+        with _connection(temporary, path) as database:
+            database.execute("PRAGMA journal_mode = OFF")  # nobody sees it before it is whole
+            database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+            database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            database.execute("BEGIN")
+            for statement in _TABLES:
+                database.execute(statement)
+            _insert(database, ledger, 0, attachments)
+            database.execute("COMMIT")
+        # SQLite would play the log of a crash in the old file back into the new one.
+        for log in ("journal", "wal"):
+            Path(f"{Path(path).resolve()}-{log}").unlink(missing_ok=True)
+
+
+def extend_file(
+    path: str | os.PathLike[str], ledger: Sequence[Entry], attachments: Mapping[str, str]
+) -> None:
+    """Add to a file the entries that it lacks, provided that it holds no others."""
+    with _transaction(path, write=True) as database:
+        theirs = [stamp for (stamp,) in database.execute("SELECT stamp FROM ledger ORDER BY entry")]
+        ours = [entry.stamp for entry in ledger]
+        if theirs[:1] != ours[:1]:
+            raise AskwiseError(
+                f"{path} holds another campaign. Give another name, or pass overwrite=True."
+            )
+        only_attaching = bool(attachments) and theirs[: len(ours)] == ours
+        if ours[: len(theirs)] != theirs and not only_attaching:
+            raise StaleCampaignError(
+                f"Someone else has changed {path} since it was loaded, so nothing was saved. Load "
+                "it again, and repeat what you did."
+            )
+        if len(ledger) > len(theirs) or attachments:
+            _insert(database, ledger, len(theirs), attachments)
+
+
+def _insert(
+    database: sqlite3.Connection,
+    ledger: Sequence[Entry],
+    saved: int,
+    attachments: Mapping[str, str],
+) -> None:
+    for number, entry in enumerate(ledger[saved:], start=saved):
+        text, parts = pack(entry.event)
+        row = (number, entry.at, entry.stamp, text)
+        database.execute("INSERT INTO ledger VALUES (?, ?, ?, ?, ?)", (*row, _digest(row, parts)))
+        pieces = (
+            (number, part, memoryview(content)[start : start + _PIECE_BYTES])
+            for part, content in enumerate(parts)
+            for start in range(0, len(content), _PIECE_BYTES)
+        )
+        database.executemany("INSERT INTO parts VALUES (?, ?, ?)", pieces)
+    for name, content in attachments.items():
+        database.execute("DELETE FROM attachments WHERE name = ?", (name,))
+        digest = _digest((name, content), [])
+        database.execute("INSERT INTO attachments VALUES (?, ?, ?)", (name, content, digest))
+    database.execute("DELETE FROM sizes")
+    database.execute(
+        "INSERT INTO sizes SELECT count(*), (SELECT count(*) FROM attachments) FROM ledger"
+    )
+
+
+def _entries(database: sqlite3.Connection) -> Iterator[Entry]:
+    parts: dict[int, list[bytes]] = {}
+    pieces = database.execute("SELECT entry, part, content FROM parts ORDER BY rowid")
+    for (number, _), group in groupby(pieces, key=lambda piece: piece[:2]):
+        parts.setdefault(number, []).append(b"".join(piece[2] for piece in group))
+    rows = database.execute("SELECT at, stamp, event, sha256 FROM ledger ORDER BY entry")
+    for number, (at, stamp, text, digest) in enumerate(rows):
+        own = parts.get(number, [])
+        if digest != _digest((number, at, stamp, text), own):
+            raise ValueError(f"entry {number} of its ledger fails its checksum")
+        yield Entry(unpack(text, own), at, stamp)
+
+
+def _attachments(database: sqlite3.Connection) -> Iterator[tuple[str, str]]:
+    for name, content, digest in database.execute("SELECT * FROM attachments"):
+        if digest != _digest((name, content), []):
+            raise ValueError("an attachment fails its checksum")
+        yield name, content
+
+
+def _digest(row: tuple[Any, ...], parts: Sequence[bytes]) -> str:
+    digest = hashlib.sha256(json.dumps([*row, [len(part) for part in parts]]).encode())
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()
+
+
+@contextmanager
+def _transaction(path: str | os.PathLike[str], write: bool) -> Iterator[sqlite3.Connection]:
+    if not Path(path).is_file():
+        raise AskwiseError(f"There is no campaign file {path}. `askwise start` makes one.")
+    with _connection(Path(path), path) as database:
+        database.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        _check_format(database, path)
+        yield database
+        database.execute("COMMIT")
+
+
+@contextmanager
+def _connection(file: Path, name: object) -> Iterator[sqlite3.Connection]:
+    """Even a reader opens it for writing if it may, so that it can roll back after a crash."""
+    address = f"{file.resolve().as_uri()}?mode=rw"
+    try:
+        database = sqlite3.connect(address, timeout=_WAIT_SECONDS, isolation_level=None, uri=True)
+        with closing(database):  # which rolls back whatever was not committed
+            # By default a power cut can undo a commit, and with it a plan whose sheet is out.
+            database.execute("PRAGMA synchronous = EXTRA")
+            database.execute("PRAGMA fullfsync = ON")  # macOS's plain fsync skips the disk's cache
+            yield database
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        code = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").split("_")[0]
+        if code == "NOTADB":
+            raise _foreign(name) from error
+        if code in ("BUSY", "LOCKED"):
+            raise AskwiseError(f"Another program is using {name}. Try again later.") from error
+        if code in ("FULL", "IOERR", "READONLY", "CANTOPEN", "PERM"):
+            raise AskwiseError(
+                f"Cannot use {name}: {error}. It is as it was. Check the free space, and that you "
+                "may write to the file and to its folder."
+            ) from error
+        raise _damaged(name, error) from error
+
+
+def _check_format(database: sqlite3.Connection, path: object) -> None:
+    if database.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
+        raise _foreign(path)
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT_VERSION:
+        raise AskwiseError(
+            f"{path} has format {version}, and this askwise reads up to {FORMAT_VERSION}. It was "
+            "saved by a newer askwise: upgrade to open it."
+        )
+    # Views and triggers could make a query run for ever, so nothing but our tables may be there.
+    # A database browser may have added SQLite's own statistics.
+    found = "SELECT sql FROM sqlite_master WHERE sql NOT GLOB 'CREATE TABLE sqlite_stat*'"
+    if {sql for (sql,) in database.execute(found)} != set(_TABLES):
+        raise _damaged(path, "its tables are not askwise's")
+
+
+def _foreign(path: object) -> AskwiseError:
+    return AskwiseError(
+        f"{path} is not an askwise campaign. Give the file that `askwise start` made."
+    )
+
+
+def _damaged(path: object, why: object) -> AskwiseError:
+    return AskwiseError(f"{path} is damaged ({why}). Restore it from a copy.")

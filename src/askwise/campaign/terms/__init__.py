@@ -1,1 +1,0 @@
-"""A campaign's terms: its settings, its not-applicable rules, and what asking costs."""

@@ -1,0 +1,1 @@
+"""The sampling design: drawing records, and their inclusion and response probabilities."""

@@ -1,0 +1,1 @@
+"""How good a campaign's model is, whether to go on, and back-tests of strategies."""

@@ -1,0 +1,126 @@
+"""Reading a costs file: a row per price, a column per feature, or a JSON object."""
+
+import json
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from askwise.data import Column, as_text, decimal_mark, match_names
+from askwise.data.ids import id_text
+from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.files import Located
+from askwise.files.inputs import is_file, located
+from askwise.files.problems import Problems
+from askwise.text import listed
+
+
+class Entry(NamedTuple):
+    what: Any  # a column, a bundle, or "" for the contact
+    price: Any
+    record_id: str | None = None
+    place: str = "In the costs"
+
+
+def read_entries(costs: Any, columns: Sequence[str], id_column: str | None) -> list[Entry]:
+    """The prices in a file or a frame, for a table with these `columns`."""
+    if isinstance(costs, str | os.PathLike) and Path(costs).suffix.lower() == ".json":
+        return _from_json(Path(costs))
+    table = located(costs, "the costs")
+    if is_file(costs) and table.frame.width == 2 and _is_number(table.frame.columns[1]):
+        table = located(costs, "the costs", reading={"header_row": 0})
+    what, prices, who = _headers(table, columns, id_column)
+    if entries := list(_entries(table, what, prices, who)):
+        return entries
+    raise AskwiseError(f"There are no prices in {table.name}. Give a row for each.")
+
+
+def _from_json(path: Path) -> list[Entry]:
+    advice = 'It must hold prices like {"record": 5, "age": 2}.'
+    try:  # as pairs, since a dict would hide a name that is priced twice
+        prices = json.loads(path.read_bytes(), object_pairs_hook=tuple)
+    except OSError as error:
+        raise AskwiseError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise AskwiseError(f"{path} is not JSON ({error}). {advice}") from error
+    if not isinstance(prices, tuple):
+        raise AskwiseError(f"{path} is not a JSON object. {advice}")
+    return [Entry(what, price, place=f"In {path}") for what, price in prices]
+
+
+def _headers(
+    table: Located, columns: Sequence[str], id_column: str | None
+) -> tuple[str | None, dict[str, str], str | None]:
+    """The column that says what is priced, those of prices with what each is for, and the IDs'."""
+    names = table.frame.columns
+
+    def first(*wanted: str) -> str | None:
+        return next(iter(match_names(wanted, names).values()), None)
+
+    what = first("column", "columns", "feature", "name", "item")
+    price, who = first("cost", "price"), first("id", id_column or "id")
+    rest = [name for name in names if name not in (what, price, who)]
+    features = match_names(rest, columns)
+    others = [name for name in rest if name not in features]
+    if features and not what and (not others or (who and not price)):
+        _warn_ignored(table, others)
+        return None, {name: name for name in names if name not in (who, *others)}, who
+    if len(names) == 2:
+        price = price or (rest.pop() if rest else None)
+        what = what or (rest.pop() if rest else None)
+    if not price or not (what or who):
+        raise AskwiseError(
+            f"{table.name} needs a first row with the names 'column' and 'cost', and 'id' for the "
+            f"prices of single records. It has {listed(names)}."
+        )
+    _warn_ignored(table, rest)
+    return what, {price: ""}, who
+
+
+def _warn_ignored(table: Located, names: list[str]) -> None:
+    if names:
+        warnings.warn(f"Ignored in {table.name}: {listed(names)}.", AskwiseWarning, stacklevel=2)
+
+
+def _entries(
+    table: Located, what: str | None, prices: dict[str, str], who: str | None
+) -> Iterator[Entry]:
+    """A blank is no price. Beside a name it gets a warning: a failed formula reads blank."""
+    frame, problems = table.frame, Problems(table)
+    amounts = {name: _amounts(frame[name], decimal_mark(frame), problems) for name in prices}
+    problems.raise_any()
+    blank = [None] * frame.height
+    names = as_text(frame[what]).to_list() if what else blank
+    ids = id_text(frame[who]).to_list() if who else blank
+    for name, usual in prices.items():
+        if lacking := [names[row] for row in amounts[name].is_null().arg_true() if names[row]]:
+            message = f"There is no price for {listed(lacking)} in {table.name}."
+            warnings.warn(message, AskwiseWarning, stacklevel=2)
+        for row, amount in enumerate(amounts[name]):
+            if amount is not None:
+                yield Entry(names[row] or usual, amount, ids[row], table.place(row))
+
+
+def _amounts(cells: pl.Series, decimal: str | None, problems: Problems) -> pl.Series:
+    try:
+        amounts, _ = Column(cells.name, "numeric").read(cells, decimal)
+    except AskwiseError as doubt:  # its advice names --decimal, which describes the table alone
+        raise AskwiseError(
+            f"Column {cells.name!r} of the costs has a price like 1,200, whose mark could be for "
+            "decimals or thousands. Write 1200 or 1.20."
+        ) from doubt
+    problems.add(
+        ~(amounts >= 0) & as_text(cells).is_not_null().to_numpy(),
+        lambda row: (
+            f"column {cells.name!r}: {cells[row]!r} is not a price. Give a number of 0 or more."
+        ),
+    )
+    return pl.Series(amounts, nan_to_null=True)
+
+
+def _is_number(text: str) -> bool:
+    """Whether a supposed column name is the first price of a file without a header."""
+    return not any(map(str.isalpha, text))

@@ -1,0 +1,1 @@
+"""What model and campaign files store, by explicit names, and the migrations of old files."""

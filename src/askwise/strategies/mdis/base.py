@@ -1,0 +1,148 @@
+"""What the paper's strategies share: a classifier fitted on the complete rows, and a start."""
+
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from askwise.design.sampling import pick
+from askwise.design.state import State
+from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.strategies.mdis.classifier import Classifier, Learner, resolve_estimator
+from askwise.strategies.mdis.tables import encoder_for, is_count, read_state
+from askwise.text import listed
+
+_FEW_ROWS = 10  # of a class: with fewer, an estimator that fails may only need more
+
+
+class _TooEarly(Exception):
+    """The strategy has nothing to go on yet."""
+
+
+@dataclass
+class RowStrategy(ABC):
+    """A strategy that values rows with the help of a classifier fitted on the complete ones.
+
+    Attributes:
+        estimator: "logistic" or "svm", which get standardised inputs, or any scikit-learn
+            classifier or pipeline, which gets the numbers as they are. Copies of it are fitted.
+        schema: How `score_rows` and `select` read a table. A campaign uses its own.
+        random_state: Their seed. A campaign uses its own.
+    """
+
+    name: ClassVar[str]
+
+    estimator: Any = "logistic"
+    _: KW_ONLY
+    schema: Any = None
+    random_state: Any = 0
+
+    def __post_init__(self) -> None:
+        resolve_estimator(self.estimator)
+
+    @abstractmethod
+    def _values(self, state: State, classifier: Classifier, rows: np.ndarray) -> np.ndarray:
+        """A value per row of the table. Only those in the mask `rows` are used."""
+
+    def score_rows(self, X: Any, y: Any, k: int = 10, costs: Any = None) -> np.ndarray:
+        """One score per row; NaN for a row that is complete, has no label or must wait for a donor.
+
+        Args:
+            X: An array with NaN for gaps, or a pandas or polars frame.
+            y: The rows' labels.
+            k: How many rows the round will take.
+            costs: The price of a cell: one number, one per column (a sequence, or a dict or
+                series by name), or one per cell (an array, or a frame by name).
+        """
+        state, labelled = self._read(X, y, k, costs)
+        scores = np.full(len(labelled), np.nan)
+        scores[labelled] = self.utilities(state)
+        return scores
+
+    def select(self, X: Any, y: Any, k: int = 10, costs: Any = None) -> np.ndarray:
+        """The positions of the `k` best rows, best first, or of all eligible rows if fewer."""
+        state, labelled = self._read(X, y, k, costs)
+        return np.flatnonzero(labelled)[pick(self.utilities(state), state, rows=k).chosen]
+
+    def utilities(self, state: State) -> np.ndarray:
+        if not state.eligible.any():
+            return np.full(len(state.y), np.nan)
+        try:
+            with warnings.catch_warnings():
+                # These would speak of the few rows fitted on, or of rows made up from donors.
+                warnings.simplefilter("ignore", AskwiseWarning)
+                warnings.filterwarnings("ignore", "The number of unique classes")
+                classifier = self._fit(state)
+                values = self._known_class_values(state, classifier)
+        except _TooEarly as reason:
+            self._warn(f"takes a random batch, stratified by class: {reason}")
+            return _stratified(state)
+        if (unseen := state.eligible & ~classifier.known[state.y]).any():
+            names = listed(classifier.learner.labels[np.unique(state.y[unseen])].tolist())
+            self._warn(f"first takes a random row of each class with no complete row: {names}.")
+            _put_one_of_each_first(values, unseen, state)
+        return values
+
+    def _read(self, X: Any, y: Any, k: int, costs: Any) -> tuple[State, np.ndarray]:
+        encoder = encoder_for(resolve_estimator(self.estimator), X, self.schema)
+        return read_state(X, y, k, costs, encoder, self.random_state)
+
+    def _fit(self, state: State) -> Classifier:
+        X, y = state.X[state.complete], state.y[state.complete]
+        counts = np.unique(y, return_counts=True)[1]
+        if len(counts) < 2:
+            raise _TooEarly("it needs complete rows of two classes to fit a classifier.")
+        learner = Learner.of(self.estimator, state)
+        try:
+            classifier = learner.fit(X, y)
+            if counts.min() < _FEW_ROWS:
+                classifier.margins(X[:1], y[0])  # nearest neighbours complain only now
+        except ValueError as error:
+            # scikit-learn's error for a bad parameter is a TypeError as well.
+            if counts.min() >= _FEW_ROWS or isinstance(error, TypeError):
+                raise
+            raise _TooEarly(f"its estimator fails on {len(y):,} complete rows ({error}).") from None
+        return classifier
+
+    def _known_class_values(self, state: State, classifier: Classifier) -> np.ndarray:
+        rows = state.eligible & classifier.known[state.y]
+        if not rows.any():
+            return np.full(len(rows), np.nan)
+        values = np.where(rows, self._values(state, classifier, rows), np.nan)
+        if np.isnan(values).all():
+            raise _TooEarly("no row has a donor, a row that holds all the values that it lacks.")
+        return values
+
+    def _warn(self, message: str) -> None:
+        warnings.warn(f"The strategy {self.name!r} {message}", AskwiseWarning, stacklevel=4)
+
+
+def per_cost(values: np.ndarray, state: State) -> np.ndarray:
+    """Values per unit of cost. Among free rows, which come first, the values decide."""
+    return np.asarray(values / np.maximum(state.cost, 1e-12))
+
+
+def require_cap(name: str, cap: Any) -> None:
+    if cap is not None and not is_count(cap):
+        raise AskwiseError(f"{name} must be a whole number above 0, or None; got {cap!r}.")
+
+
+def _stratified(state: State) -> np.ndarray:
+    """A random order in which every class gets its share of the complete rows, and one at once."""
+    values = np.full(len(state.y), np.nan)
+    for label in np.unique(state.y[state.eligible]):
+        own = state.y == label
+        rows = state.rng.permutation(np.flatnonzero(own & state.eligible))
+        done = np.count_nonzero(own & state.complete) + np.arange(len(rows))
+        values[rows] = 1 - done / np.count_nonzero(own)
+    return values
+
+
+def _put_one_of_each_first(values: np.ndarray, unseen: np.ndarray, state: State) -> None:
+    """A class that the classifier has not seen always loses, so no score would ever pick it."""
+    values[unseen] = 0.0
+    rows = state.rng.permutation(np.flatnonzero(unseen))
+    firsts = rows[np.unique(state.y[rows], return_index=True)[1]]
+    values[firsts] = max(1.0, np.nextafter(np.nanmax(values), np.inf))

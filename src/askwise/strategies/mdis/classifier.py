@@ -1,0 +1,126 @@
+"""The classifier that a strategy fits on complete rows, and the margins that it gives."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import DensityMixin, OutlierMixin
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import SVC, NuSVC
+
+from askwise.design.state import State
+from askwise.errors import AskwiseError
+from askwise.models.base import TableClassifier
+from askwise.models.inputs import Frames, Numbers, reads_tables, seeded_clone, typical_values
+from askwise.models.logistic import logistic_regression
+from askwise.text import listed
+
+_BUILT_IN = {"logistic": lambda: logistic_regression(max_iter=1000), "svm": SVC}
+_LEAST_PROBABILITY = 1e-12  # keeps a logarithm finite
+
+
+def resolve_estimator(estimator: Any) -> Any:
+    """The estimator that a name stands for, or the given one if it can give margins."""
+    if isinstance(estimator, str) and estimator in _BUILT_IN:
+        return _BUILT_IN[estimator]()
+    scores = hasattr(estimator, "decision_function") or hasattr(estimator, "predict_proba")
+    if isinstance(estimator, type | OutlierMixin | DensityMixin) or not (
+        scores and hasattr(estimator, "get_params")
+    ):
+        raise AskwiseError(
+            f"The estimator must be one of {listed(_BUILT_IN)}, or an instance of a scikit-learn "
+            f"classifier with decision_function or predict_proba; got {estimator!r}."
+        )
+    return estimator
+
+
+def weka_estimator(name: str) -> Pipeline:
+    """Weka's defaults for "logistic" (hardly any penalty) or "svm" (which can underfit badly)."""
+    if name == "logistic":
+        return make_pipeline(StandardScaler(), logistic_regression(alpha=2e-8, max_iter=1000))
+    if name == "svm":
+        return make_pipeline(MinMaxScaler(), SVC(C=1.0, gamma=0.01))
+    raise AskwiseError(f"The preset is for 'logistic' or 'svm'; got {name!r}.")
+
+
+@dataclass(frozen=True)
+class Learner:
+    """Fits copies of an estimator on rows of one table."""
+
+    estimator: Any
+    inputs: Numbers | Frames
+    labels: np.ndarray  # what the estimator sees for each class position
+    seed: int
+
+    @classmethod
+    def of(cls, estimator: Any, state: State) -> Self:
+        model = resolve_estimator(estimator)
+        inputs: Numbers | Frames
+        if state.encoder is None or not reads_tables(model):
+            inputs = Numbers.fit(state.X, state.layout, standardise=isinstance(estimator, str))
+        elif isinstance(model, TableClassifier):
+            inputs = Frames(state.encoder, None)
+        else:
+            inputs = Frames(state.encoder, typical_values(state.X, state.layout))
+        labels = np.arange(state.n_classes) if state.classes is None else state.classes
+        return cls(model, inputs, labels, int(state.rng.integers(2**31 - 1)))
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> "Classifier":
+        model = seeded_clone(self.estimator, self.seed)
+        model.fit(self.inputs(X), self.labels[y])
+        if isinstance(last := _last_step(model), SVC | NuSVC):
+            # Margins need the one-against-one values; the fit is the same either way.
+            last.decision_function_shape, last.break_ties = "ovo", False
+        return Classifier(self, model, X)
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """A fitted estimator that takes value matrices."""
+
+    learner: Learner
+    model: Any
+    training: np.ndarray
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        """For each class of the table, whether the classifier has seen it."""
+        return np.isin(self.learner.labels, self.model.classes_)
+
+    def right(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Which rows it classifies correctly, as they stand."""
+        return np.asarray(self.model.predict(self.learner.inputs(X)) == self.learner.labels[y])
+
+    def margins(self, X: np.ndarray, label: int) -> np.ndarray:
+        """By how much the class `label` beats its strongest rival in each row."""
+        return np.asarray((self._outputs(X) @ self.contrasts(label)).min(axis=1))
+
+    def contrasts(self, label: int) -> np.ndarray:
+        """Turns the model's outputs into the lead of `label` over each rival: outputs by rivals."""
+        n_classes = len(self.model.classes_)
+        own = np.flatnonzero(self.model.classes_ == self.learner.labels[label])[0]
+        if n_classes == 2 and hasattr(self.model, "decision_function"):
+            return np.array([[1.0 if own else -1.0]])
+        if isinstance(_last_step(self.model), SVC | NuSVC):
+            first, second = np.triu_indices(n_classes, 1)
+            duels = np.flatnonzero((first == own) | (second == own))
+            contrasts = np.zeros((len(first), len(duels)))
+            contrasts[duels, np.arange(len(duels))] = np.where(first[duels] == own, 1, -1)
+            return contrasts
+        each = np.eye(n_classes)
+        return np.delete(each[:, [own]] - each, own, axis=1)
+
+    def _outputs(self, X: np.ndarray) -> np.ndarray:
+        inputs = self.learner.inputs(X)
+        if hasattr(self.model, "decision_function"):
+            return np.reshape(self.model.decision_function(inputs), (len(X), -1))
+        return np.log(np.maximum(self.model.predict_proba(inputs), _LEAST_PROBABILITY))
+
+
+def _last_step(model: Any) -> Any:
+    """The estimator that makes the decisions inside pipelines and parameter searches."""
+    if isinstance(model, Pipeline):
+        return _last_step(model.steps[-1][1])
+    return _last_step(model.best_estimator_) if hasattr(model, "best_estimator_") else model

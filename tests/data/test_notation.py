@@ -1,0 +1,160 @@
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pytest
+
+from askwise import Campaign, GapClassifier, Schema, inspect_table, read_table
+from askwise.data import Column, Dropped, Encoder, Notation
+from askwise.errors import AskwiseError
+from askwise.files import parquet
+from askwise.serving import Records, score, train
+
+FINE, SMALL, LARGE = ["2,483", "0,5", "1,25"], ["2,5", "70,25"], ["1.200,5", "3,25"]
+POINTS, DAY_FIRST = ["1200.5", "3.25"], ["25/03/1970", "26/03/1970"]
+SLIPPED = ["03/04/1970", "05/06/1970", "04/13/1970"]
+
+
+def read(known, cells, **options):
+    encoder = Encoder.fit({"x": known})
+    return encoder.encode({"x": cells}, Dropped(), Notation(**options))[:, 0].tolist()
+
+
+def workbook(path, **columns):
+    book = openpyxl.Workbook()
+    for row in [list(columns), *zip(*columns.values(), strict=True)]:
+        book.active.append(row)
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("known", "cells", "options", "message"),
+    [
+        (DAY_FIRST, SLIPPED, {"date_order": "dmy"}, "'04/13/1970'.*--date-order"),
+        (DAY_FIRST, SLIPPED, {}, "'04/13/1970'.*--date-order"),
+        (DAY_FIRST, [*SLIPPED, "04/14/1970", "15/04/1970"], {}, "'15/04/1970'.*--date-order"),
+        (POINTS, ["1,5", "2.125"], {"decimal": "."}, "'1,5'.*--decimal"),
+        (POINTS, ["1.5", "2,125"], {"decimal": ","}, "'1.5'.*--decimal"),
+        (POINTS, ["1,5", "2.125"], {}, "'1,5'.*--decimal"),
+        (LARGE, ["1.5", "2.125"], {}, "'1.5'.*--decimal"),
+        (SMALL, ["2.125"], {}, "'2.125'.*--decimal"),
+    ],
+)
+def test_one_odd_cell_stops_the_work_and_flips_nothing(known, cells, options, message):
+    with pytest.raises(AskwiseError, match=message):
+        read(known, cells, **options)
+
+
+@pytest.mark.parametrize(
+    ("known", "cells", "values"),
+    [
+        (LARGE, ["2.125"], [2125]),
+        (LARGE, ["2,125"], [2.125]),
+        (LARGE, ["2.125", "0.5", "1.25"], [2.125, 0.5, 1.25]),
+        (POINTS, ["2.125", "0,5", "1,25"], [2125, 0.5, 1.25]),
+        (POINTS, ["2.5", "0,5", "0.125", "0,125"], [2.5, 0.5, 0.125, 0.125]),
+        (FINE, ["2.125", "2,125", "9,2"], [2.125, 2.125, 9.2]),
+        (DAY_FIRST, ["01/02/1970"], [31]),
+        (DAY_FIRST, ["01/02/1970", "01/13/1970", "01/14/1970"], [1, 12, 13]),
+    ],
+)
+def test_the_usual_way_yields_only_to_a_table_plainly_written_otherwise(known, cells, values):
+    assert read(known, cells) == values
+
+
+@pytest.mark.parametrize(
+    "cells", [["2.483", "9.148", "9,2"], ["2,483", "9,148", "9.2"], SLIPPED], ids=[*".,/"]
+)
+def test_a_slip_settles_nothing_in_a_first_table(cells):
+    with pytest.raises(AskwiseError, match="Say which with --d"):
+        Encoder.fit({"x": cells}).transform({"x": cells})
+
+
+def test_a_slip_in_another_column_settles_nothing():
+    table = {"x": ["2.483", "9.148"], "z": ["9,2", "7"]}
+    with pytest.raises(AskwiseError, match=r"'2\.483'.*--decimal"):
+        Encoder.fit(table).transform(table)
+
+
+def test_an_option_binds_the_first_table():
+    table, schema = {"x": SLIPPED}, Schema(date_order="dmy")
+    with pytest.raises(AskwiseError, match=r"Row 3.*'04/13/1970'"):
+        Encoder.fit(table, schema)
+    assert "misfit" in [finding.topic for finding in inspect_table(table, None, schema).findings]
+
+
+def test_a_merge_lists_the_cells_that_break_its_options():
+    table = {"id": [*"abcde"], "x": [*POINTS, *[None] * 3], "day": [*DAY_FIRST, *[None] * 3]}
+    campaign = Campaign(table | {"y": [0, 1, 0, 1, 0]}, "y", "id")
+    answers = {"id": [*"cde"], "x": ["1,5", "2.125", None], "day": SLIPPED}
+    with pytest.raises(AskwiseError, match=r"(?s)2 problems.*'1,5'.*'04/13/1970'"):
+        campaign.record(answers, decimal=".", date_order="dmy")
+
+
+@pytest.fixture(scope="module")
+def german():
+    """Records with decimal commas, in which 2.483 would be thousands."""
+    x = [f"{value:,}".translate(str.maketrans(",.", ".,")) for value in np.arange(80) * 50.25]
+    return pl.DataFrame({"id": [f"r{i}" for i in range(80)], "x": x, "y": np.arange(80) > 20})
+
+
+@pytest.fixture(scope="module")
+def model(german):
+    learner = GapClassifier(effort=0.1, schema=Schema(decimal=","))
+    return train(german, "y", id_column="id", model=learner).model
+
+
+def chances(model, table):
+    return score(model, table)["probability_True"].to_list()
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+@pytest.mark.parametrize(("cell", "value"), [(9.148, 9.148), ("9,2", 9.2), ("3.125", 3125)])
+def test_a_workbooks_numbers_are_never_thousands(tmp_path, model, decimal, cell, value):
+    path = workbook(tmp_path / "new.xlsx", id=[*"ab"], x=[2.483, cell])
+    assert chances(model, Records(path, decimal=decimal)) == chances(model, {"x": [2.483, value]})
+
+
+def test_nor_are_those_of_an_arff_file_or_of_a_frame_with_a_slip(tmp_path, model):
+    (tmp_path / "new.arff").write_text("@attribute x real\n@data\n2.483\n9.200\n")
+    path = workbook(tmp_path / "new.xlsx", id=[*"ab"], x=[2.483, "9,2"])
+    for table in (tmp_path / "new.arff", read_table(path), pd.DataFrame({"x": [2.483, "9,2"]})):
+        assert chances(model, table) == chances(model, {"x": [2.483, 9.2]})
+
+
+@pytest.mark.filterwarnings("ignore:No value is known")
+def test_nor_is_a_float_beside_a_word(model):
+    assert chances(model, [{"x": 2.483}, {"x": "n/a"}]) == chances(model, {"x": [2.483, None]})
+
+
+def test_nor_in_a_campaign(tmp_path, german):
+    campaign = Campaign(german, "y", "id")
+    campaign.refresh(workbook(tmp_path / "a.xlsx", id=[*"ab"], x=[2.483, None], y=[True, False]))
+    campaign.record(workbook(tmp_path / "b.xlsx", id=["b"], x=[9.148]), decimal=",")
+    assert campaign.evidence().X[-2:, 0].tolist() == [2.483, 9.148]
+    assert campaign.table["x"][-2:].to_list() == ["2,483", "9,148"]
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_nor_in_a_first_table(tmp_path, decimal):
+    path = workbook(
+        tmp_path / "t.xlsx", x=[2.483, 9.148, "9,2"], z=["0,5", "1,5", 2.5], y=[0, 1, 0]
+    )
+    campaign = Campaign(path, "y", schema=Schema(decimal=decimal))
+    assert campaign.evidence().X.tolist() == [[2.483, 0.5], [9.148, 1.5], [9.2, 2.5]]
+
+
+def test_all_batches_of_a_file_are_read_one_way(tmp_path, monkeypatch, model):
+    monkeypatch.setattr(parquet, "BLOCK_CELLS", 2)
+    path = tmp_path / "new.parquet"
+    pl.DataFrame({"x": ["0.5", "1.25", "2.483", "9.148"]}).write_parquet(path)
+    assert chances(model, path) == chances(model, {"x": [0.5, 1.25, 2.483, 9.148]})
+    pl.DataFrame({"x": ["2.483", "9.148", "0.5", "1.25", "2.483"]}).write_parquet(path)
+    with pytest.raises(AskwiseError, match=r"row 3.*'0\.5'.*--decimal"):
+        score(model, path)
+
+
+def test_a_column_that_knows_no_mark_asks():
+    with pytest.raises(AskwiseError, match="--decimal"):
+        Column("x", "numeric").read(pl.Series(["1,200"]))

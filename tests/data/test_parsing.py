@@ -1,0 +1,131 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from askwise.data import Column, Schema, decimal_mark, fold, read_labels
+from askwise.errors import AskwiseError, AskwiseWarning
+
+AMOUNTS = st.lists(st.integers(-(10**9), 10**9).map(lambda cents: cents / 100), max_size=8)
+SPELLINGS = {
+    "plain": str,
+    "padded": " {} ".format,
+    "exponent": "{:.12E}".format,
+    "thousands": "{:,}".format,
+    "decimal comma": lambda x: str(x).replace(".", ","),
+    "thousands points": lambda x: f"{x:,}".translate(str.maketrans(",.", ".,")),
+    "thousands spaces": lambda x: f"{x:,}".translate(str.maketrans(",.", "\xa0,")),
+    "minus sign": lambda x: str(x).replace("-", "\N{MINUS SIGN}"),
+    "trailing minus": lambda x: f"{-x}-" if x < 0 else str(x),
+    "brackets": lambda x: f"({-x:,})" if x < 0 else f"{x:,}",
+}
+
+
+def read(cells, **schema):
+    series = pl.Series("x", cells, pl.String)
+    return Column.infer(series, Schema(**schema)).read(series)[0]
+
+
+@pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
+@settings(max_examples=12)
+@given(amounts=AMOUNTS)
+def test_a_number_reads_the_same_however_it_is_spelled(spell, amounts):
+    amounts = [0.5, *amounts]
+    np.testing.assert_allclose(read([*map(spell, amounts), "n/a"]), [*amounts, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("cells", "decimal"),
+    [(["48,000", "0.5"], None), (["48.000", "0,5"], None), (["48.000", "0,5"], ",")],
+)
+def test_round_thousands_are_not_taken_for_decimals(cells, decimal):
+    assert read(cells, decimal=decimal).tolist() == [48000, 0.5]
+
+
+def test_a_comma_that_could_be_either_is_refused():
+    with pytest.raises(AskwiseError, match="--decimal"):
+        read(["48,000", "7"])
+
+
+def test_the_order_of_day_and_month_carries_over_to_later_rows():
+    column = Column.infer(pl.Series("day", ["03/25/1970", "01/02/1970"]), Schema())
+    assert column.read(pl.Series(["01/02/1970"]))[0].tolist() == [1]
+
+
+def test_curly_and_straight_apostrophes_are_one_spelling():
+    assert fold(pl.Series(["Don\u2019t know", "don't know"])).n_unique() == 1
+
+
+@pytest.mark.parametrize(
+    "typed", ["Well.", "well\u200b", "\u200e well", "\uff57\uff45\uff4c\uff4c"]
+)
+def test_slips_of_the_keyboard_make_no_new_class(typed):
+    classes, positions = read_labels(["well", "well", "ill", typed])
+    assert (classes.tolist(), positions.tolist()) == (["ill", "well"], [1, 1, 0, 1])
+
+
+def test_signs_that_mean_something_keep_values_apart():
+    assert fold(pl.Series(["10²", "102", "a.b.", "a.b", "A+", "A-", "A.", "A"])).n_unique() == 8
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "versions", [["MongoDB 4.2.10", "SunOS 5.10.11"], ["1.2.30", "2.0.1", "3.0.0"]]
+)
+def test_version_numbers_are_not_taken_for_dates(versions):
+    assert Column.infer(pl.Series("version", versions), Schema()).kind == "text"
+
+
+def test_full_stops_put_the_day_first_after_a_weekday_too():
+    assert read(["Sun 1.2.1970", "Tues. 3.2.1970", "Wednesday, 4.2.1970"]).tolist() == [31, 33, 34]
+
+
+def test_full_width_digits_lakhs_and_failed_formulas():
+    cells = ["\uff11\uff0e\uff15", "12,34,567.5", "#REF!", "#NAME?", "n.a."]
+    np.testing.assert_array_equal(read(cells), [1.5, 1234567.5, np.nan, np.nan, np.nan])
+
+
+@pytest.mark.parametrize(
+    "moment",
+    [
+        "1970-01-22 14:00:00+02",
+        "1970-01-22 12:00:00 UTC",
+        "1970-01-22 08:30:00 -0330",
+        "1970-01-22T17:30+05:30",
+        "1/22/1970, 12:00:00\u202fPM",
+        "Thursday, January 22nd, 1970 12:00",
+        "Thu, 22 Jan 1970 12:00:00 GMT",
+    ],
+)
+def test_moments_as_databases_and_people_write_them(moment):
+    assert read([moment]).tolist() == [21.5]
+
+
+def test_a_year_whose_century_is_in_doubt_is_pointed_out(recwarn):
+    read(["25/03/24", "25/03/99", "1950-03-30", "25/03/1950"])
+    assert not recwarn
+    with pytest.warns(AskwiseWarning, match="'25/03/50'.*four digits"):
+        read(["25/03/24", "25/03/50"])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["10,20,100", "10,30,200"], ["10,20,100", "10,20", "30"], ["1,20,100", "1,20", "20,100"]],
+)
+def test_lists_of_codes_are_not_lakhs(cells):
+    assert Column.infer(pl.Series("codes", cells), Schema()).kind == "text"
+
+
+def test_a_column_of_lakhs_is_remembered_for_later_cells():
+    column = Column.infer(pl.Series("pay", ["1,23,456", "45,678"]), Schema())
+    assert column.read(pl.Series(["10,20,100", "12,345"]))[0].tolist() == [1_020_100, 12_345]
+
+
+def test_a_list_among_ordinary_numbers_is_a_misfit():
+    cells = pl.Series("age", [*map(str, range(30)), "10,20,100"])
+    assert Column.infer(cells, Schema()).read(cells)[1].tolist() == [False] * 30 + [True]
+
+
+def test_a_list_of_codes_does_not_settle_the_decimal_mark():
+    assert decimal_mark(pl.DataFrame({"codes": ["10,20,100"], "size": ["1,5"]})) == ","
