@@ -40,8 +40,8 @@ def backtest(
         effort: The models' trade of time for accuracy, from 0.1 to 10.
         jobs: How many processes to use; -1 is one per core. The result is the same.
     """
-    from askwise.evaluation import backtesting
     from askwise.campaign import Campaign
+    from askwise.evaluation import backtesting
 
     if hide and hide_share is not None:
         raise AskwiseError("Give --hide or --hide-share, not both.")
