@@ -26,8 +26,15 @@ def main() -> None:
     parser.add_argument(
         "--full", action="store_true", help="the paper's size, which needs a cluster's worth of CPU"
     )
+    parser.add_argument("--own-k", action="store_true", help="only MDIS's curve by batch size")
     arguments = parser.parse_args()
-    parts = measure(arguments.data, experiments(arguments.full), arguments.jobs)
+    planned = experiments(arguments.full)
+    if arguments.own_k:
+        planned = [experiment for experiment in planned if experiment.part == "own-k"]
+    parts = measure(arguments.data, planned, arguments.jobs)
+    report.print_own_curves(parts["own-k"])
+    if arguments.own_k:
+        return
     for name in ("main", "uneven", "k", "m", "weka", "ideas", "best"):
         print(f"## {name}\n")
         report.print_differences(parts[name])

@@ -18,6 +18,7 @@ SIZES = {
 }
 USUAL = Size(rows=2500, until=0.3, tries=15)
 TO_THE_END = Size(rows=621, until=1.0, tries=15)
+ALIGNED = Size(rows=621, until=0.7, tries=15, every=100)  # whole rounds for every batch size
 PAPER = Size(rows=50_000, until=1.0, tries=200)
 
 
@@ -38,8 +39,12 @@ def experiments(full: bool) -> list[Experiment]:
     """The full size has every set in every part, with ten times ten folds taken to the end."""
     planned = [*_main(), *_variations(DATA if full else VARIED), *_others()]
     if full:
-        return [replace(experiment, runs=100, size=PAPER) for experiment in planned]
+        return [replace(each, runs=100, size=_full(each.size)) for each in planned]
     return [experiment for experiment in planned if experiment.runs]
+
+
+def _full(size: Size | None) -> Size:
+    return PAPER._replace(every=size.every) if size else PAPER
 
 
 def _main() -> Iterator[Experiment]:
@@ -67,6 +72,8 @@ def _variations(varied: tuple[str, ...]) -> Iterator[Experiment]:
 
 def _others() -> Iterator[Experiment]:
     credit = Setting("credit", "svm")
+    for k in (10, 5, 20, 50):
+        yield Experiment("own-k", credit._replace(k=k), ("mdis",), 30, ALIGNED)
     yield Experiment("best", credit, (*CHEAP, "expected-utility", "best-case"), 10)
     for data, classifier in product(DATA, CLASSIFIERS):
         strategies = CHEAP if data == "credit" else ("mdis",)

@@ -85,6 +85,14 @@ def print_by_share(part: Part, rivals: tuple[str, ...]) -> None:
     print_table(["Setting", "Lead over", *shares], rows)
 
 
+def print_own_curves(part: Part) -> None:
+    """MDIS's accuracy in the first setting, and how far it differs from that in the others."""
+    (base, usual), *others = ((setting, found["mdis"]) for setting, found in part.items())
+    rows = [[_title(base), *(f"{mean:.1f}" for mean in accuracy(usual).mean(axis=0))]]
+    rows += [[_title(setting), *map(signed, lead(runs, usual).T)] for setting, runs in others]
+    print_table(["Setting", *(f"{share:.0%}" for share in usual[0]["shares"])], rows)
+
+
 def print_retention(part: Part) -> None:
     rows = []
     for setting, found in part.items():

@@ -52,6 +52,7 @@ class Size(NamedTuple):
     rows: int  # the most training rows
     until: float  # the share completed at which a run ends
     tries: int  # gaps or rows that the strategies that refit try per round or step
+    every: int | None = None  # rows between the points of a curve, if not at SHARES
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,11 @@ class Fold:
         X[rows], gaps[rows] = self.data.X[self.train[rows]], False
         return replace(state, X=X, open=gaps, complete=np.asarray(~gaps.any(axis=1)))
 
-    def stops(self, k: int, until: float) -> np.ndarray:
-        """The numbers of complete rows at which accuracy is measured: whole rounds, near SHARES."""
-        shares, n_rows = SHARES[until >= SHARES], len(self.train)
+    def stops(self, k: int, size: Size) -> np.ndarray:
+        """The numbers of complete rows at which accuracy is measured, all after whole rounds."""
+        shares, n_rows = SHARES[size.until >= SHARES], len(self.train)
+        if size.every:
+            return np.arange(size.every, size.until * n_rows, size.every)
         rounds = np.maximum(np.round(shares * n_rows / k), 1)
         return np.where(shares < 1, rounds * k, n_rows)
 
@@ -163,7 +166,7 @@ def surprise_accuracy(fold: Fold, setting: Setting, stops: np.ndarray, run: int)
 def curve(folder: Path, setting: Setting, size: Size, name: str, run: int) -> dict[str, Any]:
     """Test accuracy at each stop. For MDIS taken to the end, also its retention."""
     fold = Fold.of(folder, setting, size.rows, run)
-    stops, X, y = fold.stops(setting.k, size.until), fold.data.X, fold.data.y
+    stops, X, y = fold.stops(setting.k, size), fold.data.X, fold.data.y
     shares = stops / len(fold.train)
     if name == "surprise":
         return {"shares": shares, "accuracy": list(surprise_accuracy(fold, setting, stops, run))}
