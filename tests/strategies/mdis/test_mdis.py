@@ -17,7 +17,7 @@ from sklearn.svm import SVC, LinearSVC, NuSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from askwise.strategies import MDIS
-from askwise.strategies.mdis import donors, margins, shortcuts
+from askwise.strategies.mdis import donors, margins
 from benchmarks.mdis import literal
 
 assert_close = partial(np.testing.assert_allclose, atol=1e-9)
@@ -120,7 +120,7 @@ def test_huge_values_with_a_narrow_kernel_keep_their_precision(gappy):
 @pytest.mark.parametrize("estimator", [SVC(), SVC(kernel="poly"), GaussianNB()], ids=str)
 def test_small_blocks_and_tiles_change_nothing(gappy, estimator, monkeypatch):
     monkeypatch.setattr(donors, "_BLOCK_PAIRS", 1)
-    monkeypatch.setattr(shortcuts, "_TILE", 1)
+    monkeypatch.setattr(margins, "_TILE", 1)
     monkeypatch.setattr(margins, "_SUBSTITUTED_CELLS", 500)
     assert_literal(estimator, *gappy(3, n_rows=120, n_columns=3))
 

@@ -19,7 +19,6 @@ from askwise.strategies import (
     FarthestDisagreement,
     SampledDisagreement,
 )
-from askwise.strategies.mdis import best_case
 from benchmarks.mdis import literal
 
 MODEL = SVC(kernel="linear", C=100)
@@ -163,7 +162,7 @@ def test_best_case_finds_the_rows_that_raise_validation_accuracy_most(gappy, sea
         return fitted(truth, y, [*start, *batch]).score(truth[validation], y[validation])
 
     if search == "greedy":
-        monkeypatch.setattr(best_case, "_EXHAUSTIVE", 0)
+        monkeypatch.setattr("askwise.strategies.mdis.rivals._EXHAUSTIVE", 0)
     first, second = BestCase(MODEL, truth=truth).select(X, y, k=2)
     alone = [accuracy([row]) for row in pool]
     assert min(alone) < max(alone)

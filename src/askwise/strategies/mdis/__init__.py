@@ -1,13 +1,8 @@
 """MDIS, its rivals and its open ideas, from the paper on selective instance completion."""
 
-from askwise.strategies.mdis.best_case import BestCase
-from askwise.strategies.mdis.error_sampling import ErrorSampling
-from askwise.strategies.mdis.expected_utility import ExpectedUtility
-from askwise.strategies.mdis.farthest import FarthestDisagreement
-from askwise.strategies.mdis.goda import GODA
-from askwise.strategies.mdis.jis import JIS
-from askwise.strategies.mdis.mdis import MDIS
-from askwise.strategies.mdis.sampled import SampledDisagreement
+from askwise.strategies.mdis.disagreement import FarthestDisagreement, SampledDisagreement
+from askwise.strategies.mdis.mdis import JIS, MDIS
+from askwise.strategies.mdis.rivals import GODA, BestCase, ErrorSampling, ExpectedUtility
 
 __all__ = [
     "GODA",

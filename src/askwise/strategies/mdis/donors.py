@@ -1,16 +1,25 @@
-"""Pairing each incomplete row with its donors: the rows that have every value that it lacks."""
+"""Each incomplete row's donors, and the kernel density of its margins with them.
+
+A donor is a row that has every value that the incomplete one lacks.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
+from scipy.special import ndtr
 
 from askwise.design.state import State
 from askwise.progress import track
 
 _SEARCHED = 16_384  # under a cap, donors are sought among so many rows: the cost stays linear
 _BLOCK_PAIRS = 2**21
+Margin = Literal["log-odds", "odds"]
+
+PRECISION = 0.01  # of Weka's kernel estimator, as the paper sets it
+_LARGEST_LOG_ODDS = 500  # beyond this the odds would overflow
 
 
 @dataclass(frozen=True)
@@ -114,3 +123,22 @@ def _keep_first(words: np.ndarray, most: int) -> None:
     split = (room > 0) & (room < counts)
     bits = np.unpackbits(words[split].view(np.uint8)).reshape(-1, 64)
     words[split] = np.packbits(bits & (bits.cumsum(axis=1) <= room[split, None])).view(np.uint64)
+
+
+def chance_of_error(margins: np.ndarray, block: Block, margin: Margin) -> np.ndarray:
+    """Per row, the mass that a Gaussian kernel density of its margins has on the losing side."""
+    odds = margin == "odds"
+    values = np.exp(np.minimum(margins, _LARGEST_LOG_ODDS)) if odds else margins
+    steps = np.rint(values / PRECISION)
+    spread = block.reduce(np.maximum, steps) - block.reduce(np.minimum, steps)
+    bandwidth = np.maximum(spread / np.sqrt(block.counts), 1 / 6)
+    if odds:
+        steps -= 1 / PRECISION
+    steps *= np.repeat(-1 / bandwidth, block.counts)
+    return block.mean(ndtr(steps, out=steps))
+
+
+def near_rounding_edge(margins: np.ndarray, error: float) -> np.ndarray:
+    """The positions of margins that an error of this size could make round the other way."""
+    steps = margins / PRECISION
+    return np.flatnonzero(np.abs(steps - np.rint(steps)) >= 0.5 - error / PRECISION)

@@ -1,18 +1,67 @@
-"""MDIS: complete the rows that should move the classifier the farthest."""
+"""MDIS and JIS, which value a row by its probability of being misclassified once complete."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from askwise.design.state import State
 from askwise.errors import AskwiseError
-from askwise.strategies.mdis.base import per_cost
-from askwise.strategies.mdis.by_donors import DensityStrategy
-from askwise.strategies.mdis.classifier import Classifier
+from askwise.strategies.mdis.base import RowStrategy, per_cost, require_cap
+from askwise.strategies.mdis.classifier import Classifier, weka_estimator
+from askwise.strategies.mdis.donors import Block, Margin, chance_of_error, donor_blocks
+from askwise.strategies.mdis.margins import donor_margins
 
 _HIGHEST_PEAK = 0.95
+
+
+@dataclass(kw_only=True)
+class DonorStrategy(RowStrategy):
+    """`max_donors` caps each row's donors by a seeded sample; None uses them all."""
+
+    max_donors: int | None = 500
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_cap("max_donors", self.max_donors)
+
+    def _per_row(
+        self, state: State, rows: np.ndarray, measure: Callable[[Block], np.ndarray]
+    ) -> np.ndarray:
+        """A measure of each of these rows, NaN for one that has no donor."""
+        values = np.full(len(rows), np.nan)
+        for block in donor_blocks(state, rows, self.max_donors):
+            values[block.rows] = measure(block)
+        return values
+
+
+@dataclass(kw_only=True)
+class DensityStrategy(DonorStrategy):
+    """`margin` is what the density smooths: "log-odds" (or decision values), or "odds"."""
+
+    margin: Margin = "log-odds"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.margin not in ("log-odds", "odds"):
+            raise AskwiseError(f"margin must be 'log-odds' or 'odds'; got {self.margin!r}.")
+
+    @classmethod
+    def weka(cls, classifier: str = "logistic", **settings: Any) -> Self:
+        """The paper's settings for "logistic" or "svm": Weka's defaults, and every donor."""
+        margin: Margin = "odds" if classifier == "logistic" else "log-odds"
+        return cls(weka_estimator(classifier), **{"margin": margin, "max_donors": None, **settings})
+
+    def _chances_of_error(
+        self, state: State, classifier: Classifier, rows: np.ndarray
+    ) -> np.ndarray:
+        """The chance that each row is misclassified once it is complete."""
+        margins = donor_margins(classifier)
+        return self._per_row(
+            state, rows, lambda block: chance_of_error(margins(block), block, self.margin)
+        )
 
 
 @dataclass(kw_only=True)
@@ -43,3 +92,19 @@ class MDIS(DensityStrategy):
         chance = self._chances_of_error(state, classifier, rows)
         peak = min(0.5 + state.k / (self.multiplier * state.complete.sum()), _HIGHEST_PEAK)
         return per_cost(chance * (1 - chance) / ((1 - 2 * peak) * chance + peak**2), state)
+
+
+@dataclass
+class JIS(DensityStrategy):
+    """The chance, by MDIS's density, that a row is wrong now and right once complete, per cost.
+
+    "Now" is with typical values in its gaps. A row that is right now scores 0.
+    """
+
+    name: ClassVar[str] = "jis"
+
+    def _values(self, state: State, classifier: Classifier, rows: np.ndarray) -> np.ndarray:
+        wrong = rows.copy()
+        wrong[rows] = ~classifier.right(state.X[rows], state.y[rows])
+        comes_right = 1 - self._chances_of_error(state, classifier, wrong)
+        return per_cost(np.where(wrong, comes_right, 0.0), state)
