@@ -1,5 +1,6 @@
 """A frame becomes arrays once: the schema, column kinds, the gap profile and hiding cells."""
 
+from askwise.data.codebook import Codebook, Variable
 from askwise.data.column import Column, numeric_part
 from askwise.data.counters import ignoring_counters
 from askwise.data.encoder import Dropped, Encoder
@@ -23,10 +24,13 @@ from askwise.data.parsing import GAP_WORDS, as_text, decimal_mark, fold, unmista
 from askwise.data.profile import Profile, inspect_table
 from askwise.data.schema import Schema
 from askwise.data.standardizer import Standardizer
+from askwise.data.table import Table
+from askwise.data.target import Target, Task, read_target
 
 __all__ = [
     "GAP_WORDS",
     "WEIGHT_COLUMN",
+    "Codebook",
     "Column",
     "Dropped",
     "Encoder",
@@ -35,7 +39,11 @@ __all__ = [
     "Profile",
     "Schema",
     "Standardizer",
+    "Table",
     "TableKind",
+    "Target",
+    "Task",
+    "Variable",
     "as_records",
     "as_text",
     "check_classes",
@@ -56,6 +64,7 @@ __all__ = [
     "numeric_part",
     "random_gaps",
     "read_labels",
+    "read_target",
     "require_names",
     "several",
     "to_polars",

@@ -1,0 +1,73 @@
+"""A table as a reader returns it: typed columns, a codebook, and each row's place in its file."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from askwise.data.codebook import Codebook
+from askwise.data.names import check_names
+from askwise.errors import AskwiseError, CellError
+
+
+@dataclass(frozen=True)
+class Table:
+    """A frame, and what its file knows about it.
+
+    Attributes:
+        frame: The cells. A column whose cells have one type in the file has that type. Any other
+            is text, with dates in ISO form.
+        lines: The line or spreadsheet row of each row, shape (n_rows,).
+        name: What messages call the file.
+        unit: "line" or "row".
+        separator: That of a CSV file.
+        codebook: The labels, codes and types that the file declares.
+        numbers: For each text column that also has number cells, as in a workbook, those cells as
+            floats, and null for the others. They are read from here and never from their text.
+
+    Example:
+        >>> Table(pl.DataFrame({"age": [41, 57]}), np.array([2, 3]), "visits.csv").place(1)
+        'visits.csv, line 3'
+    """
+
+    frame: pl.DataFrame
+    lines: NDArray[np.int64]
+    name: str
+    unit: str = "line"
+    separator: str = ","
+    codebook: Codebook = field(default_factory=Codebook)
+    numbers: Mapping[str, pl.Series] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_names(self.frame.columns)
+
+    def place(self, row: int) -> str:
+        """Where a person finds the frame's row number `row`, such as "visits.csv, line 7"."""
+        return f"{self.name}, {self.unit} {self.lines[row]}"
+
+    @contextmanager
+    def placing_errors(self) -> Iterator[None]:
+        """Let an error in one of the frame's cells name its place in the file."""
+        try:
+            yield
+        except CellError as error:
+            message, notice = f"In {self.place(error.row)}, {error.problem}", error.notice
+            raise AskwiseError(message, *notice.options, code=notice.code) from None
+
+    def keep(self, rows: NDArray[np.bool_]) -> "Table":
+        """The rows of a mask."""
+        if rows.all():
+            return self
+        numbers = {name: cells.filter(rows) for name, cells in self.numbers.items()}
+        return replace(self, frame=self.frame.filter(rows), lines=self.lines[rows], numbers=numbers)
+
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        """Only the columns that are keys of `names`, in that order, under their new names."""
+        frame = pl.DataFrame([self.frame[old].alias(new) for old, new in names.items()])
+        numbers = {new: self.numbers[old] for old, new in names.items() if old in self.numbers}
+        variables = {new: self.codebook[old] for old, new in names.items() if old in self.codebook}
+        codebook = replace(self.codebook, variables=variables)
+        return replace(self, frame=frame, numbers=numbers, codebook=codebook)
