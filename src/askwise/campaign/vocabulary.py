@@ -1,11 +1,17 @@
 """The states of cells and records, and the words that people type for them.
 
-The numbers are stored in campaign files: add to them, but never change one.
+The numbers of `Cell` and `Record` are stored in campaign files: add to them, but never change one.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from enum import IntEnum
-from typing import Any
+from typing import NamedTuple
+
+import polars as pl
+
+from askwise.data import fold, match_names
+from askwise.errors import AskwiseError
+from askwise.text import listed
 
 
 class _Worded(IntEnum):
@@ -26,61 +32,152 @@ class Cell(_Worded):
 
 
 class Record(_Worded):
+    """A higher state overrides a lower one."""
+
     ACTIVE = 0
     UNREACHABLE = 1
-    EXCLUDED = 2
+    EXCLUDED = 2  # never asked again
+    WITHDRAWN = 3  # also left out of exports and training
 
 
 NOT_A_QUESTION = "(not asked)"  # fills a sheet's other gaps, since an empty cell is a question
 RESERVE = "reserve"
-REFUSED_ALL = 3  # a status that marks the record's cells, and leaves the record active
-REINSTATED = 4  # the status "active", which takes an exclusion back
 
-# What each state means, and its spellings. Drop-down lists offer the first.
+# Two statuses that a sheet can give, and that are no state of a record. They are never stored.
+REFUSED_ALL = 100  # marks the record's questions as refused, and leaves the record active
+REINSTATED = 101  # "active", which takes an exclusion or a withdrawal back
+
+
+class _Entry(NamedTuple):
+    name: str  # what a study calls this meaning when it declares a word
+    meaning: str
+    spellings: str  # drop-down lists offer the first
+
+
 _REFUSALS = "refused, refusal, declined, prefer not to say, no comment"
-_IN_A_CELL = {
-    Cell.REFUSED: ("The respondent would not say.", _REFUSALS),
-    Cell.UNKNOWN: (
+_IN_A_CELL: dict[int, _Entry] = {
+    Cell.REFUSED: _Entry("refused", "The respondent would not say.", _REFUSALS),
+    Cell.UNKNOWN: _Entry(
+        "unknown",
         "The respondent does not know, or it could not be measured.",
         "unknown, don't know, dont know, do not know, not known, not sure, not measured, "
-        "not available, not recorded, no answer",
+        "not available, not recorded, not documented, not done, not tested, not performed, "
+        "no answer, no result, no sample, QNS, quantity not sufficient, insufficient sample, "
+        "hemolyzed, haemolysed, hemolysed, clotted, UNK, ASKU, NASK, NAVU",
     ),
-    Cell.NOT_APPLICABLE: (
+    Cell.NOT_APPLICABLE: _Entry(
+        "not applicable",
         "The question does not apply to this record.",
         "n/a, not applicable, does not apply",
     ),
 }
-_AS_STATUS = {
-    Record.UNREACHABLE: (
+_AS_STATUS: dict[int, _Entry] = {
+    Record.UNREACHABLE: _Entry(
+        "unreachable",
         "The record could not be reached.",
-        "no answer, unreachable, not reached, no reply, no response, no show, wrong number, "
-        "voicemail, busy, bounced, moved, not found",
+        "no answer, unreachable, not reached, no reply, no response, no contact, no show, "
+        "wrong number, disconnected, voicemail, left message, busy, bounced, moved, not found, "
+        "lost to follow-up, lost to followup, LTFU",
     ),
-    REFUSED_ALL: ("The respondent would answer nothing more.", _REFUSALS),
-    Record.EXCLUDED: (
+    REFUSED_ALL: _Entry("refused", "The respondent would answer nothing more.", _REFUSALS),
+    Record.EXCLUDED: _Entry(
+        "excluded",
         "Never ask this record again.",
-        "excluded, exclude, do not contact, do not call, ineligible, withdrawn, opted out, "
-        "deceased",
+        "excluded, exclude, do not contact, do not call, ineligible, not eligible, opted out, "
+        "deceased, died",
+    ),
+    Record.WITHDRAWN: _Entry(
+        "withdrawn",
+        "Consent was withdrawn: never ask this record again, and do not use its values.",
+        "withdrawn, withdrew, withdrawal, consent withdrawn, withdrew consent, withdrawn consent",
     ),
 }
-_NO_NEWS = (
-    *("answered", "done", "ok", "complete", "completed", "reached", "partial"),
-    *(RESERVE, "open", "pending", "call back", "callback"),
+_WITHOUT_EFFECT = _Entry(
+    "done",
+    "",
+    "answered, done, ok, complete, completed, reached, partial, "
+    f"{RESERVE}, open, pending, call back, callback",
+)
+_MEANINGS = tuple(
+    dict.fromkeys(e.name for e in (*_IN_A_CELL.values(), *_AS_STATUS.values(), _WITHOUT_EFFECT))
 )
 
 
-def _codes(vocabulary: Mapping[Any, tuple[str, str]]) -> dict[str, int]:
-    return {
-        word: int(state) for state, (_, words) in vocabulary.items() for word in words.split(", ")
-    }
+class Vocabulary:
+    """The usual words together with a study's own, which take precedence.
+
+    Args:
+        own: The meaning of each of the study's words, such as `{"lipemic": "unknown"}`.
+
+    Attributes:
+        cell_words: The `Cell` that each word stands for in place of a value, by `word_keys`.
+        status_words: The `Record`, `REFUSED_ALL` or `REINSTATED` of each status, likewise.
+        cell_help: For a sheet, each meaning's first word with its explanation.
+        status_help: The same for statuses.
+    """
+
+    def __init__(self, own: Mapping[str, str] | None = None) -> None:
+        own = own or {}
+        statuses = _AS_STATUS | {Record.ACTIVE: _WITHOUT_EFFECT}
+        self.cell_words = _codes(_IN_A_CELL, own)
+        self.status_words = {Record.ACTIVE.word: REINSTATED} | _codes(statuses, own)
+        self.cell_help = _explained(_IN_A_CELL, own)
+        self.status_help = _explained(_AS_STATUS, own)
 
 
-def _explained(vocabulary: Mapping[Any, tuple[str, str]]) -> dict[str, str]:
-    parts = ((meaning, *words.split(", ", 1)) for meaning, words in vocabulary.values())
-    return {first: f"{meaning} Also understood: {others}." for meaning, first, others in parts}
+def word_keys(cells: pl.Series) -> pl.Series:
+    """The form in which words are looked up: "Lost to follow-up" as "lost to follow up"."""
+    return fold(cells).str.replace_all(r"(\p{L})[-_](\p{L})", "${1} ${2}")
 
 
-CELL_WORDS = _codes(_IN_A_CELL)
-STATUS_WORDS = _codes(_AS_STATUS) | dict.fromkeys(_NO_NEWS, int(Record.ACTIVE))
-STATUS_WORDS[Record.ACTIVE.word] = REINSTATED
-CELL_HELP, STATUS_HELP = _explained(_IN_A_CELL), _explained(_AS_STATUS)
+def checked_words(words: Mapping[str, str]) -> dict[str, str]:
+    """A study's own words, each with the proper name of its meaning."""
+    if not isinstance(words, Mapping):
+        raise AskwiseError("The words must be a dict, such as {'lipemic': 'unknown'}.")
+    checked = {}
+    for word, given in words.items():
+        (meaning,) = _keys([str(given)])
+        if meaning not in _MEANINGS:
+            raise AskwiseError(f"{word!r} cannot mean {given!r}. Choose from {listed(_MEANINGS)}.")
+        if not str(word).strip():
+            raise AskwiseError(f"A blank cannot mean {given!r}: it always changes nothing.")
+        checked[str(word).strip()] = meaning
+    return checked
+
+
+class SheetColumns(NamedTuple):
+    """The headers of the columns that a fill-in sheet adds to the table's."""
+
+    check: str
+    status: str
+    comments: str
+
+
+def sheet_columns(table_columns: Collection[str]) -> SheetColumns:
+    """The plain headers, with a prefix for any that the table uses itself."""
+    taken = match_names(SheetColumns._fields, table_columns)
+    return SheetColumns(*(f"askwise_{n}" if n in taken else n for n in SheetColumns._fields))
+
+
+def _keys(words: Iterable[str]) -> list[str]:
+    return word_keys(pl.Series(list(words), dtype=pl.String)).to_list()
+
+
+def _codes(entries: Mapping[int, _Entry], own: Mapping[str, str]) -> dict[str, int]:
+    usual = [(word, code) for code, e in entries.items() for word in e.spellings.split(", ")]
+    declared = [(word, code) for code, e in entries.items() for word in own if own[word] == e.name]
+    words, codes = zip(*usual, *declared, strict=True)
+    return dict(zip(_keys(words), map(int, codes), strict=True))
+
+
+def _explained(entries: Mapping[int, _Entry], own: Mapping[str, str]) -> dict[str, str]:
+    redefined = {word.casefold() for word in own}
+    explained = {}
+    for entry in entries.values():
+        usual = [word for word in entry.spellings.split(", ") if word.casefold() not in redefined]
+        first, *others = usual[:1] + [word for word in own if own[word] == entry.name] + usual[1:]
+        explained[first] = f"{entry.meaning} Also understood: {', '.join(others)}."
+    return explained
+
+
+CELL_HELP, STATUS_HELP = Vocabulary().cell_help, Vocabulary().status_help

@@ -61,7 +61,11 @@ def _called(
     at = np.flatnonzero(called)
     said = found.valued[at] | (found.replies[at] > 0) | (found.coded[at] & offered)
     said &= tally.plan.questions[slots[at]] & np.isnan(found.known[at])
-    tried = (Record.UNREACHABLE, REFUSED_ALL, *[Record.EXCLUDED] * tally.plan.with_reserves)
+    tried = (
+        Record.UNREACHABLE,
+        REFUSED_ALL,
+        *[Record.EXCLUDED, Record.WITHDRAWN] * tally.plan.with_reserves,
+    )
     called[at] = said.any(axis=1) | np.isin(statuses[at], tried)
     return np.asarray(called)
 

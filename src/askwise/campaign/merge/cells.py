@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from askwise.campaign.vocabulary import CELL_WORDS, NOT_A_QUESTION
+from askwise.campaign.vocabulary import NOT_A_QUESTION, Vocabulary
 from askwise.data import GAP_WORDS, Column, Notation, Schema, decimal_mark, fold, numeric_part
 from askwise.data.column import spellings
 from askwise.data.parsing import BOOLEAN_WORDS, parse_numbers
@@ -32,7 +32,7 @@ class CellReader:
     decimal: str | None  # the campaign's, for a column that knows none
     notation: Notation
     missing: Schema = field(default_factory=Schema)  # holds this table's own codes for a gap
-    words: Mapping[str, int] = field(default_factory=lambda: CELL_WORDS)
+    words: Mapping[str, int] = field(default_factory=lambda: Vocabulary().cell_words)
 
     def read(self, column: Column, cells: pl.Series) -> Reading:
         if cells.dtype.is_nested() or cells.dtype == pl.Object:

@@ -54,7 +54,7 @@ class Delivery:
         self.withdrawn, self.untaken = self._words_against_values()
         if not overwrite:
             self.untaken |= revived & ~self.awaited
-        active = (statuses == REINSTATED) & (state.records[rows] == Record.EXCLUDED)
+        active = (statuses == REINSTATED) & (state.records[rows] >= Record.EXCLUDED)
         self.reinstated, self.still_excluded = active & overwrite, active & (not overwrite)
 
     def news(self, close: bool, name: str, by: str | None) -> Recorded:
@@ -105,13 +105,14 @@ class Delivery:
         return np.asarray(replies)
 
     def _new_statuses(self) -> np.ndarray:
-        heard = self.state.records[self.rows]
-        excluded = heard == Record.EXCLUDED
+        records = self.state.records[self.rows]
+        heard = records.copy()
         for tally, mine, slots in self._by_round():
             heard[mine] = tally.statuses[slots]
         unreachable = (self.statuses == Record.UNREACHABLE) & (heard != Record.UNREACHABLE)
-        new = (self.statuses == Record.EXCLUDED) | (unreachable & ~self.overtaken)
-        return np.asarray(self.statuses * (new & ~excluded))
+        unreachable &= ~self.overtaken & (records < Record.EXCLUDED)
+        final = np.isin(self.statuses, (Record.EXCLUDED, Record.WITHDRAWN))
+        return np.asarray(self.statuses * (unreachable | (final & (self.statuses > records))))
 
     def _charges(self, replies: np.ndarray, statuses: np.ndarray) -> np.ndarray:
         charges = np.zeros(len(self.rows))

@@ -26,7 +26,7 @@ from askwise.campaign.merge.remarks import (
     warn_of_values,
 )
 from askwise.campaign.state import CampaignState
-from askwise.campaign.vocabulary import STATUS_HELP, STATUS_WORDS, Cell
+from askwise.campaign.vocabulary import STATUS_HELP, Cell, Vocabulary
 from askwise.data import Schema, as_text, fold
 from askwise.errors import AskwiseError
 from askwise.files import Located
@@ -145,7 +145,7 @@ def _read_statuses(state: CampaignState, frame: pl.DataFrame, problems: Problems
     if name not in frame.columns:
         return np.zeros(frame.height, dtype=np.uint8)
     words = fold(frame[name]).str.replace_all("[-_]", " ")
-    codes = words.replace_strict(STATUS_WORDS, default=None, return_dtype=pl.UInt8)
+    codes = words.replace_strict(Vocabulary().status_words, default=None, return_dtype=pl.UInt8)
     problems.add(
         (codes.is_null() & words.is_not_null()).to_numpy(),
         lambda row: (
