@@ -10,7 +10,7 @@ import pytest
 from joblib import Parallel, delayed, parallel_config
 
 from askwise import Campaign, GapClassifier, LearnPPMFClassifier, save_model, write_table
-from askwise.cli.cluster import _backend, on_cluster
+from askwise.cli.cluster import on_cluster
 from askwise.errors import AskwiseError
 from tests.weather import blanked, weather, weather_model
 
@@ -139,12 +139,7 @@ def test_a_task_that_kills_its_worker_is_an_error_and_not_an_endless_wait():
 
 
 def test_a_scheduler_without_workers_is_refused(monkeypatch):
-    def impatient():
-        backend = _backend()
-        backend.wait_for_workers_timeout = 0.1
-        return backend
-
-    monkeypatch.setattr("askwise.cli.cluster._backend", impatient)
+    monkeypatch.setattr("askwise.cli.cluster.WAIT_SECONDS", 0.1)
     with (
         local_cluster(n_workers=0) as own,
         pytest.raises(AskwiseError, match="no workers"),

@@ -42,7 +42,7 @@ def test_the_advice_is_the_same_in_words_and_as_json_and_changes_no_file(run, st
 
 
 def test_a_wrong_metric_is_a_mistake(run, study):
-    result = run("status", study, "--metric", "f1")
+    result = run("status", study, "--metric", "f7")
     assert (result.code, result.out) == (2, "") and "top_tenth" in result.err
 
 

@@ -5,7 +5,16 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from askwise.errors import AskwiseError
-from askwise.metrics import METRICS, auc, calibration_error, resolve_metric, saving, top_tenth
+from askwise.metrics import (
+    METRICS,
+    auc,
+    calibration_error,
+    metrics_for,
+    resolve_metric,
+    saving,
+    top_tenth,
+)
+from askwise.metrics.metric import cost_metric
 
 
 def predictions(seed, n_classes, rows=60):
@@ -28,7 +37,7 @@ def test_weighted_metrics_equal_scikit_learns(seed, n_classes):
     assert {name: METRICS[name](y, p, weight) for name in expected} == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", [*metrics_for("classification"), "balanced_accuracy"])
 def test_a_weight_counts_like_copies_also_in_a_stack(name):
     y, p, weight = predictions(0, 3)
     metric = resolve_metric(name, positive=1)
@@ -59,7 +68,7 @@ def test_metrics_are_found_however_spelled():
     assert resolve_metric("Log-loss").gain(0.5, 0.4) == pytest.approx(0.1)
     assert resolve_metric("top tenth").format(0.5) == "50.0%"
     with pytest.raises(AskwiseError, match="log_loss, accuracy, auc, top_tenth"):
-        resolve_metric("f1")
+        resolve_metric("f7")
 
 
 @pytest.mark.parametrize(
@@ -68,3 +77,39 @@ def test_metrics_are_found_however_spelled():
 def test_saving_interpolates_on_a_log_scale_between_its_bounds(target, expected):
     shares, losses = [2.5, 5, 10, 20, 40], [0.5, 0.4, 0.3, 0.2, 0.1]
     assert saving(shares, losses, target) == pytest.approx(expected)
+
+
+@given(st.integers(0, 999))
+def test_weighted_errors_of_numbers_equal_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    y, means, weight = 1e6 + rng.normal(size=40), 1e6 + rng.normal(size=(40, 1)), rng.random(40)
+    functions = {
+        "rmse": reference.root_mean_squared_error,
+        "mae": reference.mean_absolute_error,
+        "r2": reference.r2_score,
+    }
+    for name, function in functions.items():
+        expected = function(y, means, sample_weight=weight)
+        assert METRICS[name](y, means, np.stack([weight] * 2)) == pytest.approx([expected] * 2)
+
+
+@pytest.mark.parametrize("metric", ["Average precision", reference.average_precision_score])
+def test_a_scikit_learn_metric_ranks_the_positive_class(metric):
+    y, p, weight = predictions(0, 3)
+    expected = reference.average_precision_score(y == 0, p[:, 0], sample_weight=weight)
+    assert resolve_metric(metric, positive=0)(y, p, weight) == pytest.approx(expected)
+
+
+def test_a_users_scorer_sees_the_labels():
+    y, p, weight = predictions(0, 2)
+    scorer = reference.make_scorer(reference.recall_score, pos_label="ill")
+    metric = resolve_metric(scorer, classes=np.array(["ill", "well"]))
+    assert metric(y, p, weight) == pytest.approx(
+        np.average(p[y == 0].argmax(axis=1) == 0, weights=weight[y == 0])
+    )
+
+
+def test_the_cost_is_that_of_the_decisions_of_least_expected_loss():
+    losses = np.array([[0, 4000], [1000, 0]])  # class 0 is worth deciding from a risk of 20% up
+    risk, y = np.array([0.1, 0.3, 0.3, 0.1]), np.array([0, 0, 1, 1])
+    assert cost_metric(losses)(y, np.c_[risk, 1 - risk]) == (4000 + 1000) / 4

@@ -3,6 +3,7 @@
 Each command imports its heavy libraries when it runs, so that `--help` stays quick.
 """
 
+import io
 import signal
 import sys
 import threading
@@ -42,6 +43,7 @@ def build_app() -> "App":
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
+    _allow_any_text()
     try:
         return _run(arguments)
     except KeyboardInterrupt:
@@ -75,6 +77,12 @@ def _run(arguments: Sequence[str] | None) -> int:
         complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
         return MISTAKE
     return 0
+
+
+def _allow_any_text() -> None:
+    """On a legacy console, a letter that its code page lacks is printed as an escape."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @contextmanager

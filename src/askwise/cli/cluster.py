@@ -1,15 +1,20 @@
 """The option that sends a command's parallel work to a Dask cluster."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from importlib.metadata import PackageNotFoundError, version
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
 from askwise import __version__
 from askwise.errors import AskwiseError
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+WAIT_SECONDS = 10
 
 Scheduler = Annotated[
     str | None, Parameter(help="Run on the Dask cluster whose scheduler has this address.")
@@ -22,7 +27,7 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
     if scheduler is None:
         yield
         return
-    from joblib import effective_n_jobs, parallel_config
+    from joblib import parallel_config
 
     try:
         from distributed import Client, KilledWorker
@@ -35,9 +40,10 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
             f"No Dask scheduler answers at {scheduler} ({error}). Give the address that it "
             "printed when it started, such as tcp://HOST:8786."
         ) from None
-    with client, parallel_config(backend=_backend(), n_jobs=-1):
+    with client, parallel_config(backend=_backend(client), n_jobs=-1):
         try:
-            effective_n_jobs()  # waits for a first worker, and so wakes an adaptive cluster
+            # A task waits for a first worker, and so wakes an adaptive cluster.
+            client.submit(int, pure=False).result(timeout=WAIT_SECONDS)
         except TimeoutError:
             raise AskwiseError(
                 f"The scheduler has no workers. Start some with `dask worker {scheduler}`."
@@ -58,24 +64,26 @@ def on_cluster(scheduler: str | None) -> Iterator[None]:
             ) from error
 
 
-def _backend() -> Any:
-    """joblib's Dask backend, made to send out every task and to hear of every lost one."""
-    from joblib._dask import DaskDistributedBackend
+def _backend(client: "Client") -> Any:
+    """A joblib backend that sends every task to the cluster.
 
-    class Backend(DaskDistributedBackend):
+    joblib's own works at home if the cluster has one thread, and waits for ever for a task whose
+    workers died.
+    """
+    from joblib import ParallelBackendBase
+
+    class Backend(ParallelBackendBase):
+        supports_retrieve_callback = True
+
         def effective_n_jobs(self, n_jobs: int | None) -> int:
-            """Given one thread, joblib works at home, even if more workers are on their way."""
-            return max(2, super().effective_n_jobs(n_jobs))
+            return max(2, sum(client.nthreads().values()))
 
-        def submit(self, func: Any, callback: Callable[[Any], None]) -> Future[Any]:
-            """joblib's own waits for ever for a task whose workers died."""
-
-            def pass_on_failure(done: Future[Any]) -> None:
-                if error := done.exception():
-                    callback(error)
-
-            future = super().submit(func, callback)
-            future.add_done_callback(pass_on_failure)
+        def submit(self, func: Callable[[], Any], callback: Callable[[Any], None]) -> Any:
+            future = client.submit(func, pure=False)
+            future.add_done_callback(callback)
             return future
 
-    return Backend()
+        def retrieve_result_callback(self, future: Any) -> Any:
+            return future.result()
+
+    return Backend(nesting_level=0)

@@ -29,7 +29,7 @@ def weight_angle(first: ArrayLike, second: ArrayLike) -> float:
 
 
 def progress_bound(n_rows: int, expected_share: float, share: float) -> float:
-    """At most this is the chance that one round ends `share * n_rows` nearer the final classifier.
+    """An upper bound on the probability that a round ends `share * n_rows` nearer the final model.
 
     `expected_share` is the expected distance between the round's two classifiers, over `n_rows`.
     The bound takes rows to change sides independently, and is 1 up to `expected_share`.

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from askwise.metrics.metric import Metric
 
 LEVEL = 0.9
-_DRAWS = 400
 _BLOCK_CELLS = 2_000_000  # of the draws-by-rows array of weights
 _UNSEEN_MISTAKES = 0.5  # in rows: Jeffreys' prior
 
@@ -49,13 +48,13 @@ class Interval:
 def measure(
     metric: Metric,
     y: np.ndarray,
-    probabilities: np.ndarray,
+    predictions: np.ndarray,
     weight: np.ndarray | None = None,
     groups: np.ndarray | None = None,
 ) -> Interval:
     """The metric with its 90% interval. Rows that share a value in `groups` are drawn together."""
-    draws = bootstrap(metric, y, [probabilities], weight, groups)
-    return Interval.around(metric(y, probabilities, weight), draws[0])
+    draws = bootstrap(metric, y, [predictions], weight, groups)
+    return Interval.around(metric(y, predictions, weight), draws[0])
 
 
 def bootstrap(
@@ -77,9 +76,8 @@ def bootstrap(
     y = np.r_[y, _other_labels(y, doubted, rng)]
     predictions = [np.r_[one, one[doubted]] for one in predictions]
     blocks = []
-    for block in np.array_split(
-        np.arange(_DRAWS), min(_DRAWS, 1 + _DRAWS * len(y) // _BLOCK_CELLS)
-    ):
+    n_blocks = min(metric.draws, 1 + metric.draws * len(y) // _BLOCK_CELLS)
+    for block in np.array_split(np.arange(metric.draws), n_blocks):
         seen = weight * rng.standard_exponential((len(block), group.max() + 1))[:, group]
         unseen = rng.gamma(_UNSEEN_MISTAKES / len(doubted), size=(len(block), len(doubted)))
         weights = np.c_[seen, weight[doubted] * unseen]
@@ -105,7 +103,7 @@ def effective_size(weight: np.ndarray) -> float:
 
 
 def _other_labels(y: np.ndarray, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each of `rows`, another of the classes that occur, if there is one."""
+    """For each of `rows`, another of the labels that occur, if there is one."""
     classes, position = np.unique(y, return_inverse=True)
     shift = rng.integers(1, max(len(classes), 2), size=len(rows))
     return classes[(position[rows] + shift) % len(classes)]

@@ -1,13 +1,15 @@
 """The measures of a model's quality.
 
-Each takes class positions `y`, probabilities (rows by classes) and a weight per row. The weights
-may be a stack of such vectors, which gives one figure for each: a bootstrap then sorts only once.
+Each takes `y` (class positions, or numbers), predictions (rows by classes, or one column of means)
+and a weight per row. The weights may be a stack of such vectors, which gives one figure for each:
+a bootstrap then sorts only once.
 A figure that the rows cannot give, such as the AUC of one class, is NaN.
 """
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 _SMALLEST_PROBABILITY = 1e-15
 _TOP_SHARE = 0.1
@@ -66,12 +68,49 @@ def top_tenth_ceiling(share: float) -> float:
     return float(_TOP_SHARE / max(share, _TOP_SHARE))
 
 
+def rmse(y: np.ndarray, means: np.ndarray, weight: np.ndarray | None = None) -> Any:
+    return np.sqrt(_mean((means.ravel() - y) ** 2, weight))
+
+
+def mae(y: np.ndarray, means: np.ndarray, weight: np.ndarray | None = None) -> Any:
+    return _mean(np.abs(means.ravel() - y), weight)
+
+
+def r2(y: np.ndarray, means: np.ndarray, weight: np.ndarray | None = None) -> Any:
+    """The share of the variance of `y` that the predictions explain."""
+    centred = y - y.mean()
+    variance = _mean(centred**2, weight) - _mean(centred, weight) ** 2
+    return 1 - _ratio(rmse(y, means, weight) ** 2, variance)
+
+
+def decision_cost(
+    y: np.ndarray, probabilities: np.ndarray, weight: np.ndarray | None, losses: np.ndarray
+) -> Any:
+    """The mean loss of the decisions of least expected loss. `losses` is true by decided class."""
+    return _mean(losses[y, (probabilities @ losses).argmin(axis=1)], weight)
+
+
 def calibration_error(y: np.ndarray, probabilities: np.ndarray, bins: int = 10) -> float:
     """The mean gap between confidence and accuracy, over bins of confidence of equal width."""
     confidence = probabilities.max(axis=1)
     excess = confidence - (probabilities.argmax(axis=1) == y)
     position = np.minimum((confidence * bins).astype(int), bins - 1)
     return float(np.abs(np.bincount(position, excess)).sum() / len(y))
+
+
+def saving(amounts: ArrayLike, losses: ArrayLike, target: float) -> float:
+    """The last of `amounts`, divided by the amount at which `losses` first reach `target`.
+
+    `amounts` rise from above zero: shares completed, or money. Between them the loss is
+    interpolated on a log scale. The result runs from 1 (never reached) to last / first.
+    """
+    amounts, losses = np.asarray(amounts, dtype=float), np.asarray(losses, dtype=float)
+    reached = np.flatnonzero(losses <= target)
+    if not reached.size:
+        return 1.0
+    pair = [reached[0], max(reached[0] - 1, 0)]
+    needed = np.exp(np.interp(target, losses[pair], np.log(amounts[pair])))
+    return float(amounts[-1] / needed)
 
 
 def rarest_class(y: np.ndarray) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from askwise.data import random_gaps
 from askwise.evaluation.advice.panel import Panel
-from askwise.metrics import METRICS, Interval, resolve_metric
+from askwise.metrics import Interval, metrics_for, resolve_metric
 from askwise.models.cross_fitting import CrossFitted
 
 HIDDEN = (0.1, 0.3, 0.5)  # shares of the known cells
@@ -43,7 +43,11 @@ class Estimate:
         positive: int | None,
         seed: int,
     ) -> "Estimate":
-        names = [name for name in METRICS if positive is not None or name != "top_tenth"]
+        names = [
+            name
+            for name in metrics_for("classification")
+            if positive is not None or name != "top_tenth"
+        ]
         metrics = [resolve_metric(name, positive) for name in names]
         y, weight, chances = panel.y, panel.weight, panel.predict(model)
 

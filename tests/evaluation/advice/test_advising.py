@@ -195,7 +195,7 @@ def test_the_verdict_when_no_round_can_be_planned():
     assert "due from 12 records" in advise(waiting).reason
 
 
-@pytest.mark.parametrize("options", [{"rows": 0}, {"worth": -1}, {"metric": "f1"}, {"seed": -1}])
+@pytest.mark.parametrize("options", [{"rows": 0}, {"worth": -1}, {"metric": "f7"}, {"seed": -1}])
 def test_mistakes_are_named(campaign, options):
     with pytest.raises(AskwiseError, match=next(iter(options))):
         advise(campaign, **options)
