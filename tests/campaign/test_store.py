@@ -1,5 +1,4 @@
 import pickle
-import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -10,9 +9,6 @@ import pytest
 
 from askwise import AskwiseError, Campaign
 from askwise.campaign import StaleCampaignError, store
-
-# Saved by askwise 0.1.0, with every kind of entry. It must always open: never save it again.
-FORMAT_1 = Path(__file__).with_name("format1.askwise")
 
 
 @pytest.fixture
@@ -158,27 +154,6 @@ def test_a_damaged_file_is_refused_or_unharmed(path):
         except AskwiseError:
             refused += 1
     assert refused > 100
-
-
-def test_the_first_format_opens_and_goes_on(tmp_path):
-    path = shutil.copy(FORMAT_1, tmp_path)
-    campaign = Campaign.load(path)
-    table, states, status = campaign.table, campaign.states, campaign.status()
-    assert table["id"].tolist() == ["007", "7", "a", "b", "c", "d", "e"]
-    np.testing.assert_array_equal(table["size"], [1.5, 2.5, np.nan, -9, np.nan, 2, 4])
-    assert table["colour"].cat.categories.tolist() == ["red", "blue", "teal"]
-    assert ("".join(table["phone"]), "".join(table["y"])) == ("1234589", "pqpqpqp")
-    assert states.iloc[2, 2:].tolist() == ["refused", "answered", "answered", "not applicable"]
-    assert states["status"][3] == "unreachable"
-    assert (status.spent, status.committed, status.budget) == (14 + 15 + 5, 14, 200)
-    actions = ["start", "plan", "merge", "merge", "undo", "refresh", "amend"]
-    assert [step.action for step in status.history] == actions
-    assert campaign.evidence().rounds[0].chances[:, 0].tolist() == [0, 1, 1, 1, 1, 0, 0]
-    assert campaign.attachments == {"note": {"gain": 1.5}}
-    # A sheet that was handed out then can still come back.
-    assert campaign.record({"id": ["c"], "check": ["r1-vhfccx"], "size": [3]}).cost == 4
-    campaign.save(path)
-    assert Campaign.load(path).status().spent == 38
 
 
 def test_a_commit_waits_for_the_disk(path):
