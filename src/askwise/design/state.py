@@ -1,11 +1,12 @@
 """The interface of a strategy, and what a strategy gets to see."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from askwise.data import Encoder, Layout
+from askwise.data.target import Target
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,16 @@ class State:
     # For strategies that hand a user's estimator named columns and real labels.
     encoder: Encoder | None = None
     classes: np.ndarray | None = None
+
+    @classmethod
+    def of(
+        cls, X: np.ndarray, y: np.ndarray, target: Target, layout: Layout, **fields: Any
+    ) -> "State":
+        """The state of a table before any purchase. By default each gap is open, at 1 a row."""
+        cells, cost = fields.pop("open", np.isnan(X)), fields.pop("cost", np.ones(len(y)))
+        fields = {"k": 0, "rng": np.random.default_rng(0), "classes": target.classes, **fields}
+        now = X, y, target.n_strata, layout, cells, ~cells.any(axis=1), cost
+        return cls(*now, X, cells, cost, **fields)
 
     @property
     def eligible(self) -> np.ndarray:
