@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from askwise.data import Encoder, Layout, as_records, group_numbers, is_frame, to_polars, to_series
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.models.member import Member
+from askwise.models.origin import Origin
 from askwise.models.summary import ValueSummary
 from askwise.text import listed
 
@@ -33,6 +34,14 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
     """
 
     schema: Any
+
+    @property
+    def origin_(self) -> Origin:
+        return self._origin
+
+    @origin_.setter
+    def origin_(self, origin: Any) -> None:  # takes a dict until its last users have moved
+        self._origin = origin if isinstance(origin, Origin) else Origin(**origin)
 
     @abstractmethod
     def _member(self, layout: Layout, n_classes: int) -> Member:
@@ -64,7 +73,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator, ABC):
             array[kept] for array in (encoder.transform(X), positions, weight, offset, groups)
         )
         self.classes_, self.encoder_ = classes, encoder
-        self.origin_: dict[str, Any] = {}
+        self.origin_ = Origin()
         self.summary_ = ValueSummary.fit(
             values, positions, weight, encoder.layout, len(classes), groups
         )

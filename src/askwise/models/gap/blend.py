@@ -8,7 +8,6 @@ from scipy.optimize import minimize
 
 from askwise.models.gap.loss import loss_and_errors
 from askwise.models.gap.practice import Copies
-from askwise.models.storage import storable
 
 # How hard the fit is pulled, in units of log loss, ...
 PULL_ON_PROPORTIONS = 5.0  # to the default proportions of the weights
@@ -17,7 +16,6 @@ PULL_TO_AGREE = 5.0  # to the same weights for complete and for gapped rows
 PULL_TO_ZERO = 3.0  # to no weight for nearly blank rows, and to no bias
 
 
-@storable
 @dataclass(frozen=True)
 class Blend:
     """A weighted sum of scores. The weights need not sum to 1, so it calibrates them too.

@@ -7,12 +7,10 @@ from askwise.data import Layout, Schema
 from askwise.errors import AskwiseError
 from askwise.models.base import TableClassifier, seed_from
 from askwise.models.gap.ensemble import GapEnsemble
-from askwise.models.storage import storable
 
 LEAST_EFFORT, MOST_EFFORT = 0.1, 10.0
 
 
-@storable
 class GapClassifier(TableClassifier):
     """A classifier that trains on the gaps it will meet, and needs no imputer and no tuning.
 

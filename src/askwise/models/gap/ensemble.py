@@ -15,7 +15,6 @@ from askwise.models.gap.recipe import Averageable, Part, Recipe
 from askwise.models.gap.relevance import relevance
 from askwise.models.member import Member
 from askwise.models.records import Records, scant
-from askwise.models.storage import storable
 from askwise.models.threads import one_thread
 from askwise.progress import track
 
@@ -25,7 +24,6 @@ _SAMPLE_ROWS = 10_000  # from which the features are fitted
 _BLOCK_ROWS = 320  # scored at a time, so that the work stays in the cache
 
 
-@storable
 @dataclass
 class GapEnsemble:
     """Each member is fitted once for each fold, without that fold's rows; the fits are averaged.

@@ -8,7 +8,6 @@ from scipy.special import ndtri
 
 from askwise.data import Layout, Standardizer
 from askwise.models.gap.filling import fill_gaps, pairwise_covariance
-from askwise.models.storage import storable
 
 LIMIT = 4.0  # in standard deviations
 MAX_FILLED_INPUTS = 1000  # the covariance of a wider table costs more than it gives
@@ -17,7 +16,6 @@ _WARP_ROWS = 500
 _FLAG = 0.5
 
 
-@storable
 @dataclass
 class Features:
     """Fitted without the labels, so every fold can share it."""

@@ -12,7 +12,6 @@ from scipy.optimize import minimize
 from askwise.models.gap.loss import loss_and_errors
 from askwise.models.gap.relevance import relevance
 from askwise.models.records import MIN_RECORDS
-from askwise.models.storage import storable
 
 PENALTY = 0.05
 LINEAR, FLAG = 0.5, 0.15  # the sizes of the inputs and the gap flags, beside a likeness of up to 1
@@ -23,7 +22,6 @@ _CURVATURE = 0.05  # a guess at p (1 - p) at the optimum
 _STEPS = 15
 
 
-@storable
 @dataclass
 class Kernel:
     """Logistic regression on a row's inputs and its likeness to centres, without gaps.

@@ -9,14 +9,12 @@ import numpy as np
 from scipy.special import softmax
 
 from askwise.models.gap.clusters import describe_class, pooled
-from askwise.models.storage import storable
 
 TAIL = 20  # degrees of freedom: a stray value should not rule a class out
 SOFTENING = 10.0  # score differences beyond this grow only as their logarithm
 _BLOCK = 4096  # pairs of a row and a cluster, whose matrices should stay in the cache
 
 
-@storable
 @dataclass
 class Mixture:
     """A few clusters for each class, each a heavy-tailed factor model, on inputs with gaps."""

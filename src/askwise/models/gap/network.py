@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from askwise.models import perceptron
-from askwise.models.storage import storable
 
 BATCH_ROWS = 128
 RATE = 0.008
@@ -16,7 +15,6 @@ NOISE = 0.2
 _NOISE_ROWS = 1024  # drawn once and reused from shifting starts, since fresh noise is slow
 
 
-@storable
 @dataclass
 class Network:
     """Two hidden layers, on inputs without gaps."""

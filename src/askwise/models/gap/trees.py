@@ -8,13 +8,11 @@ import lightgbm
 import numpy as np
 
 from askwise.data import Layout
-from askwise.models.storage import storable
 
 TOTAL_RATE = 9.0  # the learning rate times the number of rounds
 SPLIT_SHARE = 0.2  # of the columns, that one split chooses from
 
 
-@storable
 @dataclass
 class Trees:
     """LightGBM on the values as they are. Further columns after the layout's hold numbers."""
