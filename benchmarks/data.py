@@ -1,4 +1,7 @@
-"""The benchmarks' data sets: NAME.csv.gz files whose label column is `target`."""
+"""The benchmarks' data sets: NAME.csv.gz files whose label column is `target`.
+
+Those in a folder named `numeric` have a number as their target: `load(folder, "numeric/ames")`.
+"""
 
 from dataclasses import dataclass
 from functools import cache
@@ -12,12 +15,16 @@ from askwise.data import Encoder, Layout, read_labels
 
 @dataclass(frozen=True)
 class Dataset:
-    """The features twice over, as a frame and as a value matrix, and the class positions."""
+    """The features as a frame and as a value matrix, and the class positions or the numbers."""
 
     frame: pl.DataFrame
     X: np.ndarray
     y: np.ndarray
     layout: Layout
+
+    @property
+    def numeric(self) -> bool:
+        return self.y.dtype.kind == "f"
 
     @property
     def n_classes(self) -> int:
@@ -30,10 +37,13 @@ def names(folder: Path) -> list[str]:
 
 @cache
 def load(folder: Path, name: str) -> Dataset:
-    table = pl.read_csv(folder / f"{name}.csv.gz", infer_schema_length=None)
+    path = folder / f"{name}.csv.gz"
+    table = pl.read_csv(path, infer_schema_length=None)
     frame = table.drop("target")
     encoder = Encoder.fit(frame, keep=frame.columns)
-    return Dataset(frame, encoder.transform(frame), read_labels(table["target"])[1], encoder.layout)
+    numeric = path.parent.name == "numeric"
+    y = table["target"].cast(float).to_numpy() if numeric else read_labels(table["target"])[1]
+    return Dataset(frame, encoder.transform(frame), y, encoder.layout)
 
 
 def split(
@@ -41,6 +51,8 @@ def split(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The shuffled positions of training and test rows, stratified however rare a class is."""
     rng = np.random.default_rng(seed)
+    if y.dtype.kind == "f":  # numbers are split at random
+        y = np.zeros(len(y))
     # Spread each class evenly over 0 to 1, so that any stretch of the order is stratified.
     place = np.empty(len(y))
     for label in np.unique(y):

@@ -6,6 +6,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+from benchmarks.prediction.models import EFFORTS, OURS, PEERS
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.stats import gmean
@@ -13,7 +14,6 @@ from scipy.stats import gmean
 from benchmarks.common import options, print_table, run_all, save_figure
 from benchmarks.data import names
 from benchmarks.prediction.cases import SHARES
-from benchmarks.prediction.models import EFFORTS, OURS, PEERS
 from benchmarks.prediction.runs import measure
 
 Case = tuple[str, str]  # how cells are hidden in training, and in the test

@@ -4,12 +4,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from benchmarks.prediction.models import OURS, PEERS
 from threadpoolctl import threadpool_limits
 
 from askwise import GapClassifier
 from benchmarks.common import best_time, options, print_table
 from benchmarks.data import load, split
-from benchmarks.prediction.models import OURS, PEERS
 from benchmarks.prediction.runs import MAX_ROWS, TEST_SHARE, hidden
 
 RECORD_COLUMNS = 50
