@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from math import inf
 from typing import Any, Literal
 
+from askwise.data.codebook import Codebook
 from askwise.data.names import require_names, several
 from askwise.errors import AskwiseError
 from askwise.text import listed
@@ -38,6 +39,7 @@ class Schema:
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     keep: Sequence[str] = ()
+    codebook: Codebook = field(default_factory=Codebook, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         for name, example in (("ranges", {"age": (0, 120)}), ("groups", {"gyro": ["x", "y"]})):

@@ -11,6 +11,7 @@ from askwise.data.frames import to_series
 from askwise.data.labels import check_classes, read_labels
 from askwise.data.schema import Schema
 from askwise.errors import AskwiseError
+from askwise.metrics.losses import LogLoss, Loss, SquaredError
 from askwise.notices import Option
 
 Task = Literal["classification", "regression"]
@@ -72,6 +73,11 @@ class Target:
     @property
     def n_strata(self) -> int:
         return len(self.edges) + 1 if self.numeric else len(self.classes)
+
+    @property
+    def loss(self) -> Loss:
+        """What models of this target minimise."""
+        return SquaredError() if self.numeric else LogLoss()
 
     def labelled(self, y: np.ndarray) -> np.ndarray:
         """Mask of the rows that have a label."""

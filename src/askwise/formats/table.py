@@ -1,13 +1,4 @@
-"""The stored names of what describes a table's columns, in model and campaign files alike."""
+"""Moved to columns.py."""
 
-from askwise.data import Column, Encoder, Layout, Schema, Standardizer
-from askwise.formats.codec import Converted, Migration, Stored
-
-STORED: list[Stored | Converted] = [
-    Stored("Column", Column, "name kind levels missing decimal date_order lakhs size cased"),
-    Stored("Encoder", Encoder, "inputs columns left_out schema"),
-    Stored("Layout", Layout, "levels groups"),
-    Stored("Schema", Schema, "ignore missing categorical ranges groups decimal date_order keep"),
-    Stored("Standardizer", Standardizer, "source level centre scale"),
-]
-FORMAT_1: Migration = {}
+from askwise.formats.columns import FORMAT_1 as FORMAT_1
+from askwise.formats.columns import STORED as STORED
