@@ -12,7 +12,7 @@ from sklearn import config_context
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from askwise.data import folds
+from askwise.data import Target, folds
 from askwise.design.sampling import pick
 from askwise.metrics import retention_by_thirds
 from askwise.strategies import (
@@ -82,9 +82,8 @@ class Fold:
 
     def first_state(self, k: int, rng: np.random.Generator) -> State:
         X, y = np.where(self.hidden, np.nan, self.truth), self.data.y[self.train]
-        gaps, cost, complete = self.hidden, np.ones(len(y)), np.zeros(len(y), dtype=bool)
-        layout, n_classes = self.data.layout, self.data.n_classes
-        return State(X, y, n_classes, layout, gaps, complete, cost, X, gaps, cost, k, rng)
+        target = Target.of_classes(self.data.n_classes)
+        return State.of(X, y, target, self.data.layout, open=self.hidden, k=k, rng=rng)
 
     def after_buying(self, rows: np.ndarray, state: State) -> State:
         X, gaps = state.X.copy(), state.open.copy()

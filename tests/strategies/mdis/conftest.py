@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from askwise.data import Layout
+from askwise.data import Layout, Target
 from askwise.strategies import State
 
 
@@ -28,8 +28,7 @@ def state_of():
         open = np.isnan(X) if open is None else open
         cost = settings.pop("cost", np.ones(len(y)))
         layout = settings.pop("layout", Layout.numeric(X.shape[1]))
-        first = X, open, cost
-        now = X, y, y.max() + 1, layout, open, ~open.any(axis=1), cost
-        return State(*now, *first, k, np.random.default_rng(0), **settings)
+        target = Target.of_classes(int(y.max()) + 1)
+        return State.of(X, y, target, layout, open=open, cost=cost, k=k, **settings)
 
     return state_of

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from askwise.data import Encoder, check_classes, read_labels, require_names, to_polars
+from askwise.data import Encoder, Target, read_target, require_names, to_polars
 from askwise.design.sampling import pick
 from askwise.design.state import State
 from askwise.errors import AskwiseError, AskwiseWarning
@@ -21,7 +21,7 @@ from askwise.text import listed
 _FEW_ROWS = 10  # of a class: with fewer, an estimator that fails may only need more
 
 
-class _TooEarly(Exception):
+class _ColdStart(Exception):
     """The strategy has nothing to go on yet."""
 
 
@@ -59,6 +59,9 @@ class RowStrategy(ABC):
             k: How many rows the round will take.
             costs: The price of a cell: one number, one per column (a sequence, or a dict or
                 series by name), or one per cell (an array, or a frame by name).
+
+        Returns:
+            The scores, shape (n_rows,).
         """
         state, labelled = self._read(X, y, k, costs)
         scores = np.full(len(labelled), np.nan)
@@ -80,7 +83,7 @@ class RowStrategy(ABC):
                 warnings.filterwarnings("ignore", "The number of unique classes")
                 classifier = self._fit(state)
                 values = self._known_class_values(state, classifier)
-        except _TooEarly as reason:
+        except _ColdStart as reason:
             self._warn(f"takes a random batch, stratified by class: {reason}")
             return _stratified(state)
         if (unseen := state.eligible & ~classifier.known[state.y]).any():
@@ -97,7 +100,7 @@ class RowStrategy(ABC):
         X, y = state.X[state.complete], state.y[state.complete]
         counts = np.unique(y, return_counts=True)[1]
         if len(counts) < 2:
-            raise _TooEarly("it needs complete rows of two classes to fit a classifier.")
+            raise _ColdStart("it needs complete rows of two classes to fit a classifier.")
         learner = Learner.of(self.estimator, state)
         try:
             classifier = learner.fit(X, y)
@@ -107,7 +110,9 @@ class RowStrategy(ABC):
             # scikit-learn's error for a bad parameter is a TypeError as well.
             if counts.min() >= _FEW_ROWS or isinstance(error, TypeError):
                 raise
-            raise _TooEarly(f"its estimator fails on {len(y):,} complete rows ({error}).") from None
+            raise _ColdStart(
+                f"its estimator fails on {len(y):,} complete rows ({error})."
+            ) from None
         return classifier
 
     def _known_class_values(self, state: State, classifier: Classifier) -> np.ndarray:
@@ -116,7 +121,7 @@ class RowStrategy(ABC):
             return np.full(len(rows), np.nan)
         values = np.where(rows, self._values(state, classifier, rows), np.nan)
         if np.isnan(values).all():
-            raise _TooEarly("no row has a donor, a row that holds all the values that it lacks.")
+            raise _ColdStart("no row has a donor, a row that holds all the values that it lacks.")
         return values
 
     def _warn(self, message: str) -> None:
@@ -167,27 +172,15 @@ def read_state(
     if not is_count(k):
         raise AskwiseError(f"k must be a whole number above 0; got {k!r}.")
     X = encoder.transform(table)
-    classes, y = _labels(labels, len(X))
+    target, y = _labels(labels, len(X))
     gaps = np.isnan(X) & (y >= 0)[:, None]
     cost = np.ones(len(X)) if costs is None else _row_costs(costs, gaps, encoder)
     labelled = y >= 0
     if not labelled.all():
         X, y, gaps, cost = X[labelled], y[labelled], gaps[labelled], cost[labelled]
-    state = State(
-        X=X,
-        y=y,
-        n_classes=len(classes),
-        layout=encoder.layout,
-        open=gaps,
-        complete=~gaps.any(axis=1),
-        cost=cost,
-        X_first=X,
-        open_first=gaps,
-        cost_first=cost,
-        k=k,
-        rng=np.random.default_rng(seed_from(random_state)),
-        encoder=encoder,
-        classes=classes,
+    rng = np.random.default_rng(seed_from(random_state))
+    state = State.of(
+        X, y, target, encoder.layout, open=gaps, cost=cost, k=k, rng=rng, encoder=encoder
     )
     return state, labelled
 
@@ -196,15 +189,15 @@ def is_count(number: Any) -> bool:
     return isinstance(number, Integral) and int(number) > 0
 
 
-def _labels(labels: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+def _labels(labels: Any, n_rows: int) -> tuple[Target, np.ndarray]:
     if np.shape(labels) != (n_rows,):
         raise AskwiseError(
             f"y must hold one label for each of the {n_rows:,} rows; "
             f"its shape is {np.shape(labels)}."
         )
-    classes, y = read_labels(labels)
-    check_classes("y", classes, y)
-    return classes, y
+    target, y = read_target(labels, task="classification")
+    target.check("y", y)
+    return target, y
 
 
 def _row_costs(costs: Any, gaps: np.ndarray, encoder: Encoder) -> np.ndarray:

@@ -105,9 +105,9 @@ class Classifier:
             return np.array([[1.0 if own else -1.0]])
         if isinstance(_last_step(self.model), SVC | NuSVC):
             first, second = np.triu_indices(n_classes, 1)
-            duels = np.flatnonzero((first == own) | (second == own))
-            contrasts = np.zeros((len(first), len(duels)))
-            contrasts[duels, np.arange(len(duels))] = np.where(first[duels] == own, 1, -1)
+            contests = np.flatnonzero((first == own) | (second == own))
+            contrasts = np.zeros((len(first), len(contests)))
+            contrasts[contests, np.arange(len(contests))] = np.where(first[contests] == own, 1, -1)
             return contrasts
         each = np.eye(n_classes)
         return np.delete(each[:, [own]] - each, own, axis=1)

@@ -125,7 +125,7 @@ def _keep_first(words: np.ndarray, most: int) -> None:
     words[split] = np.packbits(bits & (bits.cumsum(axis=1) <= room[split, None])).view(np.uint64)
 
 
-def chance_of_error(margins: np.ndarray, block: Block, margin: Margin) -> np.ndarray:
+def error_probability(margins: np.ndarray, block: Block, margin: Margin) -> np.ndarray:
     """Per row, the mass that a Gaussian kernel density of its margins has on the losing side."""
     odds = margin == "odds"
     values = np.exp(np.minimum(margins, _LARGEST_LOG_ODDS)) if odds else margins

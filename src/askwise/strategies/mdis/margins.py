@@ -79,7 +79,7 @@ class _KernelMachine(Shortcut):
     def __init__(self, model: Any, training: Callable[[], np.ndarray]) -> None:
         super().__init__(model, training)
         self.gamma = _gamma(model, training)
-        self.weights = _duel_weights(model)
+        self.weights = _pairwise_weights(model)
 
     def _patterns(self, parts: Parts) -> Iterator[tuple[slice, Tiles]]:
         """The rows that share each gap pattern, and their donors' positions in tiles."""
@@ -165,7 +165,7 @@ class Radial(_KernelMachine):
     ) -> Iterator[tuple[slice, np.ndarray, np.ndarray, Tiles]]:
         """Per gap pattern, two matrices whose product is -|donor - vector|^2 over the gaps.
 
-        That is 2 d.v - |d|^2 - |v|^2: the squares ride along in two extra rows.
+        That is 2 d.v - |d|^2 - |v|^2: two extra rows hold the squares.
         """
         placed = self._placed(parts.donors).T
         donor_squares, vector_squares = parts.gaps @ placed**2, parts.gaps @ self.vectors**2
@@ -188,7 +188,7 @@ def _gamma(model: Any, training: Callable[[], np.ndarray]) -> float:
     return float(model.gamma)
 
 
-def _duel_weights(model: Any) -> np.ndarray:
+def _pairwise_weights(model: Any) -> np.ndarray:
     """Each support vector's weight in each one-against-one decision."""
     n_classes = len(model.classes_)
     owner = np.repeat(np.arange(n_classes), model.n_support_)[:, None]

@@ -11,10 +11,10 @@ from askwise.design.state import State
 from askwise.errors import AskwiseError
 from askwise.strategies.mdis.base import RowStrategy, per_cost, require_cap
 from askwise.strategies.mdis.classifier import Classifier, weka_estimator
-from askwise.strategies.mdis.donors import Block, Margin, chance_of_error, donor_blocks
+from askwise.strategies.mdis.donors import Block, Margin, donor_blocks, error_probability
 from askwise.strategies.mdis.margins import donor_margins
 
-_HIGHEST_PEAK = 0.95
+_HIGHEST_PEAK = 0.95  # the paper does not cap b, which can pass 1 in the first rounds
 
 
 @dataclass(kw_only=True)
@@ -54,13 +54,13 @@ class DensityStrategy(DonorStrategy):
         margin: Margin = "odds" if classifier == "logistic" else "log-odds"
         return cls(weka_estimator(classifier), **{"margin": margin, "max_donors": None, **settings})
 
-    def _chances_of_error(
+    def _error_probabilities(
         self, state: State, classifier: Classifier, rows: np.ndarray
     ) -> np.ndarray:
-        """The chance that each row is misclassified once it is complete."""
+        """The probability that each row is misclassified once it is complete."""
         margins = donor_margins(classifier)
         return self._per_row(
-            state, rows, lambda block: chance_of_error(margins(block), block, self.margin)
+            state, rows, lambda block: error_probability(margins(block), block, self.margin)
         )
 
 
@@ -68,15 +68,19 @@ class DensityStrategy(DonorStrategy):
 class MDIS(DensityStrategy):
     """Dhurandhar and Sankaranarayanan's selective instance completion.
 
-    A row's score is highest when its chance of being misclassified, once complete, equals
-    0.5 + k / (multiplier x complete rows). The rows that the next classifier gets right and this
-    one gets wrong lie on the wrong side of the boundary, but near enough to be won.
+    A row's score is highest when its probability of being misclassified, once complete, equals
+    0.5 + k / (multiplier x complete rows): it is just on the wrong side of the boundary.
 
-    Attributes:
+    Args:
         estimator: "logistic", "svm", or any scikit-learn classifier or pipeline.
         multiplier: The paper's m; it tries 1.5 to 3.
         margin: "log-odds", or the paper's "odds" for logistic regression.
         max_donors: A cap on each row's donors, or None for all of them.
+
+    Example:
+        >>> X = [[0, 0], [1, 2], [4, 4], [5, 3], [0, None], [2.4, None]]
+        >>> MDIS().select(X, [0, 0, 1, 1, 0, 1], k=1).tolist()
+        [5]
     """
 
     name: ClassVar[str] = "mdis"
@@ -89,16 +93,16 @@ class MDIS(DensityStrategy):
             raise AskwiseError(f"multiplier must be a number above 0; got {self.multiplier!r}.")
 
     def _values(self, state: State, classifier: Classifier, rows: np.ndarray) -> np.ndarray:
-        chance = self._chances_of_error(state, classifier, rows)
+        p = self._error_probabilities(state, classifier, rows)
         peak = min(0.5 + state.k / (self.multiplier * state.complete.sum()), _HIGHEST_PEAK)
-        return per_cost(chance * (1 - chance) / ((1 - 2 * peak) * chance + peak**2), state)
+        return per_cost(p * (1 - p) / ((1 - 2 * peak) * p + peak**2), state)
 
 
 @dataclass
 class JIS(DensityStrategy):
-    """The chance, by MDIS's density, that a row is wrong now and right once complete, per cost.
+    """The probability that a row is wrong now and right once complete, per cost.
 
-    "Now" is with typical values in its gaps. A row that is right now scores 0.
+    "Now" is with the mean or mode in each gap. The density is that of `MDIS`.
     """
 
     name: ClassVar[str] = "jis"
@@ -106,5 +110,5 @@ class JIS(DensityStrategy):
     def _values(self, state: State, classifier: Classifier, rows: np.ndarray) -> np.ndarray:
         wrong = rows.copy()
         wrong[rows] = ~classifier.right(state.X[rows], state.y[rows])
-        comes_right = 1 - self._chances_of_error(state, classifier, wrong)
+        comes_right = 1 - self._error_probabilities(state, classifier, wrong)
         return per_cost(np.where(wrong, comes_right, 0.0), state)

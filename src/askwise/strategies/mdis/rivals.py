@@ -37,9 +37,9 @@ class ErrorSampling(RowStrategy):
         for label in np.unique(state.y[rows]):
             own = rows & (state.y == label)
             margins[own] = classifier.margins(state.X[own], label)
-        luck = state.rng.random(len(rows))
-        # Ordering by luck ** (1 / weight) is a weighted draw without replacement.
-        return np.where(margins > 0, luck ** np.abs(margins), 1 + luck)
+        uniform = state.rng.random(len(rows))
+        # Ordering by uniform ** (1 / weight) is a weighted draw without replacement.
+        return np.where(margins > 0, uniform ** np.abs(margins), 1 + uniform)
 
 
 class Trials:
@@ -96,15 +96,15 @@ class ExpectedUtility(RowStrategy):
         for cell in track(cells, "Trying gaps"):
             row, column = divmod(cell, state.X.shape[1])
             filled = state.X[row].copy()
-            for value, chance in zip(*_outcomes(state, row, column), strict=True):
+            for value, probability in zip(*_outcomes(state, row, column), strict=True):
                 filled[column] = value
-                gains[row] += chance * trials.gain(filled, state.y[row])
+                gains[row] += probability * trials.gain(filled, state.y[row])
         # A row's cost is shared evenly among its gaps.
         return per_cost(gains * state.open.sum(axis=1), state)
 
 
 def _outcomes(state: State, row: int, column: int) -> tuple[np.ndarray, np.ndarray]:
-    """A few values that a gap may hold, and their chances by naive Bayes.
+    """A few values that a gap may hold, and their probabilities by naive Bayes.
 
     Given the row's label, naive Bayes learns nothing more from its other cells.
     """
@@ -170,11 +170,11 @@ class BestCase(RowStrategy):
         truth = self._true_values(state)
         validation = folds(state.y, 10, np.random.default_rng(seed_from(self.random_state))) == 0
         values = np.where(validation, -1.0, 0.0)
-        # Rows that were complete from the start are trained on, and cannot judge as well.
-        judges = validation & ~state.complete
-        if not judges.any():
+        # Rows that were complete from the start are trained on, and so cannot validate.
+        scored = validation & ~state.complete
+        if not scored.any():
             return values
-        trials = Trials(state, classifier, truth[judges], state.y[judges])
+        trials = Trials(state, classifier, truth[scored], state.y[scored])
 
         def gain(batch: Sequence[int]) -> float:
             return trials.gain(truth[list(batch)], state.y[list(batch)])
