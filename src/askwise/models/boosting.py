@@ -1,0 +1,87 @@
+"""The one wrapper of LightGBM: boosted trees for any loss, on top of an offset."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import lightgbm
+import numpy as np
+
+from askwise.metrics.losses import Loss
+
+_SETTINGS = {
+    "num_threads": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "feature_pre_filter": False,
+    "verbose": -1,
+}
+
+
+@dataclass(frozen=True)
+class BoostedTrees:
+    """Fitted trees. Their scores are what they add to the offset that they were fitted with.
+
+    Attributes:
+        booster: The trees.
+        n_outputs: The number of classes, or 1 for a number.
+        n_fits: How many fits the booster holds, whose scores are averaged.
+    """
+
+    booster: lightgbm.Booster
+    n_outputs: int
+    n_fits: int = 1
+
+    @classmethod
+    def fit(
+        cls,
+        X: np.ndarray,
+        y: np.ndarray,
+        loss: Loss,
+        offset: np.ndarray,
+        categorical: np.ndarray,
+        n_rounds: int,
+        weight: np.ndarray | None = None,
+        **settings: Any,
+    ) -> Self:
+        """Boost for `n_rounds`.
+
+        Args:
+            X: Values with NaN for a gap, shape (n_rows, n_columns).
+            y: Class positions or numbers, shape (n_rows,).
+            loss: What to minimise.
+            offset: The scores to start from, shape (n_rows, n_outputs) or (n_outputs,).
+            categorical: Mask of the leading columns of `X`, true for category codes.
+            n_rounds: The number of trees for each output. Two classes share theirs.
+            weight: How much each row counts.
+            settings: LightGBM's parameters.
+        """
+        n_outputs = offset.shape[-1]
+        offset = np.broadcast_to(offset, (len(y), n_outputs))
+        task: dict[str, Any] = {"objective": loss.objective, "num_class": n_outputs}
+        if n_outputs == 2:
+            task, offset = {"objective": "binary"}, offset[:, 1:] - offset[:, :1]
+        columns = np.flatnonzero(categorical).tolist()
+        start = np.array(offset, dtype=float)
+        data = lightgbm.Dataset(X, y, weight=weight, init_score=start, categorical_feature=columns)
+        return cls(lightgbm.train(_SETTINGS | task | settings, data, n_rounds), n_outputs)
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        """Shape (n_rows, n_outputs)."""
+        raw = np.asarray(self.booster.predict(X, raw_score=True, num_threads=1))
+        raw = raw.reshape(len(X), self.booster.num_model_per_iteration()) / self.n_fits
+        return raw * [-0.5, 0.5] if self.n_outputs == 2 else raw
+
+    @classmethod
+    def average(cls, fits: Sequence[Self]) -> Self:
+        """The mean of several fits, in a form that is safe to store.
+
+        LightGBM cannot join boosters, but its text format is a header and a list of trees.
+        """
+        texts = [fit.booster.model_to_string() for fit in fits]
+        trees = "".join(text[text.index("Tree=0") : text.index("end of trees")] for text in texts)
+        header = texts[0][: texts[0].index("feature_infos=")]
+        # The rest of the header is optional, or holds each column's extremes, which are private.
+        blank = " ".join(["none"] * fits[0].booster.num_feature())
+        text = f"{header}feature_infos={blank}\n\n{trees}end of trees\n"
+        return cls(lightgbm.Booster(model_str=text), fits[0].n_outputs, len(fits))
