@@ -10,7 +10,6 @@ from scipy.special import log_softmax
 from askwise.data import folds
 from askwise.models.member import Member
 from askwise.models.records import Records, scant
-from askwise.models.storage import storable
 from askwise.progress import track
 
 FOLDS = 3
@@ -35,7 +34,6 @@ def log_prior(y: np.ndarray, n_classes: int) -> np.ndarray:
     return np.asarray(log_softmax(np.log(np.bincount(y, minlength=n_classes) + 0.5)))
 
 
-@storable
 class Folded:
     """A member fitted on all rows, with copies fitted by folds that also set its temperature."""
 

@@ -1,5 +1,6 @@
-"""A value matrix as an estimator wants it: one-hot numbers, or a frame with named columns."""
+"""A value matrix in the form that a scikit-learn estimator needs."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -7,14 +8,92 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 from sklearn.base import clone
-from sklearn.compose import ColumnTransformer
-from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
-from askwise.data import Column, Encoder, Layout, Standardizer, TableKind, from_polars
-from askwise.models.base import TableClassifier
+from askwise.data import Column, Encoder, Layout, Standardizer, from_polars
+from askwise.models.capabilities import parts, reads_tables, takes_codes, takes_gaps
 
-_MAX_LEVELS = 100
-_TABLE_READERS = (TableClassifier, ColumnTransformer, OneHotEncoder, OrdinalEncoder, TargetEncoder)
+_MAX_LEVELS = 100  # indicators for one column
+_STRICT_LIBRARIES = ("lightgbm", "xgboost")  # which refuse these characters in a column's name
+_REFUSED_IN_NAMES = re.compile(r'[][{}<>",:]')
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Numbers only: a column of categories becomes indicators, or keeps its codes.
+
+    Attributes:
+        typical: The value that fills each column's gaps; NaN where they stay.
+        one_hot: Its `source` is the column that each output comes from.
+        names: The outputs' names, or None for a plain array.
+    """
+
+    typical: np.ndarray
+    one_hot: Standardizer
+    names: tuple[str, ...] | None = None
+
+    @classmethod
+    def fit(cls, X: np.ndarray, layout: Layout, standardise: bool) -> Self:
+        one_hot = Standardizer.fit(X, layout, _MAX_LEVELS)
+        if not standardise:
+            width = len(one_hot.source)
+            one_hot = replace(one_hot, centre=np.zeros(width), scale=np.ones(width))
+        return cls(typical_values(X, layout), one_hot)
+
+    @property
+    def width(self) -> int:
+        return len(self.one_hot.source)
+
+    def __call__(self, X: np.ndarray) -> Any:
+        numbers = self.one_hot.transform(imputed(X, self.typical))
+        if self.names is None:
+            return numbers
+        if pandas := nw.dependencies.get_pandas():
+            return pandas.DataFrame(numbers, columns=self.names, copy=False)
+        return pl.DataFrame(numbers, self.names, orient="row")
+
+
+@dataclass(frozen=True)
+class Frames:
+    """The table's own columns, with their names and text.
+
+    Attributes:
+        typical: The value that fills each column's gaps; NaN where they stay.
+    """
+
+    encoder: Encoder
+    typical: np.ndarray | None
+
+    @property
+    def width(self) -> int:
+        return len(self.encoder.columns)
+
+    def __call__(self, X: np.ndarray) -> Any:
+        X = X if self.typical is None else imputed(X, self.typical)
+        frame = pl.DataFrame(list(map(_cells, self.encoder.columns, X.T)))
+        # scikit-learn's `make_column_selector` takes pandas only.
+        return from_polars(frame, "pandas" if nw.dependencies.get_pandas() else "polars")
+
+
+def inputs_for(
+    estimator: Any, X: np.ndarray, layout: Layout, encoder: Encoder | None, standardise: bool
+) -> Numbers | Frames:
+    """The form of input that the estimator's tags ask for. Without an encoder, it is an array."""
+    gaps = np.isnan(X)
+    # Gaps stay only in the columns that have both gaps and values to learn from.
+    stay = gaps.any(axis=0) & ~gaps.all(axis=0) & takes_gaps(estimator)
+    if encoder and reads_tables(estimator, [c.name for c in encoder.columns if c.levels]):
+        return Frames(encoder, np.where(stay, np.nan, _observed_typical(X, layout)))
+    typical = np.where(stay, np.nan, typical_values(X, layout))
+    layout = Layout.numeric(X.shape[1]) if takes_codes(estimator) else layout
+    one_hot = Numbers.fit(X, layout, standardise).one_hot
+    return Numbers(typical, one_hot, _names(estimator, encoder, one_hot) if encoder else None)
+
+
+def seeded_clone(estimator: Any, seed: int) -> Any:
+    """An unfitted copy, in which every part that has no seed of its own gets this one."""
+    settings = estimator.get_params(deep=True).items()
+    unseeded = [name for name, to in settings if name.endswith("random_state") and to is None]
+    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
 
 
 def imputed(X: np.ndarray, typical: np.ndarray) -> np.ndarray:
@@ -31,62 +110,23 @@ def typical_values(X: np.ndarray, layout: Layout) -> np.ndarray:
     return np.asarray(typical)
 
 
-@dataclass(frozen=True)
-class Numbers:
-    """Fills gaps with typical values, and gives each category an indicator."""
-
-    typical: np.ndarray
-    one_hot: Standardizer
-
-    @classmethod
-    def fit(cls, X: np.ndarray, layout: Layout, standardise: bool) -> Self:
-        one_hot = Standardizer.fit(X, layout, _MAX_LEVELS)
-        if not standardise:
-            width = len(one_hot.source)
-            one_hot = replace(one_hot, centre=np.zeros(width), scale=np.ones(width))
-        return cls(typical_values(X, layout), one_hot)
-
-    @property
-    def width(self) -> int:
-        return len(self.one_hot.source)
-
-    def __call__(self, X: np.ndarray) -> np.ndarray:
-        return self.one_hot.transform(imputed(X, self.typical))
+def _observed_typical(X: np.ndarray, layout: Layout) -> np.ndarray:
+    """The known values nearest to the typical ones: an encoder may take numbers for categories."""
+    typical = typical_values(X, layout)
+    nearest = np.nan_to_num(np.abs(X - typical), nan=np.inf).argmin(axis=0)
+    return imputed(X[nearest, np.arange(X.shape[1])], typical)
 
 
-@dataclass(frozen=True)
-class Frames:
-    """Restores names and text. With no `typical` values it keeps the gaps too."""
-
-    encoder: Encoder
-    typical: np.ndarray | None
-
-    @property
-    def width(self) -> int:
-        return len(self.encoder.columns)
-
-    def __call__(self, X: np.ndarray) -> Any:
-        if self.typical is None:
-            return self._frame(X)
-        # scikit-learn's `make_column_selector` takes pandas only.
-        kind: TableKind = "pandas" if nw.dependencies.get_pandas() else "polars"
-        return from_polars(self._frame(imputed(X, self.typical)), kind)
-
-    def _frame(self, X: np.ndarray) -> pl.DataFrame:
-        return pl.DataFrame(list(map(_cells, self.encoder.columns, X.T)))
-
-
-def reads_tables(estimator: Any) -> bool:
-    """Whether the estimator picks columns or encodes text by itself."""
-    parts = (estimator, *estimator.get_params(deep=True).values())
-    return any(isinstance(part, _TABLE_READERS) for part in parts)
-
-
-def seeded_clone(estimator: Any, seed: int) -> Any:
-    """An unfitted copy, in which every part that has no seed of its own gets this one."""
-    settings = estimator.get_params(deep=True).items()
-    unseeded = [name for name, to in settings if name.endswith("random_state") and to is None]
-    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
+def _names(estimator: Any, encoder: Encoder, one_hot: Standardizer) -> tuple[str, ...] | None:
+    """A column keeps its name, and an indicator is called `column=category`."""
+    columns = (encoder.columns[source] for source in one_hot.source)
+    names = [
+        column.name if level < 0 else f"{column.name}={column.levels[level]}"
+        for column, level in zip(columns, one_hot.level, strict=True)
+    ]
+    if any(type(part).__module__.startswith(_STRICT_LIBRARIES) for part in parts(estimator)):
+        names = [_REFUSED_IN_NAMES.sub("_", name) for name in names]
+    return tuple(names) if len(set(names)) == len(names) else None
 
 
 def _cells(column: Column, values: np.ndarray) -> pl.Series:

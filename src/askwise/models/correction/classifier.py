@@ -8,22 +8,20 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from askwise.data import Encoder, Layout, Schema, several
+from askwise.data import Encoder, Layout, Schema, Target, several
 from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.models.adapter import AdaptedMember
 from askwise.models.base import TableClassifier, seed_from
-from askwise.models.correction.borrowed import Borrowed
 from askwise.models.correction.first import first_ensemble
 from askwise.models.correction.stages import Purchases, fit_stages
 from askwise.models.cross_fitting import CrossFitted, Folded, fit_plain
 from askwise.models.gap import GapClassifier, GapEnsemble
-from askwise.models.storage import storable
 from askwise.text import listed
 
 FEWEST_BOUGHT = 6  # fewer rows cannot be split into folds that show whether they help
 LATER_HIDING = 0.4  # the first model already covers records that lack much
 
 
-@storable
 class CorrectedClassifier(TableClassifier):
     """What `Campaign.fit` returns: copies of one estimator, corrected for how rows were picked.
 
@@ -94,8 +92,9 @@ class CorrectedClassifier(TableClassifier):
             return estimator._member(layout, n_classes)
         if isinstance(estimator, TableClassifier):
             return Folded(partial(estimator._member, layout, n_classes), n_classes, seed)
-        borrow = partial(Borrowed, estimator, self.encoder_, self.classes_, seed)
-        return Folded(borrow, n_classes, seed)
+        target = Target.of_classes(self.classes_)
+        adapted = partial(AdaptedMember, estimator, self.encoder_, target, seed)
+        return Folded(adapted, n_classes, seed)
 
     def _first(self, member: CrossFitted, purchases: Purchases) -> CrossFitted:
         X, y, n_classes = purchases.X_first, purchases.y, len(self.classes_)

@@ -13,7 +13,6 @@ from scipy.special import log_softmax
 
 from askwise.models.correction.shares import calibrated, fit_shares
 from askwise.models.cross_fitting import CrossFitted, log_prior
-from askwise.models.storage import storable
 
 DAMPING = 0.7  # the share of the first model's lead that the second stage builds on
 MAX_FIRST_VIEWS = 50_000
@@ -47,7 +46,6 @@ class Purchases:
         return float(np.average(new / np.maximum(new + old, 1), weights=new))
 
 
-@storable
 class Later:
     """A model that saw the purchases. It builds on the share `base` of the first model's lead."""
 
@@ -66,7 +64,6 @@ class Later:
         return _scores(self.member, X, None if rows is None else self._place[rows])
 
 
-@storable
 @dataclass(frozen=True)
 class Coverage:
     """How much of what was bought a record has."""
@@ -98,7 +95,6 @@ class Coverage:
         )
 
 
-@storable
 @dataclass
 class Stages:
     """The first model, moved towards what the purchases taught as far as a record allows."""
