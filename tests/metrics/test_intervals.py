@@ -5,16 +5,18 @@ from scipy import stats
 from askwise.metrics import METRICS, bootstrap, mean_interval, measure
 
 
-def sample(rows, rng):
-    chance = rng.beta(1, 3, rows)
-    return (rng.random(rows) < chance).astype(int), np.c_[1 - chance, chance]
+def sample(rows, rng, task="classification"):
+    risk = rng.beta(1, 3, rows)
+    if task == "regression":
+        return risk + rng.normal(0, 0.2, rows), risk[:, None]
+    return (rng.random(rows) < risk).astype(int), np.c_[1 - risk, risk]
 
 
 @pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
 def test_nine_intervals_in_ten_hold_the_truth(metric):
     rng = np.random.default_rng(0)
-    truth = metric(*sample(200_000, rng))
-    intervals = [measure(metric, *sample(150, rng)) for _ in range(100)]
+    truth = metric(*sample(200_000, rng, metric.task))
+    intervals = [measure(metric, *sample(150, rng, metric.task)) for _ in range(100)]
     assert 83 <= sum(one.low <= truth <= one.high for one in intervals) <= 97
 
 
