@@ -5,9 +5,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from askwise import AskwiseWarning, Campaign
-from askwise.design.design import bought, export_weights, inclusion
-from askwise.design.sampling import at_labels
+from askwise import Campaign
+from askwise.design import at_strata
 
 ROWS = 3000
 Y = (np.arange(ROWS) % 4 == 0).astype(int)
@@ -44,24 +43,24 @@ def test_rounds_compound_and_rows_complete_at_first_are_certain():
     campaign = Campaign(table(np.arange(ROWS) < 1000), "y", "id")
     for _ in range(2):
         answer(campaign, campaign.plan(400, strategy="random").ids)
-    chances = inclusion(campaign.evidence())
+    chances = campaign.evidence().design.inclusion
     assert (chances[:1000] == 1).all()
-    assert at_labels(chances, Y)[1000:].mean() == pytest.approx(1 - (1 - 0.2) * (1 - 0.25), 1e-3)
+    assert at_strata(chances, Y)[1000:].mean() == pytest.approx(1 - (1 - 0.2) * (1 - 0.25), 1e-3)
 
 
 def test_a_plan_that_is_still_out_adds_nothing(campaign):
     answer(campaign, campaign.plan(300, strategy="random").ids)
-    before = inclusion(campaign.evidence())
+    before = campaign.evidence().design.inclusion
     campaign.plan(300, strategy=BY_LABEL)
-    assert inclusion(campaign.evidence()) == pytest.approx(before)
+    assert campaign.evidence().design.inclusion == pytest.approx(before)
 
 
 @pytest.mark.parametrize("tried", [100, 500])
 def test_stopping_early_or_calling_reserves_rescales_the_round(campaign, tried):
     plan = campaign.plan(400, strategy=BY_LABEL, reserves=True)
     answer(campaign, (plan.ids + plan.reserves)[:tried])
-    chances = inclusion(campaign.evidence())
-    assert at_labels(chances, Y).sum() == pytest.approx(tried, rel=0.01)
+    chances = campaign.evidence().design.inclusion
+    assert at_strata(chances, Y).sum() == pytest.approx(tried, rel=0.01)
     assert chances[0, 1] / chances[0, 0] == pytest.approx(4, rel=0.25)
 
 
@@ -72,47 +71,28 @@ def test_a_class_that_seldom_answers_has_lower_chances(campaign, reported):
     answer(campaign, ids[~silent])
     if reported:
         campaign.record(pl.DataFrame({"id": ids[silent], "status": "no answer"}))
-    assert inclusion(campaign.evidence())[0] == pytest.approx([0.5, 0.1], abs=0.03)
+    assert campaign.evidence().design.inclusion[0] == pytest.approx([0.5, 0.1], abs=0.03)
 
 
 def test_chances_of_rows_filled_elsewhere_are_estimated(campaign):
     truth = np.where(KNOWN[:, None] > 0, [0.1, 0.6], [0.3, 0.1])
-    campaign.refresh(table(np.random.default_rng(1).random(ROWS) < at_labels(truth, Y)))
-    assert np.abs(inclusion(campaign.evidence()) - truth).mean() < 0.05
+    campaign.refresh(table(np.random.default_rng(1).random(ROWS) < at_strata(truth, Y)))
+    assert np.abs(campaign.evidence().design.inclusion - truth).mean() < 0.05
 
 
 def test_chances_of_top_k_picks_are_estimated(campaign):
     answer(campaign, campaign.plan(300, strategy=Fixed(Y * 10 + KNOWN)).ids)
-    chances = inclusion(campaign.evidence())
+    chances = campaign.evidence().design.inclusion
     assert chances[KNOWN > 1].mean(axis=0) == pytest.approx([0, 1], abs=0.1)
     assert chances[KNOWN < 0].mean() < 0.02
 
 
-@pytest.mark.filterwarnings("error")
-def test_under_the_export_weights_being_filled_says_nothing_about_the_label(campaign):
-    answer(campaign, campaign.plan(600, strategy=BY_LABEL).ids)
-    filled, weights = bought(campaign.evidence()), export_weights(campaign.evidence())
-    assert Y[filled].mean() > 0.5
-    for rows in (filled, ~filled):
-        assert np.average(Y[rows], weights=weights[rows]) == pytest.approx(0.25, abs=0.04)
-
-
-def test_a_class_that_was_nearly_all_bought_is_thinned_with_a_warning(campaign):
-    answer(campaign, campaign.plan(780, strategy=Fixed(np.tile([1.0, 30.0], (ROWS, 1)))).ids)
-    with pytest.warns(AskwiseWarning, match="Most records of class '1' were completed"):
-        filled, weights = bought(campaign.evidence()), export_weights(campaign.evidence())
-    assert filled[Y == 1].mean() > 0.9
-    assert np.mean(weights[filled & (Y == 1)] > 0) == pytest.approx(30**-0.85, abs=0.02)
-    assert (weights[filled & (Y == 0)] > 0).all()
-
-
-@pytest.mark.filterwarnings("ignore:Most records")
 @pytest.mark.parametrize("seed", range(5))
 def test_no_class_vanishes_from_the_export(seed):
     y = (np.arange(ROWS) < 3).astype(int)
     campaign = Campaign(table().with_columns(y=y), "y", "id", random_state=seed)
     answer(campaign, campaign.plan(30, strategy=Fixed(np.tile([1.0, 1e4], (ROWS, 1)))).ids)
-    assert campaign.export()["askwise_weight"][:3].max() > 0
+    assert campaign.export(for_training=True)["y"][ROWS:].max() == 1
 
 
 @pytest.mark.parametrize("kind", ["polars", "pandas"])
@@ -136,7 +116,6 @@ def test_the_export_for_training_leaves_behind_what_may_give_the_label_away():
     first = table().with_columns(outcome_day=pl.col("y") * 30, phone=pl.lit("555"))
     campaign = Campaign(first, "y", "id", schema={"ignore": ["outcome_day"]}, show="phone")
     assert campaign.export(for_training=True).columns == [*table().columns, "askwise_weight"]
-    assert campaign.export().columns == [*first.columns, "askwise_weight"]
 
 
 def test_the_export_for_training_ties_rows_without_ids_and_empties_coded_gaps():
@@ -156,15 +135,9 @@ def test_a_class_keeps_its_chances_when_another_spelling_becomes_the_commonest()
     first = table().with_columns(y=pl.Series(np.array(["fit", "ill"])[Y]))
     campaign = Campaign(first, "y", "id")
     answer(campaign, campaign.plan(600, strategy=BY_LABEL).ids)
-    logged = campaign.evidence().rounds[0].chances
+    logged = campaign.evidence().rounds[0].probabilities
     later = first.with_columns(pl.col("id") + ROWS, y=pl.lit("ill."))
     campaign.refresh(pl.concat([first, later]))
     evidence = campaign.evidence()
     assert evidence.classes.tolist() == ["fit", "ill."]
-    assert np.array_equal(evidence.rounds[0].chances[:ROWS], logged)
-
-
-def test_weights_are_one_before_any_purchase_and_after_the_last(campaign):
-    assert export_weights(campaign.evidence()) == pytest.approx(1, abs=1e-3)
-    answer(campaign, campaign.plan(ROWS, strategy=BY_LABEL).ids)
-    assert export_weights(campaign.evidence()) == pytest.approx(1, abs=1e-2)
+    assert np.array_equal(evidence.rounds[0].probabilities[:ROWS], logged)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from askwise.data import Layout
+from askwise.data import Layout, Target
 from askwise.strategies import State
 
 
@@ -12,9 +12,8 @@ def state_of():
     def build(y, X=None, cost=1.0, seed=0):
         y = np.asarray(y)
         X = np.full((len(y), 1), np.nan) if X is None else X
-        gaps, cost = np.isnan(X), np.broadcast_to(cost, len(y)).astype(float)
+        cost = np.broadcast_to(cost, len(y)).astype(float)
         layout, rng = Layout.numeric(X.shape[1]), np.random.default_rng(seed)
-        n_classes = max(2, y.max() + 1)
-        return State(X, y, n_classes, layout, gaps, ~gaps.any(axis=1), cost, X, gaps, cost, 1, rng)
+        return State.of(X, y, Target.of_classes(max(2, y.max() + 1)), layout, cost=cost, rng=rng)
 
     return build

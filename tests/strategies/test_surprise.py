@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from askwise.design.sampling import at_labels, pick
+from askwise.design import at_strata
+from askwise.design.sampling import pick
 from askwise.strategies import Random, Surprise
 
 
@@ -15,7 +16,7 @@ def state(state_of):
 
 
 def test_rows_that_the_known_values_get_wrong_are_worth_most(state):
-    worth = at_labels(Surprise().utilities(state), state.y)
+    worth = at_strata(Surprise().utilities(state), state.y)
     assert worth[:30].mean() > 4 * worth[30:].mean()
     assert worth.min() > 0
 
@@ -36,8 +37,8 @@ def test_rows_already_asked_get_a_chance_but_are_not_drawn(state, strategy):
     row = np.arange(400)[:, None]
     later = replace(state, open=state.open & (row >= 200), open_first=state.open & (row >= 100))
     picked = pick(strategy.utilities(later), later, rows=50)
-    assert not picked.chances[:100].any()
-    assert picked.chances[100:].all()
+    assert not picked.probabilities[:100].any()
+    assert picked.probabilities[100:].all()
     assert picked.chosen.min() >= 200
 
 

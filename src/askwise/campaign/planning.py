@@ -1,11 +1,11 @@
 """Choosing the records of the next round."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from askwise.campaign.arrays import class_keys, gather, open_cells
+from askwise.campaign.arrays import gather, open_cells, stratum_keys
 from askwise.campaign.events import Planned
 from askwise.campaign.settings import checked_seed
 from askwise.campaign.state import CampaignState
@@ -32,6 +32,11 @@ class Order:
     reserves: bool
     retry: Any
     seed: int | None
+    columns: Any = None
+    by: str | None = None
+    where: Any = None
+    include: Any = ()
+    quotas: Any = None
 
     def __post_init__(self) -> None:
         if self.rows is None and self.budget is None:
@@ -69,8 +74,8 @@ def choose(state: CampaignState, order: Order, n_jobs: int | None) -> tuple[Plan
         cost=round(float(evidence.cost[picked.chosen].sum()), 10),
         budget=budget,
         labelled=state.labelled,
-        classes=class_keys(evidence.classes),
-        chances=None if picked.chances is None else picked.chances.astype(np.float32),
+        classes=stratum_keys(evidence.target),
+        chances=None if picked.probabilities is None else picked.probabilities.astype(np.float32),
         memory=_changed(arrays.memory, state.memory),
     )
     return plan, _shortfall(state, order, plan, arrays)
@@ -120,24 +125,7 @@ def _state(
     k = min(len(cost), rows or len(cost))
     if budget is not None and cost.any():
         k = min(k, max(1, round(budget / cost.mean())))
-    return State(
-        X=evidence.X,
-        y=evidence.y,
-        n_classes=len(evidence.classes),
-        layout=evidence.layout,
-        open=evidence.open,
-        complete=evidence.complete,
-        cost=evidence.cost,
-        X_first=evidence.X_first,
-        open_first=evidence.open_first,
-        cost_first=evidence.cost_first,
-        k=int(k),
-        rng=rng,
-        memory=evidence.memory,
-        n_jobs=n_jobs,
-        encoder=evidence.encoder,
-        classes=evidence.classes,
-    )
+    return replace(evidence, k=int(k), rng=rng, n_jobs=n_jobs)
 
 
 def _shortfall(state: CampaignState, order: Order, plan: Planned, arrays: State) -> str:

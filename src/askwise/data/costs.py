@@ -1,19 +1,14 @@
 """What asking costs, as the user states it."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import Any, Literal
 
-from askwise.data import is_frame, match_names, require_names
+from askwise.data import require_names
 from askwise.errors import AskwiseError
-from askwise.files.costs import Entry, read_entries
-from askwise.files.inputs import is_file
 
 OTHERS = "*"
-_CONTACT = ("record", "(record)", "per record", "per_record", "contact")
 
 
 @dataclass(frozen=True)
@@ -28,6 +23,13 @@ class Costs:
         cells: A price per (ID, column), in place of the column's.
         charge: Pay for every "attempt", also a refusal or a record not reached, or only for
             each "answer".
+        names: A name for a tuple of columns, by which plans and suggestions call them.
+
+    Example:
+        >>> lipids = ("hdl", "ldl")
+        >>> costs = Costs(record=5, bundles={lipids: 8}, names={"lipids": lipids})
+        >>> costs.contacts
+        {'*': 5.0}
     """
 
     record: float | Mapping[Any, float] = 0.0
@@ -35,11 +37,12 @@ class Costs:
     bundles: Mapping[tuple[str, ...], float] = field(default_factory=dict)
     cells: Mapping[tuple[Any, str], float] = field(default_factory=dict)
     charge: Literal["attempt", "answer"] = "attempt"
+    names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.charge not in ("attempt", "answer"):
             raise AskwiseError(f"charge must be 'attempt' or 'answer', not {self.charge!r}.")
-        if not all(isinstance(key, tuple) for key in self.bundles):
+        if not all(isinstance(key, tuple) for key in (*self.bundles, *self.names.values())):
             raise AskwiseError("Give each bundle as a tuple of columns: {('a', 'b'): 30}.")
         if not all(isinstance(key, tuple) and len(key) == 2 for key in self.cells):
             raise AskwiseError("Give each cell as an ID and a column: {('R04', 'a'): 30}.")
@@ -49,28 +52,20 @@ class Costs:
             columns={str(key): _price(price, key) for key, price in self.columns.items()},
             bundles={tuple(map(str, k)): _price(price, k) for k, price in self.bundles.items()},
             cells={(_text(k[0]), str(k[1])): _price(price, k) for k, price in self.cells.items()},
+            names={str(name): tuple(map(str, columns)) for name, columns in self.names.items()},
         )
 
     @classmethod
     def of(cls, costs: Any, columns: Sequence[str], id_column: str | None = None) -> "Costs":
-        """What a `costs=` argument stands for, with its columns spelled as in `columns`.
+        from askwise.files.costs import read_costs
 
-        That is a Costs, a dict of prices, a costs file or frame, or a price per record. None is 1.
-        """
-        if costs is None or isinstance(costs, Real):
-            return cls(record=1.0 if costs is None else float(costs))
-        if isinstance(costs, Costs):
-            return costs._matched(columns)
-        if is_file(costs) or (is_frame(costs) and not isinstance(costs, Mapping)):
-            return _from_entries(read_entries(costs, columns, id_column), columns)
-        if hasattr(costs, "items"):
-            return _from_entries((Entry(what, price) for what, price in costs.items()), columns)
-        raise AskwiseError(f"costs must be a dict of prices, a file or Costs, not {costs!r}.")
+        return read_costs(costs, columns, id_column)
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Costs":
         pairs = {name: {tuple(k): v for k, v in fields[name]} for name in ("bundles", "cells")}
-        return cls(**{**fields, **pairs})
+        names = {name: tuple(columns) for name, columns in fields.get("names", {}).items()}
+        return cls(**{**fields, **pairs, "names": names})
 
     def to_dict(self) -> dict[str, Any]:
         pairs = {"bundles": list(self.bundles.items()), "cells": list(self.cells.items())}
@@ -96,13 +91,16 @@ class Costs:
         bundled = (name for bundle in self.bundles for name in bundle)
         return {*self.columns, *bundled, *(name for _, name in self.cells)} - {OTHERS}
 
-    def _matched(self, columns: Sequence[str]) -> "Costs":
-        real = require_names(sorted(self._named()), columns) | {OTHERS: OTHERS}
+    def matched(self, columns: Sequence[str]) -> "Costs":
+        """The same prices, with each column spelled as in `columns`. An unknown one is an error."""
+        wanted = self._named().union(*self.names.values())
+        real = require_names(sorted(wanted), columns) | {OTHERS: OTHERS}
         return replace(
             self,
             columns={real[name]: price for name, price in self.columns.items()},
             bundles={tuple(map(real.__getitem__, k)): price for k, price in self.bundles.items()},
             cells={(key, real[name]): price for (key, name), price in self.cells.items()},
+            names={name: tuple(map(real.__getitem__, k)) for name, k in self.names.items()},
         )
 
 
@@ -124,42 +122,3 @@ def _price(value: Any, key: object) -> float:
 def _text(record_id: Any) -> str:
     text = str(record_id).strip()
     return text.removesuffix(".0") if isinstance(record_id, float) else text
-
-
-def _from_entries(entries: Iterable[Entry], columns: Sequence[str]) -> Costs:
-    fields: dict[str, dict[Any, float]] = {"record": {}, "columns": {}, "bundles": {}, "cells": {}}
-    meanings: dict[Any, tuple[str, ...]] = {}
-    for entry in entries:
-        try:
-            if entry.what not in meanings:
-                meanings[entry.what] = _columns_meant(entry.what, columns)
-            kind, key = _kind_and_key(meanings[entry.what], entry.record_id)
-            price = _price(entry.price, entry.what or OTHERS)
-            if fields[kind].setdefault(key, price) != price:
-                raise AskwiseError(f"{entry.what or 'record'!r} has two prices. Keep one.")
-        except AskwiseError as error:
-            raise AskwiseError(f"{entry.place}: {error}") from None
-    return Costs(**fields)  # type: ignore[arg-type]
-
-
-def _columns_meant(what: Any, columns: Sequence[str]) -> tuple[str, ...]:
-    """One column, the columns of a bundle, or none for the contact. A real name comes first."""
-    if isinstance(what, tuple):
-        names = list(map(str, what))
-    elif found := match_names([what := str(what)], [*columns, OTHERS]):
-        return (found[what],)
-    elif not what or what.strip().lower() in _CONTACT:
-        return ()
-    else:
-        names = [name.strip() for name in re.split(r" \+ " if " + " in what else r"\+", what)]
-    return tuple(require_names(names, columns).values())
-
-
-def _kind_and_key(names: tuple[str, ...], record_id: str | None) -> tuple[str, Any]:
-    if not names:
-        return "record", record_id or OTHERS
-    if record_id is None:
-        return ("columns", names[0]) if len(names) == 1 else ("bundles", names)
-    if len(names) > 1 or names == (OTHERS,):
-        raise AskwiseError("A price for one ID is for its contact or for one named column.")
-    return "cells", (record_id, names[0])

@@ -1,135 +1,271 @@
-"""How the bought rows came to be chosen, and the weights that undo it."""
+"""The two-phase design of a campaign: who was selected, with what probability, and who answered."""
 
-import warnings
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from askwise.design.evidence import Evidence
-from askwise.design.sampling import at_labels
-from askwise.errors import AskwiseWarning
+from askwise.design.rounds import Panel, panel_probabilities
 
-_LEAST_CHANCE = 1e-6
-_PRIOR_ANSWERS = 2.0  # a class's response rate starts from the overall one, worth this many rows
-_MOST_WEIGHT = 5.0
-_LEANING = 0.15  # from a row's least chance towards its greatest
-_SCARCE_WEIGHT = 0.15
+if TYPE_CHECKING:
+    from askwise.design.state import State
+
+_LEAST_INCLUSION = 1e-6
+_PRIOR_ANSWERS = 2.0  # a stratum's response rate is shrunk towards the overall one by so many rows
 
 
-def bought(evidence: Evidence) -> np.ndarray:
-    """The rows that gained a value, and those that had nothing to gain."""
-    return np.asarray(evidence.filled.any(axis=1) | ~evidence.open_first.any(axis=1))
+class Basis(IntEnum):
+    """Where a row's selection probability comes from."""
+
+    NONE = 0  # no round gave it a chance
+    LOGGED = 1
+    ESTIMATED = 2  # drawn before a top-k pick or a refresh that might have taken it otherwise
+    CERTAIN = 3
 
 
-def inclusion(evidence: Evidence) -> np.ndarray:
-    """Each row's chance of being `bought` by now, had it been of each class: rows by classes.
+@dataclass(frozen=True)
+class Design:
+    """How the rows of a `State` came to have their bought values.
 
-    The chances of the draws are logged. Who answers, and which rows a top-k strategy or another
-    source filled in, is estimated.
+    Arrays have one entry per row, or shape (n_rows, n_strata) for what would hold had the row been
+    of each stratum. Models learn from `bought`, `inclusion` and `offsets`. Estimates use
+    `observed` and `weights`.
+
+    Attributes:
+        state: The campaign's rows and rounds.
+        columns: Mask of the features that a row must have, all of them, to be in the phase-two
+            sample. None where any bought value will do.
+
+    Example:
+        >>> from askwise import Campaign
+        >>> table = {"y": [0, 1] * 50, "age": list(range(30, 80)) * 2, "lab": [None] * 100}
+        >>> campaign = Campaign(table, "y")
+        >>> plan = campaign.plan(20, strategy="random")
+        >>> _ = campaign.record({"lab": [1.5] * 20}, ids=plan.ids)
+        >>> design = campaign.evidence().design
+        >>> design.weights[design.observed].round(3).tolist() == [5.0] * 20
+        True
     """
-    wanting = np.asarray(evidence.open_first.any(axis=1))
-    gained = evidence.filled.any(axis=1) & wanting
-    drawn = np.zeros(len(evidence.y), dtype=bool)
-    for round_ in evidence.rounds:
-        if round_.chances is not None:
-            drawn |= round_.asked & gained
-    chances = _with_response(_logged_chances(evidence), drawn, evidence.y)
-    if (gained & ~drawn).any():
-        chances += (1 - chances) * _estimated_chances(evidence, gained, wanting & ~drawn)
-    return np.where(wanting[:, None], np.clip(chances, _LEAST_CHANCE, 1), 1.0)
 
+    state: "State"
+    columns: np.ndarray | None = None
 
-def export_weights(evidence: Evidence) -> np.ndarray:
-    """Row weights under which being filled in says nothing about the label.
+    def of_columns(self, columns: np.ndarray | None = None) -> "Design":
+        """The design for having all features in this mask. By default, all that can be bought."""
+        return replace(self, columns=self.state.askable if columns is None else columns)
 
-    Each row counts for the inverse of its chance of standing as it does, filled or not, times a
-    factor that is the same under every class.
-    """
-    own, even = _own_and_even_chances(evidence)
-    unfilled = np.minimum((1 - even) / np.maximum(1 - own, _LEAST_CHANCE), _MOST_WEIGHT)
-    filled = _filled_weights(evidence, own, even)
-    weights = np.where(bought(evidence), filled, np.where(even < 1, unfilled, 1.0))
-    _warn_of_a_thinned_class(weights, evidence)
-    return weights
+    @cached_property
+    def needed(self) -> np.ndarray:
+        """Mask of the phase-two cells: the gaps in `columns` that could be bought."""
+        return self._for_sale if self.columns is None else self._for_sale & self.columns
 
+    @cached_property
+    def selection(self) -> np.ndarray:
+        """The logged probability of having been asked in any draw, by stratum."""
+        total = np.zeros((len(self.state.y), self.state.target.n_strata))
+        for panel, probability in self._panels.items():
+            total += probability * self._suffices(panel)[:, None]
+        return np.minimum(total, 1)
 
-def sample_weights(evidence: Evidence) -> np.ndarray:
-    """The same weights for the rows that gained a value, and 0 for all others."""
-    filled = _filled_weights(evidence, *_own_and_even_chances(evidence))
-    return np.where(evidence.filled.any(axis=1), filled, 0.0)
+    @cached_property
+    def drawn_so_far(self) -> np.ndarray:
+        """Like `selection`, once the sheets that are still out have come back."""
+        rounds = [replace(r, returned=np.ones_like(r.returned)) for r in self.state.rounds]
+        return replace(self, state=replace(self.state, rounds=rounds)).selection
 
+    @cached_property
+    def selected(self) -> np.ndarray:
+        """Mask of the rows whose attempt is over, and of those that needed none."""
+        return np.asarray(self.observed | self._reached(self.state.tried | self.state.filled))
 
-def _own_and_even_chances(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's chance of being bought, and a chance for it that ignores its label.
+    @cached_property
+    def observed(self) -> np.ndarray:
+        """Mask of the phase-two sample: the selected rows whose values came."""
+        if self.columns is None:
+            return self.bought
+        return self._reached(self.state.filled | self.state.inapplicable)
 
-    Near the least chance, the classes of the rows that keep a weight are fair in number too, which
-    matters to a learner that overfits. At the least itself, a rare class would all but vanish.
-    """
-    chances = inclusion(evidence)
-    least, greatest = chances.min(axis=1), chances.max(axis=1)
-    return at_labels(chances, evidence.y), least * (greatest / least) ** _LEANING
+    @cached_property
+    def certain(self) -> np.ndarray:
+        """Mask of the certainty stratum: the selected rows that no draw left to chance.
 
+        They were complete from the start, forced in, taken from the top, or filled in elsewhere.
+        """
+        sure = at_strata(self.selection, self.state.strata) > 1 - 1e-9
+        return np.asarray(self.selected & (sure | ~self._drawn))
 
-def _filled_weights(evidence: Evidence, own: np.ndarray, even: np.ndarray) -> np.ndarray:
-    """Small weights are rounded at random, to 0 or to a step of 1.
+    @cached_property
+    def round(self) -> np.ndarray:
+        """The number of the first round that asked each row, or 0."""
+        first = np.zeros(len(self.state.y), dtype=int)
+        for number, past in reversed(list(enumerate(self.state.rounds, start=1))):
+            first[past.asked] = number
+        return first
 
-    Boosted trees end up fitting a row however small its weight, but never one of no weight. A class
-    that would lose all its bought rows gets a step small enough to keep one.
-    """
-    exact, rows = even / own, bought(evidence)
-    priority = exact / (1 - np.random.default_rng(evidence.seed).random(len(own)))
-    best = np.zeros(len(evidence.classes))
-    np.maximum.at(best, evidence.y[rows], priority[rows])
-    step = np.minimum(best, 1)[evidence.y]
-    # While filled rows are scarce, splits on them are mostly noise.
-    trust = _SCARCE_WEIGHT + (1 - _SCARCE_WEIGHT) * even
-    return np.asarray((priority >= step) * np.maximum(exact, step) * trust)
+    @cached_property
+    def probability(self) -> np.ndarray:
+        """Each row's selection probability, without response. 0 where it had no chance."""
+        logged, taken = at_strata(self.selection, self.state.strata), self._taken_later
+        # A drawn row that would have joined the certainty stratum anyway stands only for itself.
+        # Otherwise that stratum would count twice.
+        shared = logged / np.maximum(taken * logged + 1 - taken, 1e-300)
+        return np.where(self.certain, 1.0, shared)
 
+    @cached_property
+    def basis(self) -> np.ndarray:
+        """Each row's `Basis`."""
+        cases = [self.certain, self.probability == 0, self._taken_later > 0]
+        return np.select(cases, [Basis.CERTAIN, Basis.NONE, Basis.ESTIMATED], Basis.LOGGED)
 
-def _warn_of_a_thinned_class(weights: np.ndarray, evidence: Evidence) -> None:
-    """With one row for each record, no weights can both undo such picks and keep the class."""
-    rows, left_out = np.bincount(evidence.y), np.bincount(evidence.y, weights == 0)
-    worst = np.argmax(left_out / np.maximum(rows, 1))
-    if left_out[worst] > rows[worst] / 2:
-        warnings.warn(
-            f"Most records of class {str(evidence.classes[worst])!r} were completed, and to undo "
-            f"that, {left_out[worst]:,.0f} of its {rows[worst]:,} get the weight 0. A model "
-            "trained on this export may be worse than one without the purchases. `askwise train` "
-            "learns from every record, and so does the export with --for-training (in Python, "
-            "for_training=True).",
-            AskwiseWarning,
-            stacklevel=4,
+    @cached_property
+    def response(self) -> np.ndarray:
+        """Each row's estimated probability of answering if asked, given its phase-one data."""
+        from askwise.design.regression import response_probability
+
+        state = self.state
+        asked = self.selected & (state.tried & self.needed).any(axis=1)
+        by_stratum = response_probability(
+            state.X_first, state.layout.levels, state.strata, state.n_classes, asked, self.observed
         )
+        return np.where(self.selected & ~asked, 1.0, at_strata(by_stratum, state.strata))
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """The design weight adjusted for response, and 0 outside the phase-two sample."""
+        inclusion = self.probability * self.response
+        return np.asarray(np.divide(1, inclusion, np.zeros(len(inclusion)), where=self.observed))
+
+    @cached_property
+    def bought(self) -> np.ndarray:
+        """Mask of the rows that gained a value, and of those that had nothing to gain."""
+        return np.asarray(self.state.filled.any(axis=1) | ~self._wanting)
+
+    @cached_property
+    def inclusion(self) -> np.ndarray:
+        """The probability of being `observed`, by stratum.
+
+        A model needs it for every stratum, so nothing is taken as certain here: the probability of
+        a top-k pick, or of being filled in elsewhere, is estimated.
+        """
+        gained = self.observed & self._wanting
+        drawn = gained & self._drawn
+        inclusion = _calibrated(self.selection, drawn, self.state.strata)
+        if (gained & ~drawn).any():
+            inclusion += (1 - inclusion) * self._propensity(gained, self._wanting & ~drawn)
+        return np.where(self._wanting[:, None], np.clip(inclusion, _LEAST_INCLUSION, 1), 1.0)
+
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """The log probability, by stratum, of having gained the cells that a row has.
+
+        Given that, a row's class follows softmax(scores + offsets). Each row's offsets are defined
+        up to a constant. They differ from log `inclusion` where rounds asked different panels.
+        """
+        offsets = np.log(self.inclusion)
+        if len(self._panels) > 1:
+            rows = np.flatnonzero(self._drawn)
+            wanted, tried = self.state.open_first[rows], self.state.tried[rows]
+            own = np.zeros((len(rows), offsets.shape[1]))
+            for panel, probability in self._panels.items():
+                same = ((wanted & self._mask(panel)) == (wanted & tried)).all(axis=1)
+                own += probability[rows] * same[:, None]
+            shift = np.log(own + 1e-12) - np.log(self.selection[rows] + 1e-12)
+            shift -= shift.mean(axis=1, keepdims=True)
+            offsets[rows] += shift * own.any(axis=1, keepdims=True)
+        return np.asarray(offsets)
+
+    @cached_property
+    def _panels(self) -> dict[Panel, np.ndarray]:
+        return panel_probabilities(self.state.rounds, self._for_sale, self.state.n_classes)
+
+    @cached_property
+    def _for_sale(self) -> np.ndarray:
+        """The cells open at first. For an estimate, also those of columns no longer asked for."""
+        state = self.state
+        if self.columns is None or not (stopped := state.tried.any(axis=0) & ~state.askable).any():
+            return state.open_first
+        gaps = np.isnan(state.X_first) & (state.tried | ~state.inapplicable)
+        return np.asarray(state.open_first | (gaps & stopped))
+
+    @cached_property
+    def _wanting(self) -> np.ndarray:
+        return np.asarray(self.needed.any(axis=1))
+
+    @cached_property
+    def _drawn(self) -> np.ndarray:
+        """Mask of the rows that were selected by a draw."""
+        asked = np.zeros(len(self.state.y), dtype=bool)
+        for past in self.state.rounds:
+            if past.probabilities is not None:
+                asked |= past.asked
+        asked &= self._wanting & self._reached(self.state.tried)
+        return np.asarray(asked & (at_strata(self.selection, self.state.strata) > 0))
+
+    @cached_property
+    def _taken_later(self) -> np.ndarray:
+        """For each drawn row, the estimated probability that it would have been taken after its
+        draw without one, by a top-k pick or a refresh."""
+        taken = np.zeros(len(self.state.y))
+        undrawn = self.selected & self._wanting & ~self._drawn
+        estimates: dict[bytes, np.ndarray] = {}
+        for past in reversed(self.state.rounds):
+            later, rows = undrawn & past.eligible, past.asked & self._drawn
+            if later.any() and rows.any():
+                if (key := later.tobytes()) not in estimates:
+                    pool = later | (self._wanting & ~self.selected)
+                    estimates[key] = at_strata(self._propensity(later, pool), self.state.strata)
+                taken[rows] = estimates[key][rows]
+        return taken
+
+    def _reached(self, cells: np.ndarray) -> np.ndarray:
+        """Mask of the rows for which `cells` hold what the design asks for."""
+        if self.columns is None:
+            return np.asarray(cells.any(axis=1) | ~self._wanting)
+        return np.asarray(~(self.needed & ~cells).any(axis=1))
+
+    def _suffices(self, panel: Panel) -> np.ndarray:
+        """Mask of the rows that are selected once they have been asked this panel."""
+        return np.asarray(self._reached(self.needed & self._mask(panel)) & self._wanting)
+
+    def _mask(self, panel: Panel) -> np.ndarray:
+        return np.isin(np.arange(len(self.state.askable)), list(panel))
+
+    def _propensity(self, picked: np.ndarray, pool: np.ndarray) -> np.ndarray:
+        from askwise.design.pilot import propensity_by_stratum  # LightGBM is slow to import
+
+        return propensity_by_stratum(self.state, picked, pool)
 
 
-def _logged_chances(evidence: Evidence) -> np.ndarray:
-    """The chance of having been asked in any of the draws."""
-    asked = np.zeros((len(evidence.y), len(evidence.classes)))
-    passed_over = np.ones_like(asked)
-    for round_ in evidence.rounds:
-        if round_.chances is not None and round_.asked.any():
-            # Reserves widen a draw. Rows yet to come back thin it, and are not drawn again.
-            tried = round_.asked.sum() / max(round_.planned, 1)
-            drawn = passed_over * np.minimum(round_.chances * max(tried, 1), 1)
-            asked += drawn * min(tried, 1)
-            passed_over -= drawn
-    return asked
+def at_strata(by_stratum: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Each row's entry for its own stratum."""
+    return np.asarray(by_stratum[np.arange(len(strata)), strata])
 
 
-def _with_response(asked: np.ndarray, answered: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Scale each class's chances to the number of its rows that did answer."""
+def _calibrated(selection: np.ndarray, answered: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Scale each stratum's probabilities to the number of its rows that answered."""
     if not answered.any():
-        return np.zeros_like(asked)
-    expected = np.bincount(y, at_labels(asked, y), asked.shape[1])
+        return np.zeros_like(selection)
+    expected = np.bincount(strata, at_strata(selection, strata), selection.shape[1])
     overall = answered.sum() / expected.sum()
-    answers = np.bincount(y[answered], minlength=len(expected)) + _PRIOR_ANSWERS * overall
-    return np.asarray(np.minimum(asked * answers / (expected + _PRIOR_ANSWERS), 1))
+    answers = np.bincount(strata[answered], minlength=len(expected)) + _PRIOR_ANSWERS * overall
+    return np.asarray(np.minimum(selection * answers / (expected + _PRIOR_ANSWERS), 1))
 
 
-def _estimated_chances(evidence: Evidence, gained: np.ndarray, pool: np.ndarray) -> np.ndarray:
-    """The chance that a row of the pool gained a value, from its first values and its class."""
-    from askwise.models.pilot import propensity_by_class  # LightGBM is slow to import
+def bought(state: "State") -> np.ndarray:
+    return state.design.bought
 
-    rng = np.random.default_rng(evidence.seed)
-    return propensity_by_class(
-        evidence.X_first, evidence.y, evidence.layout, len(evidence.classes), gained, pool, rng
-    )
+
+def inclusion(state: "State") -> np.ndarray:
+    return state.design.inclusion
+
+
+def sample_weights(state: "State") -> np.ndarray:
+    from askwise.design.weights import training_weights
+
+    return training_weights(state)
+
+
+def export_weights(state: "State") -> np.ndarray:
+    return np.where(state.filled.any(axis=1), sample_weights(state), 1.0)

@@ -1,21 +1,26 @@
-"""Reading a costs file: a row per price, a column per feature, or a JSON object."""
+"""Reading prices: a dict, a JSON object, or a table with a row per price or a column per feature."""
 
 import json
 import os
-import warnings
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from askwise.data import Column, as_text, decimal_mark, match_names
+from askwise.data import Column, as_text, decimal_mark, is_frame, match_names, require_names
+from askwise.data.costs import OTHERS, Costs, amount
 from askwise.data.ids import id_text
-from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.errors import AskwiseError
 from askwise.files import Located
 from askwise.files.inputs import is_file, located
 from askwise.files.problems import Problems
+from askwise.notices import notify
 from askwise.text import listed
+
+_CONTACT = ("record", "(record)", "per record", "per_record", "contact")
 
 
 class Entry(NamedTuple):
@@ -25,7 +30,78 @@ class Entry(NamedTuple):
     place: str = "In the costs"
 
 
-def read_entries(costs: Any, columns: Sequence[str], id_column: str | None) -> list[Entry]:
+def read_costs(costs: Any, columns: Sequence[str], id_column: str | None = None) -> Costs:
+    """What a `costs=` argument stands for, with its columns spelled as in `columns`.
+
+    Args:
+        costs: A `Costs`, a dict of prices, a costs file or frame, or the price of a record. None
+            is a price of 1.
+        columns: The table's columns.
+        id_column: The table's ID column, which a costs file may use to price single records.
+
+    Example:
+        >>> read_costs({"record": 5, "lipids = HDL + LDL": 8}, ["hdl", "ldl"]).names
+        {'lipids': ('hdl', 'ldl')}
+    """
+    if costs is None or isinstance(costs, Real):
+        return Costs(record=1.0 if costs is None else float(costs))
+    if isinstance(costs, Costs):
+        return costs.matched(columns)
+    if is_file(costs) or (is_frame(costs) and not isinstance(costs, Mapping)):
+        return _from_entries(_read_entries(costs, columns, id_column), columns)
+    if hasattr(costs, "items"):
+        return _from_entries((Entry(what, price) for what, price in costs.items()), columns)
+    raise AskwiseError(f"costs must be a dict of prices, a file or Costs, not {costs!r}.")
+
+
+def _from_entries(entries: Iterable[Entry], columns: Sequence[str]) -> Costs:
+    fields: dict[str, Any] = {"record": {}, "columns": {}, "bundles": {}, "cells": {}, "names": {}}
+    meanings: dict[Any, tuple[str, tuple[str, ...]]] = {}
+    for entry in entries:
+        try:
+            if entry.what not in meanings:
+                meanings[entry.what] = _meaning(entry.what, columns)
+            name, members = meanings[entry.what]
+            if name and fields["names"].setdefault(name, members) != members:
+                raise AskwiseError(f"Two bundles are called {name!r}. Rename one.")
+            kind, key = _kind_and_key(members, entry.record_id)
+            price = amount(entry.price, f"The price of {entry.what or 'record'!r}")
+            if fields[kind].setdefault(key, price) != price:
+                raise AskwiseError(f"{entry.what or 'record'!r} has two prices. Keep one.")
+        except AskwiseError as error:
+            raise AskwiseError(error.notice.message, place=entry.place) from None
+    return Costs(**fields)
+
+
+def _meaning(what: Any, columns: Sequence[str]) -> tuple[str, tuple[str, ...]]:
+    """An entry's name, if it has one, and its columns: none for the contact.
+
+    A column's real name comes first, even if it holds "+" or "=".
+    """
+    if isinstance(what, tuple):
+        return "", tuple(require_names(list(map(str, what)), columns).values())
+    if found := match_names([what := str(what)], [*columns, OTHERS]):
+        return "", (found[what],)
+    if not what or what.strip().lower() in _CONTACT:
+        return "", ()
+    members = [part.strip() for part in re.split(r" \+ " if " + " in what else r"\+", what)]
+    name = ""
+    if "=" in members[0] and not match_names(members[:1], columns):
+        name, members[0] = (part.strip() for part in members[0].split("=", 1))
+    return name, tuple(require_names(members, columns).values())
+
+
+def _kind_and_key(names: tuple[str, ...], record_id: str | None) -> tuple[str, Any]:
+    if not names:
+        return "record", record_id or OTHERS
+    if record_id is None:
+        return ("columns", names[0]) if len(names) == 1 else ("bundles", names)
+    if len(names) > 1 or names == (OTHERS,):
+        raise AskwiseError("A price for one ID is for its contact or for one named column.")
+    return "cells", (record_id, names[0])
+
+
+def _read_entries(costs: Any, columns: Sequence[str], id_column: str | None) -> list[Entry]:
     """The prices in a file or a frame, for a table with these `columns`."""
     if isinstance(costs, str | os.PathLike) and Path(costs).suffix.lower() == ".json":
         return _from_json(Path(costs))
@@ -82,7 +158,7 @@ def _headers(
 
 def _warn_ignored(table: Located, names: list[str]) -> None:
     if names:
-        warnings.warn(f"Ignored in {table.name}: {listed(names)}.", AskwiseWarning, stacklevel=2)
+        notify("ignored-columns", f"Ignored in {table.name}: {listed(names)}.")
 
 
 def _entries(
@@ -97,11 +173,10 @@ def _entries(
     ids = id_text(frame[who]).to_list() if who else blank
     for name, usual in prices.items():
         if lacking := [names[row] for row in amounts[name].is_null().arg_true() if names[row]]:
-            message = f"There is no price for {listed(lacking)} in {table.name}."
-            warnings.warn(message, AskwiseWarning, stacklevel=2)
-        for row, amount in enumerate(amounts[name]):
-            if amount is not None:
-                yield Entry(names[row] or usual, amount, ids[row], table.place(row))
+            notify("no-price", f"There is no price for {listed(lacking)} in {table.name}.")
+        for row, price in enumerate(amounts[name]):
+            if price is not None:
+                yield Entry(names[row] or usual, price, ids[row], table.place(row))
 
 
 def _amounts(cells: pl.Series, decimal: str | None, problems: Problems) -> pl.Series:

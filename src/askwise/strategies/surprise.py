@@ -5,9 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from askwise.design.sampling import at_labels
-from askwise.design.state import State
-from askwise.models.pilot import pilot_probabilities
+from askwise.design import State, at_strata
+from askwise.design.pilot import pilot_probabilities
 
 EVEN_SHARE = 0.05  # of the batch, spread evenly so that every row has a chance
 
@@ -25,7 +24,7 @@ class Surprise:
         likely = _first_probabilities(state)
         doubt = 1.0 - np.sum(likely**2, axis=1, keepdims=True)
         surprise = (1.0 - likely) * np.maximum(doubt, 0) ** 0.3 + 1e-9
-        surprise /= at_labels(surprise, state.y)[candidates].mean()
+        surprise /= at_strata(surprise, state.strata)[candidates].mean()
         worth = (1 - EVEN_SHARE) * surprise + EVEN_SHARE
         worth /= np.sqrt(_prices(state))[:, None]
         return np.where(candidates[:, None], worth, np.nan)
@@ -34,9 +33,7 @@ class Surprise:
 def _first_probabilities(state: State) -> np.ndarray:
     kept = state.memory.get("first probabilities")
     if kept is None or kept.shape != (len(state.y), state.n_classes):
-        kept = state.memory["first probabilities"] = pilot_probabilities(
-            state.X_first, state.y, state.layout, state.n_classes, state.rng, state.n_jobs
-        ).astype(np.float32)
+        kept = state.memory["first probabilities"] = pilot_probabilities(state, state.rng).astype(np.float32)
     return kept.astype(float)
 
 
