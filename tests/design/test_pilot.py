@@ -13,7 +13,9 @@ def test_it_learns_a_signal_but_not_its_own_labels(n_classes):
     X = np.c_[rng.integers(n_classes, size=600), rng.normal(size=(600, 5))]
     layout = Layout((n_classes, 0, 0, 0, 0, 0))
     for y, expected in ((X[:, 0].astype(int), 1), (np.arange(600) % n_classes, 1 / n_classes)):
-        probabilities = pilot_probabilities(State.of(X, y, Target.of_classes(n_classes), layout), rng)
+        probabilities = pilot_probabilities(
+            State.of(X, y, Target.of_classes(n_classes), layout), rng
+        )
         assert accuracy(y, probabilities) == pytest.approx(expected, abs=0.07)
 
 

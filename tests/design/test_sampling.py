@@ -94,14 +94,14 @@ def test_the_variance_of_a_total_is_that_of_poisson_sampling_within_strata():
     rng = np.random.default_rng(0)
     state, values = state_of(ROWS % 2), rng.normal(size=200) + 3 * (ROWS % 2)
     utilities = rng.uniform(1, 4, size=(200, 2))
-    picks = [pick(utilities, state, rows=50) for _ in range(600)]
+    picks = [pick(utilities, state, rows=50) for _ in range(1500)]
     p = at_strata(picks[0].probabilities, state.y)
     totals = [np.sum((values / p)[each.chosen]) for each in picks]
     hajek = 0.0
     for own in (state.y == 0, state.y == 1):
         expanded, weight = (values / p)[own], (p * (1 - p))[own]
         hajek += weight @ (expanded - np.average(expanded, weights=weight)) ** 2
-    assert np.mean(totals) == pytest.approx(values.sum(), abs=3 * np.sqrt(hajek / 600))
+    assert np.mean(totals) == pytest.approx(values.sum(), abs=3 * np.sqrt(hajek / 1500))
     assert np.var(totals) == pytest.approx(hajek, rel=0.15)
 
 

@@ -12,7 +12,7 @@ from askwise.models.boosting import BoostedTrees
 
 _MOST_ROWS = 10_000
 _TREES = 20
-_SETTINGS = {
+_SETTINGS: dict[str, Any] = {
     "learning_rate": 0.3,
     "max_delta_step": 4.0,  # a rare class would otherwise overshoot
     "num_leaves": 8,

@@ -45,7 +45,7 @@ def draw(
         rows = np.flatnonzero(band >= least)
         for level in range(len(blocks) + 1):
             rows = _trade_within(p, size, _undecided(p, rows), blocks[level:], rng)
-        for row in rows:
+        for row in rows.tolist():
             _decide_against(p, size, row, np.flatnonzero(band < least), rng)
     return np.asarray(p > 1 - 1e-6)
 

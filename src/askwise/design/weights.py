@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from askwise.design.state import State
 from askwise.design.design import at_strata
+from askwise.design.state import State
 
 _LEANING = 0.15  # from a row's least inclusion probability towards its greatest
 _SCARCE_WEIGHT = 0.15

@@ -1,4 +1,4 @@
-"""Reading prices: a dict, a JSON object, or a table with a row per price or a column per feature."""
+"""Reading prices: a dict, JSON, or a table with a row per price or a column per feature."""
 
 import json
 import os

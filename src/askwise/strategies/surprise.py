@@ -33,7 +33,9 @@ class Surprise:
 def _first_probabilities(state: State) -> np.ndarray:
     kept = state.memory.get("first probabilities")
     if kept is None or kept.shape != (len(state.y), state.n_classes):
-        kept = state.memory["first probabilities"] = pilot_probabilities(state, state.rng).astype(np.float32)
+        kept = state.memory["first probabilities"] = pilot_probabilities(state, state.rng).astype(
+            np.float32
+        )
     return kept.astype(float)
 
 
