@@ -102,7 +102,7 @@ def test_a_locked_file_is_reported(path, monkeypatch):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("PRAGMA user_version = 2", "newer askwise"),
+        ("PRAGMA user_version = 3", "newer askwise"),
         ("PRAGMA application_id = 0", "not an askwise campaign"),
         ("DELETE FROM ledger WHERE entry = 1", "damaged"),
         ("DELETE FROM parts WHERE entry = 1", "damaged"),

@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,24 +13,41 @@ import polars as pl
 from askwise.campaign import display, exports, store
 from askwise.campaign.amend import amendment
 from askwise.campaign.arrays import gather, open_cells
-from askwise.campaign.events import Change, Recorded, Refreshed, Started, Undone
-from askwise.campaign.ledger import Entry, in_force
-from askwise.campaign.merge.dialect import Dialect
-from askwise.campaign.merge.news import closing
-from askwise.campaign.merge.receipt import Receipt, Refresh, count_pending
-from askwise.campaign.merge.recording import Merge, read_answers
-from askwise.campaign.merge.refreshing import read_export
+from askwise.campaign.erasure import erased, named_ids
+from askwise.campaign.events import (
+    Amended,
+    Change,
+    Entry,
+    Forgotten,
+    Recoding,
+    Recorded,
+    Refreshed,
+    Started,
+    Undone,
+    in_force,
+)
+from askwise.campaign.merge import (
+    Dialect,
+    Merge,
+    Receipt,
+    Refresh,
+    closing,
+    count_pending,
+    read_answers,
+    read_export,
+)
 from askwise.campaign.plan import Plan
 from askwise.campaign.planning import Order, choose
 from askwise.campaign.settings import Settings
 from askwise.campaign.start import begin
-from askwise.campaign.state import CampaignState, read_values
+from askwise.campaign.state import CampaignState
 from askwise.campaign.status import Status, summarise
-from askwise.data import Dropped, Schema, check_classes
+from askwise.data import Schema, require_names
 from askwise.data.offers import Prices
 from askwise.design.evidence import Evidence
-from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.errors import AskwiseError
 from askwise.files import CsvStyle
+from askwise.notices import notify
 from askwise.text import money
 
 Names = str | Sequence[str]
@@ -99,6 +115,9 @@ class Campaign:
             charge=charge,
             reading=reading or {},
         )
+        if state.start.values is None:
+            values = state.start.source.parsed(state.names, state.X)
+            state.start = replace(state.start, values=values, outcomes=state.outcomes)
         self._open([Entry(state.start)], {}, n_jobs)
         self._derived: CampaignState | None = state
 
@@ -199,6 +218,9 @@ class Campaign:
         dialect = Dialect(mapping or {}, spelling)
         news, receipt = read_export(self._current(), table, overwrite, dialect)
         if receipt.changed:
+            relabels = news.added.height or self.settings.target in news.others.columns
+            if news.outcomes is None and relabels:
+                news = replace(news, outcomes=self._current().read_outcomes(news))
             self._add(news, keep=not dry_run)
         return receipt
 
@@ -221,7 +243,7 @@ class Campaign:
             categorical: Columns that hold categories after all, such as 1, 2 and "3 or more".
         """
         change = amendment(self._current(), budget, costs, ask, stop_asking, categorical)
-        self._add(change)
+        self._add(change if change.recoded else _with_recodings(self._current(), change))
         return str(change)
 
     def undo(self) -> str:
@@ -229,9 +251,36 @@ class Campaign:
         last = next(entry for entry in reversed(in_force(self._ledger)) if entry.is_step).event
         if isinstance(last, Started):
             raise AskwiseError("There is nothing to undo: the campaign is as it was started.")
+        if isinstance(last, Forgotten):
+            raise AskwiseError(
+                f"The last step is {last}. Neither it nor earlier ones can be undone."
+            )
         self._derived = None
         self._ledger.append(Entry(Undone(str(last))))
         return str(last)
+
+    def forget(self, ids: Any) -> int:
+        """Erase the values of records for good, and return how many were not erased before.
+
+        The next `save` erases them from the file. Only each ID stays, as a withdrawn record that
+        no later table can fill in again, with what was paid for it. The attachments are removed,
+        and no earlier step can be undone.
+
+        Args:
+            ids: One ID, or several.
+
+        Example:
+            >>> table = {"id": [1, 2, 3], "age": [51, 38, 64], "ill": ["no", "yes", "no"]}
+            >>> campaign = Campaign(table, "ill", "id")
+            >>> campaign.forget(3)
+            1
+            >>> campaign.table.row(2)
+            (3, None, None)
+        """
+        new = named_ids(self._current(), self._ledger, ids)
+        if new:
+            self._open(erased(self._current(), self._ledger, new), {}, self.n_jobs)
+        return len(new)
 
     def fit(self, estimator: Any = None, **options: Any) -> Any:
         """A classifier fitted on all that is known, and corrected for how records were picked.
@@ -323,6 +372,16 @@ class Campaign:
         """The positions of the rows that have a label."""
         return np.flatnonzero(self._current().labelled)
 
+    @property
+    def fingerprint(self) -> str:
+        """Names the campaign's state: each step changes it, and undoing the step brings it back."""
+        return next(entry for entry in reversed(in_force(self._ledger)) if entry.is_step).stamp
+
+    def column(self, name: str) -> pl.Series:
+        """One column of `table`, as a polars series."""
+        state = self._current()
+        return state.cells(require_names([name], state.table_columns)[name])
+
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
         """Write the campaign to a new file, or add what is new to its own, all or nothing.
 
@@ -366,7 +425,7 @@ class Campaign:
 
     def _current(self) -> CampaignState:
         if self._derived is None:
-            state = CampaignState(self._start, read_values(self._start, Dropped()))
+            state = CampaignState(self._start)
             for entry in in_force(self._ledger)[1:]:
                 state.apply(entry.event)  # type: ignore[arg-type]
             self._derived = state
@@ -377,7 +436,7 @@ class Campaign:
         state, self._derived = self._current(), None
         state.apply(event)
         if isinstance(event, Refreshed):
-            check_classes(state.settings.target, *state.labels)
+            state.outcomes.target.check(state.settings.target, state.outcomes.y)
         if keep:
             self._ledger.append(Entry(event))
             self._derived = state
@@ -389,10 +448,16 @@ class Campaign:
             state = self._add(news, keep=not dry_run)
         budget = state.settings.budget
         if receipt.cost and budget is not None and state.spent > budget:
-            warnings.warn(
-                f"With these answers {money(state.spent)} is spent, of a total budget of "
-                f"{money(budget)}.",
-                AskwiseWarning,
-                stacklevel=3,
-            )
+            spent = f"{money(state.spent)} is spent, of a total budget of {money(budget)}"
+            notify("over-budget", f"With these answers {spent}.")
         return count_pending(receipt, news, state)
+
+
+def _with_recodings(state: CampaignState, change: Amended) -> Amended:
+    recoded = []
+    for column in change.columns:
+        j = state.names.index(column.name)
+        if state.columns[j].kind in ("numeric", "date"):
+            rows, values = map(np.concatenate, zip(*state.held(j), strict=True))
+            recoded.append(Recoding(j, rows, column.read(state.speller(j).words(rows, values))[0]))
+    return replace(change, recoded=tuple(recoded))

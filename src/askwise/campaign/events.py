@@ -1,25 +1,50 @@
-"""What the ledger holds.
+"""The ledger and its events.
 
 An event is a decision already made: which cells took which values, and what was charged. Replaying
-a ledger therefore judges nothing anew, and gives the same campaign in every later version. The
-names of these classes and of their fields are part of the file format.
+a ledger parses no cell and decides nothing, so it gives the same campaign in every later version.
+A field is saved only if `formats/campaign.py` lists it.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, ClassVar
 
 import numpy as np
 
 from askwise.campaign.container import Container
 from askwise.campaign.settings import Settings
 from askwise.campaign.source import Source
-from askwise.data import Column
+from askwise.data import Column, Target
 from askwise.files import CsvStyle
 from askwise.text import counted
+
+# (the table's row, feature, text) of each value that is exported as written, such as "<0.5"
+Verbatim = tuple[tuple[int, int, str], ...]
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The target column as it was read: `y` has a label for each of the table's rows."""
+
+    target: Target
+    y: np.ndarray
+
+    def without(self, rows: np.ndarray) -> "Outcomes":
+        """With no label in the mask `rows`, and without any class that only they have."""
+        if self.target.numeric:
+            return Outcomes(self.target, np.where(rows, np.nan, self.y))
+        y = np.where(rows, -1, self.y)
+        kept = np.unique(y[y >= 0])
+        target = Target.of_classes(self.target.classes[kept])
+        return Outcomes(target, np.where(y < 0, -1, np.searchsorted(kept, y)))
 
 
 @dataclass(frozen=True)
 class Started:
+    action: ClassVar = "start"
+
     settings: Settings
     source: Source
     container: Container
@@ -28,6 +53,8 @@ class Started:
     decimal: str | None
     fingerprint: int  # tells this campaign's sheets from another's
     separator: str = ","  # of the table's file
+    values: Source | None = None  # from `Source.parsed`
+    outcomes: Outcomes | None = None
 
     @property
     def csv_style(self) -> CsvStyle:
@@ -42,6 +69,8 @@ class Started:
 
 @dataclass(frozen=True)
 class Planned:
+    action: ClassVar = "plan"
+
     number: int
     strategy: str
     rows: np.ndarray  # the chosen rows in calling order, then the reserves
@@ -55,6 +84,11 @@ class Planned:
     classes: tuple[str, ...]  # its columns
     chances: np.ndarray | None
     memory: Mapping[str, np.ndarray]  # the entries that the strategy changed
+    eligible: np.ndarray | None = None  # mask of the table's rows that could be drawn
+    shares: np.ndarray | None = None  # by feature, the probability that a drawn record is asked it
+    sheet_of: np.ndarray | None = None  # the sheet of each of `rows`; by default they take turns
+    sheet_names: tuple[str, ...] = ()  # by default the sheets are numbered
+    terms: Mapping[str, Any] = field(default_factory=dict)  # the order's options, as plain values
 
     def __str__(self) -> str:
         return f"plan {self.number} of {counted(self.n_chosen, 'record')} by {self.strategy}"
@@ -78,7 +112,9 @@ class Listing:
 
 @dataclass(frozen=True)
 class Recorded:
-    """The news in a set of answers. The arrays have a row for each of `rows`."""
+    """What is new in a set of answers. The arrays have a row for each of `rows`."""
+
+    action: ClassVar = "merge"
 
     rows: np.ndarray
     rounds: np.ndarray  # the round that each row answers, or 0
@@ -93,10 +129,13 @@ class Recorded:
     listing: Listing | None = None
     withdrawn: np.ndarray | None = None  # the cells whose answer is a gap again
     reinstated: tuple[int, ...] = ()  # the table's rows that are no longer excluded
+    verbatim: Verbatim = ()
+    comments: tuple[tuple[int, str], ...] = ()  # (the table's row, text)
 
     @property
     def n_records(self) -> int:
-        return len(self.rows) + len(set(self.reinstated).difference(self.rows.tolist()))
+        others = {*self.reinstated, *(row for row, _ in self.comments)}
+        return len(self.rows) + (len(others.difference(self.rows.tolist())) if others else 0)
 
     @property
     def changes(self) -> bool:
@@ -107,21 +146,23 @@ class Recorded:
         if not self.n_records:
             return f"the closing of {closed}" if self.closed else f"the gap codes of {self.name}"
         text = f"the merge of {counted(self.n_records, 'record')} from {self.name}"
-        return (
-            text
-            + (f" by {self.by}" if self.by else "")
-            + (f", closing {closed}" * bool(self.closed))
-        )
+        if self.by:
+            text += f" by {self.by}"
+        return f"{text}, closing {closed}" if self.closed else text
 
 
 @dataclass(frozen=True)
 class Refreshed:
+    action: ClassVar = "refresh"
+
     added: Source  # the new rows; features that are not here are written from `values`
-    rows: np.ndarray  # the rows with news, the new ones last
+    rows: np.ndarray  # the rows that change, the new ones last
     values: np.ndarray  # their features, NaN where there is no new value
     others: Source  # their labels and other cells that are no features, null likewise
     columns: tuple[Column, ...]
     name: str
+    outcomes: Outcomes | None = None  # of the whole table, if a label or a row is new
+    verbatim: Verbatim = ()
 
     def __str__(self) -> str:
         changed = len(self.rows) - self.added.height
@@ -130,10 +171,23 @@ class Refreshed:
 
 
 @dataclass(frozen=True)
+class Recoding:
+    """The codes of a column of numbers or dates that holds categories from now on."""
+
+    column: int
+    rows: np.ndarray  # all of the table's, then those of each `Replaced` of the column in turn
+    values: np.ndarray
+
+
+@dataclass(frozen=True)
 class Amended:
+    action: ClassVar = "amend"
+
     settings: Settings
     columns: tuple[Column, ...]  # those that hold categories from now on
     what: tuple[str, ...]
+    recoded: tuple[Recoding, ...] = ()
+    added: tuple[Column, ...] = ()  # new features, with no value yet
 
     def __str__(self) -> str:
         return f"the change of {' and '.join(self.what)}"
@@ -143,11 +197,63 @@ class Amended:
 class Undone:
     """Takes back the last event that is still in force."""
 
+    action: ClassVar = "undo"
+
     what: str
 
     def __str__(self) -> str:
         return f"the undoing of {self.what}"
 
 
-Change = Planned | Recorded | Refreshed | Amended
-Event = Started | Change | Undone
+@dataclass(frozen=True)
+class Forgotten:
+    """The earlier events no longer hold the values of these records. It cannot be undone."""
+
+    action: ClassVar = "forget"
+
+    ids: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"the erasure of {counted(len(self.ids), 'record')}"
+
+
+@dataclass(frozen=True)
+class Erased:
+    """What the history keeps of an undone event after an erasure."""
+
+    action: str
+    summary: str
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+Change = Planned | Recorded | Refreshed | Amended | Forgotten
+Event = Started | Change | Undone | Erased
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row of the ledger."""
+
+    event: Event
+    at: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    # Two copies of a ledger agree up to an entry if and only if its stamp is in both.
+    stamp: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def is_step(self) -> bool:
+        """A merge that changed nothing is kept only so that its file is known again."""
+        return not isinstance(self.event, Recorded) or self.event.changes
+
+
+def in_force(ledger: Sequence[Entry]) -> list[Entry]:
+    """The entries that are neither an undo nor undone, the start first."""
+    kept: list[Entry] = []
+    for entry in ledger:
+        if isinstance(entry.event, Undone):
+            while not kept.pop().is_step:  # these may name the rows or the round that goes
+                pass
+        else:
+            kept.append(entry)
+    return kept

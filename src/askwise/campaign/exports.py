@@ -7,13 +7,12 @@ import numpy as np
 import polars as pl
 
 from askwise.campaign.container import Container
-from askwise.campaign.events import Started
-from askwise.campaign.merge.headers import sheet_headers
+from askwise.campaign.events import Outcomes, Started
 from askwise.campaign.rendering import as_cells
 from askwise.campaign.settings import Settings
 from askwise.campaign.source import Source
 from askwise.campaign.state import CampaignState
-from askwise.campaign.vocabulary import Cell, Record
+from askwise.campaign.vocabulary import Cell, Record, sheet_columns
 from askwise.data import WEIGHT_COLUMN
 from askwise.progress import track
 
@@ -60,7 +59,7 @@ def states(state: CampaignState) -> pl.DataFrame:
         spelled = [state.word for state in kind]
         return pl.Series(name, spelled, dtype=pl.Enum(spelled)).gather(codes.astype(np.uint32))
 
-    records = words(sheet_headers(state)[1], state.records, Record)
+    records = words(sheet_columns(state.table_columns).status, state.records, Record)
     cells = (words(name, state.states[:, j], Cell) for j, name in enumerate(state.names))
     return pl.DataFrame([state.ids, records, *cells])
 
@@ -81,9 +80,11 @@ def restart(state: CampaignState, rows: np.ndarray, hide: np.ndarray | None, see
     """The start of a campaign on some of the rows as they are now, with the cells `hide` hidden."""
     settings = state.settings
     X = state.X[rows] if hide is None else np.where(hide, np.nan, state.X[rows])
+    roles = dict.fromkeys([settings.id_column, settings.target, settings.group])
+    others = [name for name in roles if name is not None and name not in state.names]
     frame = pl.DataFrame(
         [
-            *(state.cells(name).gather(rows) for name in (settings.id_column, settings.target)),
+            *(state.cells(name).gather(rows) for name in others),
             *(as_cells(column, values) for column, values in zip(state.columns, X.T, strict=True)),
         ]
     )
@@ -96,6 +97,16 @@ def restart(state: CampaignState, rows: np.ndarray, hide: np.ndarray | None, see
         budget=None,
         seed=seed,
     )
+    source = Source.of(frame)
+    chosen = Outcomes(state.target, state.y[rows])
     return Started(
-        settings, Source.of(frame), Container("polars"), tuple(state.columns), {}, None, 0
+        settings,
+        source,
+        Container("polars"),
+        tuple(state.columns),
+        left_out={},
+        decimal=None,
+        fingerprint=0,
+        values=source.parsed(state.names, X),
+        outcomes=chosen.without(~state.labelled[rows]),
     )

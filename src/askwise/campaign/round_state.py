@@ -1,21 +1,25 @@
 """How far the answers to one plan have come."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from askwise.campaign.events import Planned, Recorded
-from askwise.campaign.vocabulary import Cell
+from askwise.campaign.vocabulary import Cell, Record
+from askwise.data.costs import Costs
 from askwise.data.offers import Prices
 
 
 class RoundState:
     """The arrays have a row, called a slot, for each of the plan's rows."""
 
-    def __init__(self, plan: Planned, prices: Prices, charge: str) -> None:
+    def __init__(self, plan: Planned, prices: Prices, costs: Costs) -> None:
         self.plan = plan
-        self._prices, self._charge = prices, charge  # as they were when the plan was made
+        self._prices, self.costs = prices, costs  # as they were when the plan was made
         slots = np.arange(len(plan.rows))
         self.chosen = slots < plan.n_chosen
-        self.sheet = slots % plan.sheets  # dealt like cards, so every caller gets early picks
+        # Sheets take turns, so that every caller gets early picks.
+        self.sheet = slots % plan.sheets if plan.sheet_of is None else plan.sheet_of
         self.replies = np.zeros(plan.questions.shape, dtype=np.uint8)
         self.statuses = np.zeros(len(slots), dtype=np.uint8)
         self.replied = np.zeros(len(slots), dtype=bool)
@@ -52,7 +56,7 @@ class RoundState:
 
     def billable(self, slots: np.ndarray, replies: np.ndarray, statuses: np.ndarray) -> np.ndarray:
         """The questions of `slots` that these replies have to be paid for."""
-        if self._charge == "answer":
+        if self.costs.charge == "answer":
             due = replies == Cell.ANSWERED
         else:
             due = (replies > 0) | (statuses > 0)[:, None]
@@ -73,6 +77,21 @@ class RoundState:
         self.paid[slots] |= self.billable(slots, news.replies[mine], news.statuses[mine])
         self.spent += float(news.charges[mine].sum())
         self.closed |= np.isin(self.sheet, [s for n, s in news.closed if n == self.plan.number])
+
+    def drop(self, rows: np.ndarray) -> None:
+        """Expect no reply from these rows of the table, and charge nothing for that."""
+        slots = self.slots(rows)
+        self.statuses[slots[slots >= 0]] = Record.WITHDRAWN
+
+    def widen(self, count: int, prices: Prices) -> None:
+        """Make room for `count` new features, which this plan did not ask."""
+        self.plan = replace(self.plan, questions=widened(self.plan.questions, count))
+        self.replies, self.paid = widened(self.replies, count), widened(self.paid, count)
+        self._prices = prices
+
+
+def widened(matrix: np.ndarray, count: int, fill: float = 0) -> np.ndarray:
+    return np.pad(matrix, ((0, 0), (0, count)), constant_values=fill)
 
 
 def overlaid(old: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,10 @@ class Settings:
     budget: float | None
     seed: int
     reading: Mapping[str, Any]
+    group: str | None = None
+    task: str = "classification"
+    words: Mapping[str, str] = field(default_factory=dict)
+    event: str | None = None
 
 
 def checked_seed(seed: Any) -> int:

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from askwise.errors import AskwiseError
@@ -19,6 +20,11 @@ class Source:
     @classmethod
     def of(cls, frame: pl.DataFrame) -> "Source":
         return cls(frame.height, frame.to_dict())
+
+    def parsed(self, names: Iterable[str], X: np.ndarray) -> "Source":
+        """The value matrix `X` of these columns, without those that are typed numbers already."""
+        values = (pl.Series(name, X[:, j], nan_to_null=True) for j, name in enumerate(names))
+        return Source(self.height, {v.name: v for v in values if not _holds(self[v.name], v)})
 
     def __getitem__(self, name: str) -> pl.Series:
         column = self.columns[name]
@@ -40,3 +46,7 @@ class Source:
             buffer, compression_level=1, statistics=False
         )
         return buffer.getvalue()
+
+
+def _holds(cells: pl.Series, values: pl.Series) -> bool:
+    return cells.dtype.is_numeric() and cells.cast(pl.Float64).equals(values)

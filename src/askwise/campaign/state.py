@@ -10,18 +10,23 @@ import polars as pl
 from askwise.campaign.events import (
     Amended,
     Change,
+    Forgotten,
     Listing,
+    Outcomes,
     Planned,
+    Recoding,
     Recorded,
     Refreshed,
     Started,
+    Verbatim,
 )
 from askwise.campaign.rendering import appended, as_cells, as_words, spliced
 from askwise.campaign.respelling import Speller
-from askwise.campaign.round_state import RoundState, overlaid
+from askwise.campaign.round_state import RoundState, overlaid, widened
+from askwise.campaign.source import Source
 from askwise.campaign.vocabulary import Cell, Record
-from askwise.data import Column, Dropped, Encoder, read_labels
-from askwise.data.ids import id_text
+from askwise.data import Column, Dropped, Encoder, Target, read_labels
+from askwise.data.ids import find, find_records, id_text
 from askwise.data.offers import Prices
 from askwise.data.rules import inapplicable
 from askwise.progress import track
@@ -46,7 +51,9 @@ class CampaignState:
     worked out only when someone asks for them.
     """
 
-    def __init__(self, start: Started, X: np.ndarray) -> None:
+    def __init__(self, start: Started, X: np.ndarray | None = None) -> None:
+        """`X` is the value matrix of `start`, from a caller who has it already."""
+        X = _first_values(start) if X is None else X
         self.start = start
         self.settings = start.settings
         self.columns = list(start.columns)
@@ -60,22 +67,35 @@ class CampaignState:
         self.memory: dict[str, np.ndarray] = {}
         self.replaced: list[Replaced] = []
         self.listings: list[Listing] = []
+        self.comments: dict[int, list[str]] = {}  # by row
+        self.forgotten_ids: tuple[str, ...] = ()
         self._refreshes: list[Refreshed] = []
+        self._verbatim: dict[int, dict[int, str]] = {}  # by feature and row
+        self.outcomes = start.outcomes or self.read_outcomes()
+
+    def read_outcomes(self, refresh: Refreshed | None = None) -> Outcomes:
+        name = self.settings.target
+        cells = self.cells(name) if refresh is None else self.cells_after(refresh, name)
+        classes, y = read_labels(cells, self.settings.schema.codes(name))
+        return Outcomes(Target.of_classes(classes), y)
 
     def apply(self, event: Change) -> None:
+        withdrawn = np.flatnonzero(self.withdrawn)
         match event:
             case Planned():
-                self.rounds.append(RoundState(event, self.prices, self.settings.costs.charge))
+                self.rounds.append(RoundState(event, self.prices, self.settings.costs))
                 self.memory |= event.memory
             case Recorded():
                 self._record(event)
             case Refreshed():
                 self._refresh(event)
             case Amended():
-                self._redefine(event.columns)
-                self.settings = event.settings
-                self._forget("prices")
-        self._forget("states")
+                self._amend(event)
+            case Forgotten():
+                self._forget(event)
+        if not np.array_equal(withdrawn, np.flatnonzero(self.withdrawn)):
+            self._relabel()
+        self._invalidate("states")
 
     @cached_property
     def states(self) -> np.ndarray:
@@ -99,16 +119,62 @@ class CampaignState:
     def id_texts(self) -> pl.Series:
         return id_text(self.ids)
 
+    @property
+    def withdrawn(self) -> np.ndarray:
+        """Mask of the records whose values must not be used."""
+        return np.asarray(self.records == Record.WITHDRAWN)
+
     @cached_property
+    def _usable_outcomes(self) -> Outcomes:
+        return self.outcomes.without(self.withdrawn) if self.withdrawn.any() else self.outcomes
+
+    @property
+    def target(self) -> Target:
+        """Without any class that only withdrawn records have."""
+        return self._usable_outcomes.target
+
+    @property
+    def y(self) -> np.ndarray:
+        """Each row's label, as `Target` describes. A withdrawn record has none."""
+        return self._usable_outcomes.y
+
+    @property
     def labels(self) -> tuple[np.ndarray, np.ndarray]:
-        """The classes, and each row's position among them or -1."""
-        target = self.settings.target
-        return read_labels(self.cells(target), self.settings.schema.codes(target))
+        return self.target.classes, self.y
 
     @property
     def labelled(self) -> np.ndarray:
-        """Which rows have a label."""
-        return self.labels[1] >= 0
+        """Mask of the rows that have a label."""
+        return self.target.labelled(self.y)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """Each row's group, counted from 0. A row without one is a group of its own."""
+        if self.settings.group is None:
+            return np.arange(len(self.X))
+        keys = id_text(self.cells(self.settings.group))
+        first = np.where(keys.is_null().to_numpy(), np.arange(len(keys)), find(keys, keys))
+        return np.unique(first, return_inverse=True)[1]
+
+    @property
+    def table_columns(self) -> list[str]:
+        """The names of all the table's columns, with those that were added last."""
+        return list(self.start.source.columns)
+
+    def forgotten(self, ids: pl.Series) -> np.ndarray:
+        """Mask of the ID texts that name a record which was erased."""
+        if not self.forgotten_ids:
+            return np.zeros(len(ids), dtype=bool)
+        # An erased record that came with a refresh which was undone is not in the table.
+        known = pl.concat([self.id_texts, pl.Series(self.forgotten_ids)]).unique(
+            maintain_order=True
+        )
+        rows = find_records(known, ids, self.ids.dtype.is_numeric())
+        return np.asarray((rows >= 0) & known.is_in(self.forgotten_ids).to_numpy()[rows])
+
+    def round_of(self, plan: Planned) -> RoundState | None:
+        """The round of a plan, unless the plan was undone."""
+        return next((each for each in self.rounds if each.plan.rows is plan.rows), None)
 
     @cached_property
     def prices(self) -> Prices:
@@ -162,8 +228,11 @@ class CampaignState:
         places[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
         return places
 
-    def cells(self, name: str) -> pl.Series:
-        """One of the table's columns as it is now. What was not answered is as it was given."""
+    def cells(self, name: str, verbatim: bool = True) -> pl.Series:
+        """One of the table's columns as it is now. What was not answered is as it was given.
+
+        Without `verbatim`, an answer such as "<0.5" is the number at its limit.
+        """
         cells = self._given(name)
         if name not in self.names:
             return self.start.container.typed(cells)
@@ -171,32 +240,41 @@ class CampaignState:
         rows = np.flatnonzero(self.written[:, j])
         column, values = self.columns[j], self.X[rows, j]
         if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
-            return spliced(cells, rows, as_words(column, values, self.start.decimal))
-        return spliced(cells, rows, as_cells(column, values))
+            cells = spliced(cells, rows, as_words(column, values, self.start.decimal))
+        else:
+            cells = spliced(cells, rows, as_cells(column, values))
+        if verbatim and (texts := self._verbatim.get(j)):
+            cells = spliced(cells, np.array(list(texts)), pl.Series(list(texts.values())))
+        return cells
+
+    def cells_after(self, refresh: Refreshed, name: str) -> pl.Series:
+        """A column that is no feature, as it will be after `refresh`."""
+        return self.start.container.typed(_refreshed(self._given(name), refresh))
 
     def speller(self, j: int) -> Speller:
-        """The spellings that the table gave to the values of one feature."""
+        return Speller(self.columns[j], *self.as_given(j), self.start.decimal)
+
+    def as_given(self, j: int) -> tuple[pl.Series, np.ndarray]:
+        """The cells that the table gave for one feature, and the values that they were read as."""
         first = self.X[:, j].copy()
         for old in reversed(self.replaced):
             if old.column == j:
                 first[old.rows] = old.values
         first[self.gaps_first[:, j]] = np.nan
-        return Speller(self.columns[j], self._given(self.names[j]), first, self.start.decimal)
+        return self._given(self.names[j]), first
 
     def _given(self, name: str) -> pl.Series:
         cells = self.start.source[name]
         for refresh in self._refreshes:
-            given = name in refresh.added.columns
-            blank = cells.clear(refresh.added.height)
-            cells = appended(cells, refresh.added[name] if given else blank)
-            if name in refresh.others.columns:
-                new = refresh.others[name]
-                cells = spliced(cells, refresh.rows[new.is_not_null().to_numpy()], new.drop_nulls())
+            cells = _refreshed(cells, refresh)
         return cells
 
     def _record(self, news: Recorded) -> None:
         self._redefine(news.columns)
         self._write(news.rows, news.values, by_merge=True, withdrawn=news.withdrawn)
+        self._keep_verbatim(news.verbatim)
+        for row, comment in news.comments:
+            self.comments.setdefault(row, []).append(comment)
         # A word beside a value that stays concerns only the round that asked.
         stands = np.isnan(self.X[news.rows]) | (news.replies == Cell.ANSWERED)
         self.replies[news.rows] = overlaid(self.replies[news.rows], news.replies * stands)
@@ -219,11 +297,53 @@ class CampaignState:
             self.replies = np.pad(self.replies, ((0, count), (0, 0)))
             self.records = np.pad(self.records, (0, count))
         self._write(news.rows, news.values, by_merge=False)
+        self._keep_verbatim(news.verbatim)
         self.written[old:] &= ~np.isin(self.names, list(news.added.columns))
         self._refreshes.append(news)
-        if count or self.settings.target in news.others.columns:
-            self.memory = {}  # strategies keep arrays with a row per labelled record
-            self._forget("ids", "id_texts", "labels", "prices")
+        self._invalidate("groups")
+        if count:
+            self._invalidate("ids", "id_texts", "prices")
+        if news.outcomes is not None:
+            self.outcomes = news.outcomes
+            self._relabel()
+
+    def _amend(self, amended: Amended) -> None:
+        self.settings = amended.settings
+        self._redefine(amended.columns)
+        for recoding in amended.recoded:
+            self._recode(recoding)
+        if amended.added:
+            self._add_columns(amended.added)
+        self._invalidate("prices")
+
+    def _add_columns(self, columns: tuple[Column, ...]) -> None:
+        source, count = self.start.source, len(columns)
+        dtype = pl.String if self.start.container.kind == "file" else pl.Null
+        blank = pl.Series(dtype=dtype).clear(source.height)
+        cells = {**source.columns, **{column.name: blank for column in columns}}
+        self.start = replace(self.start, source=Source(source.height, cells))
+        self.columns += columns
+        self.names += [column.name for column in columns]
+        self.X, self.gaps_first = widened(self.X, count, np.nan), widened(self.gaps_first, count, 1)
+        self.written, self.replies = widened(self.written, count), widened(self.replies, count)
+        for each in self.rounds:
+            each.widen(count, Prices(each.costs, self.names, self.id_texts))
+        self.memory = {}
+
+    def _forget(self, erasure: Forgotten) -> None:
+        self.forgotten_ids += erasure.ids
+        rows = np.flatnonzero(self.id_texts.is_in(erasure.ids).to_numpy())
+        self.records[rows], self.replies[rows] = Record.WITHDRAWN, Cell.OPEN
+        for each in self.rounds:
+            each.drop(rows)
+
+    def _relabel(self) -> None:
+        self.memory = {}  # strategies keep arrays with a row per labelled record
+        self._invalidate("_usable_outcomes")
+
+    def _keep_verbatim(self, verbatim: Verbatim) -> None:
+        for row, j, text in verbatim:
+            self._verbatim.setdefault(j, {})[row] = text
 
     def _write(
         self,
@@ -238,31 +358,35 @@ class CampaignState:
         for j in np.flatnonzero(lost.any(axis=0)).tolist():
             at = lost[:, j]
             self.replaced.append(Replaced(j, rows[at], before[at, j], len(self.rounds), by_merge))
+        for j, texts in self._verbatim.items():
+            for row in rows[touched[:, j]].tolist():
+                texts.pop(row, None)
         self._own_values()
         self.X[rows] = np.where(touched, values, before)
         self.written[rows] = given | (self.written[rows] & ~touched)
 
     def _redefine(self, columns: tuple[Column, ...]) -> None:
         for column in columns:
-            j = self.names.index(column.name)
-            if self.columns[j].kind in ("numeric", "date") and column.kind == "text":
-                self._recode(j, column)
-            self.columns[j] = column
+            self.columns[self.names.index(column.name)] = column
 
-    def _recode(self, j: int, column: Column) -> None:
-        speller = self.speller(j)
+    def held(self, j: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The rows and values of one feature: those now, then those that each change replaced."""
+        former = [(old.rows, old.values) for old in self.replaced if old.column == j]
+        return [(np.arange(len(self.X)), self.X[:, j]), *former]
+
+    def _recode(self, recoding: Recoding) -> None:
         self._own_values()
-        self.X[:, j] = column.read(speller.words(np.arange(len(self.X)), self.X[:, j]))[0]
-        for old in self.replaced:
-            if old.column == j:
-                old.values[:] = column.read(speller.words(old.rows, old.values))[0]
+        start = 0
+        for _, values in self.held(recoding.column):
+            values[:] = recoding.values[start : start + len(values)]
+            start += len(values)
 
     def _own_values(self) -> None:
         """`X` is handed out without a copy, and locked. Whoever holds it keeps it as it was."""
         if not self.X.flags.writeable:
             self.X = self.X.copy()
 
-    def _forget(self, *names: str) -> None:
+    def _invalidate(self, *names: str) -> None:
         for name in names:
             vars(self).pop(name, None)
 
@@ -277,6 +401,29 @@ def read_values(start: Started, dropped: Dropped) -> np.ndarray:
         encoder = Encoder(names, columns, {}, start.settings.schema)
         X[:, left : left + width] = encoder.encode(start.source.select(names), dropped)
     return X
+
+
+def _first_values(start: Started) -> np.ndarray:
+    """The value matrix at the start, from the stored values."""
+    if start.values is None:
+        return read_values(start, Dropped())
+    X = np.empty((start.source.height, len(start.columns)))
+    width = max(1, _BLOCK_CELLS // len(X))
+    for left in track(range(0, X.shape[1], width), "Loading the values"):
+        names = [column.name for column in start.columns[left : left + width]]
+        block = [(start.values if n in start.values.columns else start.source)[n] for n in names]
+        X[:, left : left + width] = pl.DataFrame(block).cast(pl.Float64).to_numpy()
+    return X
+
+
+def _refreshed(cells: pl.Series, refresh: Refreshed) -> pl.Series:
+    """A column with the rows that `refresh` adds, and with its changes if it is no feature."""
+    name, added = cells.name, refresh.added
+    cells = appended(cells, added[name] if name in added.columns else cells.clear(added.height))
+    if name in refresh.others.columns:
+        new = refresh.others[name]
+        cells = spliced(cells, refresh.rows[new.is_not_null().to_numpy()], new.drop_nulls())
+    return cells
 
 
 def _as_feature(column: Column) -> Column:

@@ -7,21 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from askwise.campaign.arrays import complete_rows, open_cells
-from askwise.campaign.events import Amended, Planned, Recorded, Refreshed, Started, Undone
-from askwise.campaign.ledger import Entry, in_force
+from askwise.campaign.events import Entry, Recorded, Undone, in_force
 from askwise.campaign.round_state import RoundState
 from askwise.campaign.state import CampaignState
 from askwise.campaign.vocabulary import Cell, Record
 from askwise.data.rules import inapplicable
-
-_ACTIONS = {
-    Started: "start",
-    Planned: "plan",
-    Recorded: "merge",
-    Refreshed: "refresh",
-    Amended: "amend",
-    Undone: "undo",
-}
 
 
 @dataclass(frozen=True)
@@ -186,9 +176,7 @@ def _silent_by_caller(state: CampaignState, merges: list[Recorded]) -> Counter[s
 def _step(entry: Entry, kept: bool) -> Step:
     event = entry.event
     summary = str(event).removeprefix("the ")
-    return Step(
-        entry.at, _ACTIONS[type(event)], summary, not kept and not isinstance(event, Undone)
-    )
+    return Step(entry.at, event.action, summary, not kept and not isinstance(event, Undone))
 
 
 def _rate(answered: int, tried: int) -> float | None:

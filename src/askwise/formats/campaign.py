@@ -1,77 +1,109 @@
-"""An event as JSON and a list of binary parts, and back. Unpacking runs no code from the file."""
+"""What a campaign file stores of each event: JSON, and a list of binary parts."""
 
-import io
 import json
 import zlib
 from collections.abc import Sequence
-from dataclasses import fields
-from typing import Any, get_args
+from typing import Any
 
-import numpy as np
-
+from askwise.campaign import events
 from askwise.campaign.container import Container
-from askwise.campaign.events import Event, Listing
+from askwise.campaign.events import Event
 from askwise.campaign.settings import Settings
 from askwise.campaign.source import Source
-from askwise.data import Column, Schema
 from askwise.data.costs import Costs
 from askwise.errors import AskwiseError
 from askwise.files.limits import CELLS, check_shape
+from askwise.formats import columns
+from askwise.formats.codec import Codec, Converted, Fields, Migration, NotStorableError, Stored
 from askwise.progress import track
 
-_TYPE = "\0"  # the key that names an object's type, which no column's name is taken for
-_PLAIN = {
-    cls.__name__: cls for cls in (*get_args(Event), Column, Container, Listing, Schema, Settings)
-}
-_LARGEST_ARRAY = 8 * CELLS + 1024
+VERSION = 2
+ERASURE = '{"object": ["Forgotten"'  # how the JSON of that event starts
+_PARQUET = b"PAR1"  # starts a part that is compressed already
+_LARGEST_ARRAY = 8 * CELLS + 1024  # in bytes
+
+
+def _table_fields(table: Source) -> Fields:
+    names = track(list(table.columns), "Saving the table")
+    return {"height": table.height, "columns": {name: table.packed(name) for name in names}}
+
+
+def _table(fields: Fields) -> Source:
+    check_shape(fields["height"], len(fields["columns"]), "The campaign's table")
+    return Source(fields["height"], dict(fields["columns"]))
+
+
+_CODEC = Codec(
+    [
+        *columns.STORED,
+        Converted("Table", Source, _table_fields, _table),
+        Converted("Costs", Costs, Costs.to_dict, Costs.from_dict),
+        Stored(
+            "Container",
+            Container,
+            "kind dtypes numbered indexed_by index levels id_types text_ids",
+        ),
+        Stored(
+            "Settings",
+            Settings,
+            "target id_column generated_ids schema ask show notes not_applicable costs budget seed "
+            "reading group task words event",
+        ),
+        Stored("Outcomes", events.Outcomes, "target y"),
+        Stored("Recoding", events.Recoding, "column rows values"),
+        Stored("Listing", events.Listing, "rows rounds gists"),
+        Stored(
+            "Started",
+            events.Started,
+            "settings source container columns left_out decimal fingerprint separator values "
+            "outcomes",
+        ),
+        Stored(
+            "Planned",
+            events.Planned,
+            "number strategy rows n_chosen questions sheets with_reserves cost budget labelled "
+            "classes chances memory eligible shares sheet_of sheet_names terms",
+        ),
+        Stored(
+            "Recorded",
+            events.Recorded,
+            "rows rounds values replies statuses charges columns closed name by listing withdrawn "
+            "reinstated verbatim comments",
+        ),
+        Stored(
+            "Refreshed",
+            events.Refreshed,
+            "added rows values others columns name outcomes verbatim",
+        ),
+        Stored("Amended", events.Amended, "settings columns what recoded added"),
+        Stored("Undone", events.Undone, "what"),
+        Stored("Forgotten", events.Forgotten, "ids"),
+        Stored("Erased", events.Erased, "action summary"),
+    ]
+)
 
 
 def pack(event: Event) -> tuple[str, list[bytes]]:
-    parts: list[bytes] = []
-
-    def keep(part: bytes) -> int:
-        parts.append(part)
-        return len(parts) - 1
-
-    def plain(value: Any) -> Any:
-        if isinstance(value, np.ndarray) and value.dtype != object:
-            np.save(buffer := io.BytesIO(), value, allow_pickle=False)
-            return {_TYPE: "array", "part": keep(zlib.compress(buffer.getbuffer(), 1))}
-        if isinstance(value, Source):
-            names = track(list(value.columns), "Saving the table")
-            columns = [(name, keep(value.packed(name))) for name in names]
-            return {_TYPE: "table", "height": value.height, "columns": columns}
-        if isinstance(value, Costs):
-            return {_TYPE: "Costs", **value.to_dict()}
-        if _PLAIN.get(type(value).__name__) is type(value):
-            content = {f.name: getattr(value, f.name) for f in fields(value) if f.compare}
-            return {_TYPE: type(value).__name__, **content}
-        raise AskwiseError(f"A campaign file cannot hold the {type(value).__name__} {value!r}.")
-
-    return json.dumps(event, default=plain), parts
+    try:
+        tree, parts = _CODEC.encode(event)
+    except NotStorableError as error:
+        (value,) = error.args
+        message = f"A campaign file cannot hold the {type(value).__name__} {value!r}."
+        raise AskwiseError(message) from None
+    return json.dumps(tree), [p if p.startswith(_PARQUET) else zlib.compress(p, 1) for p in parts]
 
 
 def unpack(text: str, parts: Sequence[bytes]) -> Event:
-    def revive(node: dict[str, Any]) -> Any:
-        match node.pop(_TYPE, None):
-            case None:
-                return node
-            case "array":
-                content = zlib.decompressobj().decompress(parts[node["part"]], _LARGEST_ARRAY)
-                return np.load(io.BytesIO(content), allow_pickle=False)
-            case "table":
-                check_shape(node["height"], len(node["columns"]), "The campaign's table")
-                return Source(node["height"], {name: parts[at] for name, at in node["columns"]})
-            case "Costs":
-                return Costs.from_dict(node)
-            case name:
-                return _PLAIN[name](**{key: _frozen(value) for key, value in node.items()})
+    return decode(json.loads(text), parts)
 
-    event = json.loads(text, object_hook=revive)
+
+def decode(tree: Any, parts: Sequence[bytes], migration: Migration | None = None) -> Event:
+    def part(at: int) -> bytes:
+        if parts[at].startswith(_PARQUET):
+            return parts[at]
+        return zlib.decompressobj().decompress(parts[at], _LARGEST_ARRAY)
+
+    event = _CODEC.decode(tree, part, migration)
     if not isinstance(event, Event):
         raise TypeError("an entry holds no event")
     return event
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
