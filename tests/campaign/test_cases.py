@@ -115,7 +115,7 @@ def test_a_conflict_needs_overwrite_and_a_blank_erases_nothing():
     campaign = Campaign(table, "y", "id")
     campaign.plan(rows=1, strategy="random")
     sheet = answer("R04", weight="15", height=None, age="4")
-    with pytest.raises(ProblemsError, match=r"'weight': R04 has 12.5 .* 15 here.*--overwrite"):
+    with pytest.raises(ProblemsError, match=r"'weight': R04 has 12.5 .* 15 here.*overwrite=True"):
         campaign.record(sheet)
     assert campaign.table.equals(table)
     assert campaign.record(sheet, overwrite=True).overwritten == 1
@@ -286,11 +286,11 @@ def test_a_vendors_own_file(gappy):
     first, second = campaign.plan(rows=2, strategy="random").ids
     theirs = pl.DataFrame({"Cust": [first, second, "X1"], "INC": ["52000", "-1", "junk"]})
     told = {"mapping": {"cust": "id", "INC": "income"}, "missing": {"inc": [-1]}}
-    with pytest.raises(AskwiseError, match=r"no ID column 'id'.*--map"):
+    with pytest.raises(AskwiseError, match=r"no ID column 'id'.*mapping="):
         campaign.record(theirs)
-    with pytest.raises(AskwiseError, match=r"None of the campaign's features.*'INC'.*--add-column"):
+    with pytest.raises(AskwiseError, match=r"None of the campaign's features.*'INC'.*add_columns="):
         campaign.record(theirs, mapping={"Cust": "id"})
-    with pytest.raises(ProblemsError, match=r"'X1' is not in the table.*--skip-unknown"):
+    with pytest.raises(ProblemsError, match=r"'X1' is not in the table.*skip_unknown="):
         campaign.record(theirs, **told)
     assert campaign.record(theirs, **told, skip_unknown=True).skipped_ids == ["X1"]
     assert cell(campaign, first, "income") == 52000

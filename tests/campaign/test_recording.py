@@ -140,7 +140,7 @@ def test_every_problem_is_listed_by_its_line(tmp_path, gappy):
         "also in line 3",
         "blank",
         "not in the table",
-        "--overwrite",
+        "overwrite=True",
         "status",
         "0 to 50",
     ]
@@ -196,7 +196,7 @@ def test_what_a_spreadsheet_reformats_is_no_conflict(cells, returned):
 )
 def test_a_small_difference_is_a_conflict(known, given):
     campaign = Campaign({"id": ["a", "b"], "x": [known, 1], "y": [0, 1]}, "y", "id")
-    with pytest.raises(ProblemsError, match="--overwrite"):
+    with pytest.raises(ProblemsError, match="overwrite=True"):
         campaign.record({"id": ["a"], "x": [given]})
 
 
@@ -320,6 +320,50 @@ def test_answers_without_rows_are_pointed_out(truth, gappy):
 def test_ids_given_twice_must_agree():
     table = pl.DataFrame({"id": [1, 2], "x": [None, None], "y": [0, 1]})
     campaign, answers = Campaign(table, "y", "id"), {"id": [1, 2], "x": [10, 20]}
-    with pytest.raises(AskwiseError, match="ids= differs"):
+    with pytest.raises(AskwiseError, match="IDs given differ"):
         campaign.record(answers, ids=[2, 1])
     assert campaign.record(answers, ids=[1, 2]).answered == 2
+
+
+@pytest.fixture
+def shuffled(truth):
+    """A pandas frame without IDs, whose index is not its positions."""
+    return pd.DataFrame(truth.drop("id").to_dict(as_series=False)).sample(frac=1, random_state=0)
+
+
+def test_rows_selected_by_label_in_place_of_position_are_refused(shuffled):
+    campaign = Campaign(shuffled.assign(size=np.nan), "y")
+    ids = campaign.plan(10, strategy="random").ids
+    with pytest.raises(AskwiseError, match=r"index contradicts.*iloc"):
+        campaign.record(shuffled.loc[ids, ["size"]], ids=ids)
+    assert campaign.record(shuffled.iloc[ids], ids=ids).answered == 10
+    assert not campaign.record(shuffled.iloc[ids].reset_index(drop=True), ids=ids).changed
+    pd.testing.assert_frame_equal(campaign.table.iloc[ids], shuffled.iloc[ids])
+
+
+@pytest.mark.parametrize("known", [list("abc"), [30, 10, 20]])
+def test_an_index_of_ids_in_another_order_is_refused(known):
+    campaign = Campaign({"id": known, "x": [None, None, 1], "y": [0, 1, 0]}, "y", "id")
+    answers = pd.DataFrame({"x": [5, 6]}, index=known[:2])
+    with pytest.raises(AskwiseError, match="index contradicts"):
+        campaign.record(answers, ids=known[1::-1])
+    assert campaign.record(answers, ids=known[:2]).answered == 2
+    assert not campaign.record(answers.set_axis([20, 7]), ids=known[:2]).changed
+
+
+def test_each_problem_is_a_notice_with_its_place_and_its_options(gappy):
+    with pytest.raises(ProblemsError) as caught:
+        Campaign(gappy, "y", "id").record({"id": ["R30", "Z"], "size": [1, 2]})
+    assert [(n.place, n.code, n.options[0].name) for n in caught.value.notices] == [
+        ("the answers, row 1, column 'size'", "conflict", "overwrite"),
+        ("the answers, row 2, column 'id'", "unknown-id", "skip_unknown"),
+    ]
+
+
+def test_a_withdrawal_overrides_an_exclusion_and_not_the_other_way(gappy):
+    campaign = Campaign(gappy, "y", "id")
+    campaign.record({"id": ["R00", "R01"], "status": ["excluded", "Consent withdrawn"]})
+    assert campaign.states["status"][:2].to_list() == ["excluded", "withdrawn"]
+    receipt = campaign.record({"id": ["R00", "R01"], "status": ["withdrawn", "excluded"]})
+    assert (receipt.records, receipt.withdrawn_records) == (1, 1)
+    assert campaign.states["status"][:2].to_list() == ["withdrawn", "withdrawn"]

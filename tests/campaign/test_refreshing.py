@@ -41,10 +41,12 @@ def test_changed_values_and_labels_need_overwrite():
         "phone": ["1", None, "5", "4"],
         "y": [None, "p", " P", "q"],
     }
-    with pytest.raises(ProblemsError, match=r"(?s)a has 1 .* 9 here.*b has q .* p here"):
+    with pytest.raises(
+        ProblemsError, match=r"(?s)a has 1 .* 9 here.*b has q .* p here.*c has 3 .* 5 here"
+    ):
         campaign.refresh(newer)
     assert campaign.refresh(newer, overwrite=True, dry_run=True).labels == 2
-    assert campaign.refresh(newer, overwrite=True).overwritten == 2
+    assert campaign.refresh(newer, overwrite=True).overwritten == 3
     assert campaign.table.drop("id").rows() == [
         (9, "1", "p"),
         (2, "2", "p"),
@@ -90,5 +92,15 @@ def test_a_new_column_is_pointed_out(truth):
 
 
 def test_generated_ids_cannot_be_refreshed(truth):
-    with pytest.raises(AskwiseError, match="--id"):
+    with pytest.raises(AskwiseError, match="id_column"):
         Campaign(truth.drop("id"), "y").refresh(truth)
+
+
+def test_an_older_export_reverts_nothing_in_silence(truth):
+    older = truth.with_columns(phone=pl.lit("555-0100"), site=pl.lit("north"))
+    campaign = Campaign(older, "y", "id", show="phone", schema={"ignore": "site"})
+    campaign.refresh({"id": ["R00"], "phone": ["555-0199"], "site": ["south"]}, overwrite=True)
+    with pytest.raises(ProblemsError, match="R00 has 555-0199 in the campaign and 555-0100 here"):
+        campaign.refresh(older)
+    with pytest.warns(AskwiseWarning, match="'site'.*were kept"):
+        assert not campaign.refresh(older.drop("phone")).changed

@@ -11,7 +11,8 @@ import polars as pl
 
 from askwise.campaign.container import Container
 from askwise.campaign.events import Started
-from askwise.campaign.merge.cells import mark_of, with_spellings
+from askwise.campaign.merge.match import check_distinct
+from askwise.campaign.merge.parse import mark_of, with_boolean_words
 from askwise.campaign.settings import Settings, checked_seed, review_costs
 from askwise.campaign.source import Source
 from askwise.campaign.state import CampaignState, read_values
@@ -28,7 +29,7 @@ from askwise.data import (
     several,
 )
 from askwise.data.costs import Costs, amount
-from askwise.data.ids import GENERATED_ID, check_distinct, id_text
+from askwise.data.ids import GENERATED_ID, id_text
 from askwise.data.rules import checked_rules
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import Located
@@ -91,7 +92,7 @@ def begin(
         seed=checked_seed(seed),
         reading=dict(reading),
     )
-    columns = tuple(with_spellings(column, frame[column.name]) for column in encoder.columns)
+    columns = tuple(with_boolean_words(column, frame[column.name]) for column in encoder.columns)
     decimal = schema.decimal or mark_of(frame, columns)
     start = Started(
         settings,

@@ -102,6 +102,7 @@ def _show(receipt: "Receipt", dry_run: bool, close: bool) -> None:
         "cells not applicable": receipt.not_applicable,
         "records unreachable": receipt.unreachable,
         "records excluded": receipt.excluded,
+        "records withdrawn": receipt.withdrawn_records,
         "records no longer excluded": receipt.reinstated,
         "records that no plan asked for": receipt.unplanned,
         "records free to be planned again": receipt.reopened,

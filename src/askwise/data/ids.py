@@ -3,8 +3,7 @@
 import numpy as np
 import polars as pl
 
-from askwise.data import as_text
-from askwise.files.problems import Problems
+from askwise.data.parsing import as_text
 
 GENERATED_ID = "askwise_id"
 
@@ -33,7 +32,7 @@ def find(known: pl.Series, wanted: pl.Series) -> np.ndarray:
 
 
 def find_records(known: pl.Series, wanted: pl.Series, numbers: bool) -> np.ndarray:
-    """As `find`, forgiving letter case where that leaves no doubt, and zeros before `numbers`."""
+    """As `find`, ignoring case where that leaves no doubt, and the leading zeros of `numbers`."""
     rows = find(known, wanted)
     if (lost := rows < 0).any():
         loose = _loose(known, numbers)
@@ -47,30 +46,6 @@ def find_lookalikes(known: pl.Series, wanted: pl.Series, among: np.ndarray) -> n
         return np.full(len(wanted), -1)
     rows = find(_loose(known.filter(among), True), _loose(wanted, True))
     return np.where(rows < 0, -1, np.flatnonzero(among)[rows])
-
-
-def altered(given: str, original: str) -> str:
-    """What to say of an ID that a spreadsheet seems to have changed."""
-    return (
-        f"the ID {given!r} seems to be {original!r}, altered by a spreadsheet. Put it back, and "
-        "keep the ID column as text."
-    )
-
-
-def check_distinct(ids: pl.Series, problems: Problems, among: np.ndarray | None = None) -> None:
-    """Note each row that has no ID, or that of an earlier row of the mask `among`."""
-    blank = ids.is_null().to_numpy()
-    ids = ids if among is None else ids.set(pl.Series(~among), None)
-    problems.add(blank, lambda _: "the ID is blank. Fill it in, or delete the row.")
-    if (again := (~ids.is_first_distinct() & ids.is_not_null()).to_numpy()).any():
-        table, first = problems.table, find(ids, ids)
-        problems.add(
-            again,
-            lambda row: (
-                f"the ID {ids[row]!r} is also in {table.unit} {table.lines[first[row]]}. Keep one "
-                "row per record."
-            ),
-        )
 
 
 def check_keys(fingerprint: int, rounds: np.ndarray | int, rows: np.ndarray) -> pl.Series:

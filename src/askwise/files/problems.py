@@ -6,24 +6,35 @@ import numpy as np
 
 from askwise.errors import AskwiseError
 from askwise.files.located import Located
-from askwise.notices import Option
+from askwise.notices import Notice, Option
 from askwise.text import counted
 
 MOST_LISTED = 500
 
 
 class ProblemsError(AskwiseError):
-    """Mistakes in a table, of which `problems` names up to 500 by place. Nothing was changed."""
+    """Mistakes in a table. Nothing was changed.
 
-    def __init__(self, name: str, problems: list[str], count: int) -> None:
+    Attributes:
+        name: The file, or what the table is called.
+        notices: The first 500 problems in the order of the rows, each with its place.
+        count: How many there are in all.
+    """
+
+    def __init__(self, name: str, notices: list[Notice], count: int) -> None:
         super().__init__(f"Found {counted(count, 'problem')} in {name}.", code="problems")
-        self.args = (name, problems, count)
-        self.name, self.problems, self.count = name, problems, count
+        self.args = (name, notices, count)
+        self.name, self.notices, self.count = name, notices, count
+
+    @property
+    def problems(self) -> list[str]:
+        """The notices as text."""
+        return [str(notice) for notice in self.notices]
 
     def spelled(self, spell: Callable[[Option], str]) -> str:
         lines = [f"Nothing was changed. Found {counted(self.count, 'problem')} in {self.name}:"]
-        lines += [f"- {problem}" for problem in self.problems]
-        if more := self.count - len(self.problems):
+        lines += [f"- {notice.spelled(spell)}" for notice in self.notices]
+        if more := self.count - len(self.notices):
             lines.append(f"- and {more:,} more.")
         return "\n".join(lines)
 
@@ -33,18 +44,30 @@ class Problems:
 
     def __init__(self, table: Located) -> None:
         self.table = table
-        self._found: list[tuple[int, str]] = []
+        self._found: list[tuple[int, Notice]] = []
         self._count = 0
 
-    def add(self, rows: np.ndarray, describe: Callable[[int], str]) -> None:
-        """Note a problem in each row of the mask `rows`."""
+    def add(
+        self,
+        rows: np.ndarray,
+        describe: Callable[[int], str | Notice],
+        *options: Option,
+        code: str = "cell",
+        column: str | None = None,
+    ) -> None:
+        """Note a problem in each row of the mask `rows`, as `describe` tells it for that row."""
         positions = np.flatnonzero(rows)
         self._count += len(positions)
-        room = MOST_LISTED - len(self._found)
-        self._found += [(row, describe(row)) for row in positions[:room].tolist()]
+        for row in positions[: MOST_LISTED - len(self._found)].tolist():
+            told = describe(row)
+            if isinstance(told, str):
+                told = Notice(code, told)
+            place = self.table.place(row) + ("" if column is None else f", column {column!r}")
+            self._found.append(
+                (row, Notice(told.code, told.message, told.options + options, place))
+            )
 
     def raise_any(self) -> None:
         if self._count:
             self._found.sort(key=lambda found: found[0])
-            lines = [f"{self.table.place(row)}, {problem}" for row, problem in self._found]
-            raise ProblemsError(self.table.name, lines, self._count)
+            raise ProblemsError(self.table.name, [notice for _, notice in self._found], self._count)

@@ -19,8 +19,9 @@ class Receipt:
     not_applicable: int
     overwritten: int
     withdrawn: int
-    unreachable: int  # records, as are the next five
+    unreachable: int  # records, as are the next six
     excluded: int
+    withdrawn_records: int
     reinstated: int
     unplanned: int  # on no plan: taken as filled in elsewhere, and not charged
     reopened: int  # closed with questions unanswered, and free to be planned again
@@ -31,24 +32,25 @@ class Receipt:
     ignored_columns: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, news: Recorded) -> "Receipt":
+    def of(cls, event: Recorded) -> "Receipt":
         """With the counts that can be told from the event alone."""
         return cls(
-            changed=news.changes,
-            records=news.n_records,
-            answered=int((news.replies == Cell.ANSWERED).sum()),
-            refused=int((news.replies == Cell.REFUSED).sum()),
-            unknown=int((news.replies == Cell.UNKNOWN).sum()),
-            not_applicable=int((news.replies == Cell.NOT_APPLICABLE).sum()),
+            changed=event.changes,
+            records=event.n_records,
+            answered=int((event.replies == Cell.ANSWERED).sum()),
+            refused=int((event.replies == Cell.REFUSED).sum()),
+            unknown=int((event.replies == Cell.UNKNOWN).sum()),
+            not_applicable=int((event.replies == Cell.NOT_APPLICABLE).sum()),
             overwritten=0,
-            withdrawn=0 if news.withdrawn is None else int(news.withdrawn.sum()),
-            unreachable=int((news.statuses == Record.UNREACHABLE).sum()),
-            excluded=int((news.statuses == Record.EXCLUDED).sum()),
-            reinstated=len(news.reinstated),
-            unplanned=int((news.rounds == 0).sum()),
+            withdrawn=0 if event.withdrawn is None else int(event.withdrawn.sum()),
+            unreachable=int((event.statuses == Record.UNREACHABLE).sum()),
+            excluded=int((event.statuses == Record.EXCLUDED).sum()),
+            withdrawn_records=int((event.statuses == Record.WITHDRAWN).sum()),
+            reinstated=len(event.reinstated),
+            unplanned=int((event.rounds == 0).sum()),
             reopened=0,
             pending=0,
-            cost=round(float(news.charges.sum()), 10),
+            cost=round(float(event.charges.sum()), 10),
         )
 
     def then(self, later: "Receipt") -> "Receipt":
@@ -79,12 +81,12 @@ class Refresh:
     ignored_columns: list[str]
 
 
-def count_pending(receipt: Receipt, news: Recorded, after: CampaignState) -> Receipt:
-    """The receipt with what `news` left pending, and what it opened again by closing sheets."""
+def count_pending(receipt: Receipt, event: Recorded, after: CampaignState) -> Receipt:
+    """The receipt with what `event` left pending, and what it opened again by closing sheets."""
     reopened = 0
-    for number, sheet in news.closed:
-        tally = after.rounds[number - 1]
-        rows = tally.plan.rows[tally.taken & (tally.sheet == sheet)]
+    for number, sheet in event.closed:
+        round = after.rounds[number - 1]
+        rows = round.plan.rows[round.taken & (round.sheet == sheet)]
         rows = rows[after.records[rows] == Record.ACTIVE]
         reopened += int((after.states[rows] == Cell.OPEN).any(axis=1).sum())
     pending = int((after.states == Cell.PENDING).any(axis=1).sum())

@@ -1,5 +1,6 @@
 """Answers that come again, come late, or are taken back."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -31,29 +32,57 @@ def size(value, record="R00"):
 
 
 @pytest.mark.parametrize(
-    "again", [JANUARY, JANUARY.reverse(), JANUARY.head(15)], ids=["same", "sorted", "part"]
+    "again", [JANUARY, JANUARY.reverse(), JANUARY.head(10)], ids=["same", "sorted", "part"]
 )
-def test_a_repeated_file_does_not_answer_a_retry(retried, again):
-    with pytest.warns(AskwiseWarning, match="For 10 records of round 2.*--round 2"):
-        receipt = retried.record(again, close=True)
-    assert (receipt.changed, receipt.pending) == (False, 10)
-
-
-def test_only_what_is_new_in_a_growing_file_answers_a_retry(retried):
-    grown = pl.concat([pl.DataFrame(size("8")), JANUARY.tail(-1)])
-    for cost in (1, 0):
-        with pytest.warns(AskwiseWarning, match="For 9 records"):
-            receipt = retried.record(grown)
-        assert (receipt.cost, receipt.pending) == (cost, 9)
-
-
-def test_a_retry_may_be_answered_in_the_same_words(retried):
-    assert retried.record(JANUARY.head(10)).cost == 10
-    assert not retried.record(JANUARY).changed
-    retried.undo()
-    assert retried.record(JANUARY, round=2).cost == 10
+def test_a_file_that_could_answer_two_rounds_must_name_one(retried, again):
+    with pytest.raises(AskwiseError, match=r"Rounds 1 and 2 both asked.*round=2.*round=1"):
+        retried.record(again)
+    assert not retried.record(again, round=1).changed
+    assert retried.record(again, round=2).cost == 10
+    assert not retried.record(again).changed
     with pytest.raises(AskwiseError, match="no round 3"):
-        retried.record(JANUARY, round=3)
+        retried.record(again, round=3)
+
+
+def test_a_new_reply_to_the_one_open_question_needs_no_round(retried):
+    assert retried.record(size(8)).cost == 1
+    assert retried.status().rounds[1].answered == 1
+
+
+def test_a_late_file_is_in_doubt_unless_only_one_round_asked_all_its_records(gappy):
+    campaign = Campaign(gappy, "y", "id", ask="size")
+    first = campaign.plan(10, strategy="random").ids
+    campaign.close()
+    campaign.plan(30, strategy="random")
+    with pytest.raises(AskwiseError, match="could answer either"):
+        campaign.record({"id": first, "size": [9] * 10})
+    assert campaign.record(JANUARY).cost == campaign.status().rounds[1].spent == 30
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_file_without_keys_is_billed_as_with_them_or_stops(gappy, seed):
+    rng = np.random.default_rng(seed)
+    keyed, keyless = (Campaign(gappy.slice(20, 14), "y", "id", ask="size") for _ in range(2))
+    files = []
+    for number in range(1, 5):
+        for campaign in (keyed, keyless):
+            plan = campaign.plan(5, strategy="random", retry=["unknown", "unreachable"])
+        sheet = plan.sheets()[0].cells
+        replies = pl.Series(rng.choice(["9", "unknown", "unknown", ""], len(sheet))).replace(
+            "", None
+        )
+        sheet = sheet.select("id", "check", size=replies).with_columns(
+            status=pl.when(pl.col("size").is_null() & (number % 2 == 0)).then(pl.lit("busy"))
+        )
+        files.append(sheet.drop("check"))
+        keyed.record(sheet, close=True)
+        for file in files:
+            try:
+                keyless.record(file, close=file is files[-1])
+            except AskwiseError as error:
+                assert error.notice.code == "ambiguous-round"
+        keyless.record(files[-1], round=number, close=True)
+        assert keyless.status().rounds == keyed.status().rounds
 
 
 def test_an_undone_merge_can_be_made_again(campaign):
@@ -67,8 +96,7 @@ def test_a_repeated_file_closes_its_own_round_and_no_later_one(campaign):
     campaign.record(answers)
     assert campaign.record(answers, close=True).reopened == 10
     campaign.plan(5, strategy="random")
-    with pytest.warns(AskwiseWarning, match="repeats an earlier merge"):
-        assert not campaign.record(answers, close=True).changed
+    assert not campaign.record(answers, close=True).changed
 
 
 @pytest.mark.parametrize("way", ["refresh", "record"])
@@ -125,11 +153,12 @@ def test_neither_a_blank_nor_the_tables_own_value_is_a_withdrawal(campaign):
             assert not campaign.record(cells, overwrite=True).changed
 
 
-def test_an_exclusion_is_taken_back_only_with_overwrite(campaign):
+@pytest.mark.parametrize("word", ["do not call", "Withdrew consent"])
+def test_an_exclusion_is_taken_back_only_with_overwrite(campaign, word):
     def status(word, **options):
         return campaign.record({"id": ["R00"], "status": [word]}, **options)
 
-    status("withdrawn")
+    status(word)
     assert not status("done", overwrite=True).changed
     with pytest.warns(AskwiseWarning, match="Still excluded.*'R00'"):
         assert not status("active").changed
@@ -143,7 +172,7 @@ def unplanned(gappy):
     return Campaign(gappy, "y", "id", ask="size")
 
 
-def test_a_file_that_changed_nothing_does_not_answer_a_later_plan(tmp_path, unplanned):
+def test_the_gaps_of_a_whole_export_are_no_replies(tmp_path, unplanned):
     export = pl.DataFrame({"id": IDS, "size": "NA"})
     assert not unplanned.record(export, by="Ann").changed
     unplanned.save(tmp_path / "study.askwise")
