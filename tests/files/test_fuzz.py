@@ -11,8 +11,7 @@ import polars as pl
 import pytest
 
 from askwise.errors import AskwiseError
-from askwise.files import read_table, write_table
-from askwise.files.writing import TABLE_FORMATS
+from askwise.files import TABLE_FORMATS, read_table, write_table
 
 TRIES = int(os.environ.get("ASKWISE_FUZZ", 30))
 SPLINTERS = [bytes([byte]) for byte in b"\"',;\t\r\n{}%@?\\ \x00\x01\xff"]

@@ -103,7 +103,7 @@ def test_the_first_accent_may_come_megabytes_into_the_file(saved):
 @pytest.mark.filterwarnings("ignore:.*cp1252")
 def test_another_encoding_can_be_named(saved):
     path = saved("id,town\n1,Łódź\n".encode("utf-16-le"))
-    with pytest.raises(AskwiseError, match="--encoding"):
+    with pytest.raises(AskwiseError, match="encoding='utf-16-le'"):
         read_table(path)
     assert read_table(path, encoding="UTF-16-LE").row(0) == ("1", "Łódź")
     with pytest.raises(AskwiseError, match="no text encoding named 'base64'"):
@@ -112,7 +112,7 @@ def test_another_encoding_can_be_named(saved):
 
 @pytest.mark.parametrize("rows", ["1001,5,?,2\n1002,3,4,4\n", "39,clerk,low\n50,clerk,high\n"])
 def test_a_file_without_names_loses_no_row(saved, rows):
-    with pytest.warns(AskwiseWarning, match="--header-row 1"):
+    with pytest.warns(AskwiseWarning, match="header_row=1"):
         frame = read_table(saved(rows))
     assert (frame.columns[0], frame.height) == ("column_1", 2)
 
@@ -155,7 +155,7 @@ def test_a_column_with_values_but_no_name_is_kept(saved):
         # With the time in its header, the test's name would differ between pytest's workers.
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged gzip"),
         (b"PK\x03\x04 cut short", "not a workbook"),
-        (b"PAR1 cut short PAR1", "damaged Parquet"),
+        (b"PAR1\x15 cut short PAR1", "damaged Parquet"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_cause(saved, content, message):
@@ -213,6 +213,7 @@ def unquoted(rows):
 )
 def test_any_lines_are_read_as_the_csv_module_reads_them_or_refused(tmp_path_factory, lines, block):
     text = "sep=,\nx,y,z\n" + "1,2,3\n" * 9 + "".join(line + "\n" for line in lines)
+    text += "1,2,3\n"  # so that no line is a note under the table
     path = tmp_path_factory.getbasetemp() / "lines.csv"
     path.write_text(text)
     *rows, end = csv.reader(io.StringIO(text + "END"))

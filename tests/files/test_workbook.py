@@ -50,7 +50,7 @@ def test_a_sheet_of_notes_is_passed_over(tmp_path):
 
 def test_two_tables_need_a_choice(tmp_path):
     path = workbook(tmp_path, March=TABLE, April=TABLE[:2])
-    with pytest.raises(AskwiseError, match=r"'March', 'April'.*--sheet"):
+    with pytest.raises(AskwiseError, match=r"'March', 'April'.*sheet="):
         read_table(path)
     with pytest.raises(AskwiseError, match=r"no sheet named 'May'.*'March', 'April'"):
         read_table(path, sheet="May")

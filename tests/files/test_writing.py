@@ -10,22 +10,22 @@ from hypothesis import strategies as st
 
 from askwise.errors import AskwiseError
 from askwise.files import (
+    TABLE_FORMATS,
     CsvStyle,
     check_output,
-    read_located,
     read_table,
     replacing,
     write_batches,
     write_table,
 )
-from askwise.files.writing import TABLE_FORMATS
 
+TEXT_FORMATS = [each for each in TABLE_FORMATS if each not in (".sav", ".dta")]
 FORMULAS = ["=1+1", "@SUM(A1)", "+A1", "-2+3", " =cmd|x", "\t=1"]
 AWKWARD = [*FORMULAS, "'=1+1", "{=1}", "<script>", "<r>x</r>", "_x000D_", "007", "1.50", "?", "NA"]
 CELLS = st.none() | st.sampled_from(AWKWARD) | st.text("'=-+@01.,; \"\\\n\té%", min_size=1)
 
 
-@pytest.mark.parametrize("extension", TABLE_FORMATS)
+@pytest.mark.parametrize("extension", TEXT_FORMATS)
 @settings(max_examples=15)
 @given(cells=st.lists(CELLS, max_size=6))
 def test_every_cell_comes_back_as_it_was_written(tmp_path_factory, extension, cells):
@@ -77,7 +77,7 @@ def test_what_excel_would_cut_off_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("extension", TABLE_FORMATS)
+@pytest.mark.parametrize("extension", TEXT_FORMATS)
 def test_batches_make_one_table_or_leave_the_old_file(tmp_path, extension):
     frame = pl.DataFrame({"id": list("abcdefghijkl"), "n": map(str, range(12))})
     path = tmp_path / f"out{extension}"
@@ -110,7 +110,7 @@ def test_a_replaced_file_keeps_its_permissions_and_links(tmp_path):
 @pytest.mark.parametrize(
     ("name", "force", "message"),
     [
-        ("old.csv", False, "--force"),
+        ("old.csv", False, "force=True"),
         ("input.csv", True, "is an input"),
         ("folder.csv/../input.csv", True, "is an input"),
         ("folder.csv", True, "not a file"),
@@ -135,4 +135,4 @@ def test_a_workbook_does_not_depend_on_the_clock(tmp_path):
 
 def test_thousands_among_decimal_commas_do_not_become_excels_decimals(tmp_path):
     write_table(pl.DataFrame({"a": ["1.234", "999"]}), tmp_path / "t.xlsx", CsvStyle(";", ","))
-    assert read_located(tmp_path / "t.xlsx").text_numbers == {"1.234"}
+    assert openpyxl.load_workbook(tmp_path / "t.xlsx").active["A2"].value == "1.234"

@@ -93,8 +93,8 @@ def test_a_partition_that_cannot_be_reached_is_an_error(tmp_path, monkeypatch):
         score(weather_model(), tmp_path)
 
     def refusing(folder):  # permissions would not stop an administrator who runs the tests
-        raise PermissionError(13, "Permission denied")
+        raise PermissionError(13, "Permission denied", folder)
 
-    monkeypatch.setattr(type(tmp_path), "iterdir", refusing)
+    monkeypatch.setattr("os.scandir", refusing)
     with pytest.raises(AskwiseError, match="Permission denied"):
         score(weather_model(), tmp_path)

@@ -1,67 +1,125 @@
-"""What goes on a plan's fill-in sheets. The target and the scores never do."""
+"""What goes on a plan's fill-in sheets.
+
+A sheet leaves the study, so it holds no target, no score and nothing of any other record.
+"""
 
 import numpy as np
 import polars as pl
 
 from askwise.campaign.events import Planned
-from askwise.campaign.merge.headers import sheet_headers
 from askwise.campaign.rendering import as_words
 from askwise.campaign.round_state import RoundState
 from askwise.campaign.state import CampaignState
-from askwise.campaign.vocabulary import CELL_HELP, NOT_A_QUESTION, RESERVE, STATUS_HELP, Cell
-from askwise.data import Column
+from askwise.campaign.vocabulary import (
+    NOT_A_QUESTION,
+    RESERVE,
+    Cell,
+    Record,
+    Vocabulary,
+    sheet_columns,
+)
+from askwise.data import Variable
 from askwise.data.ids import check_keys
 from askwise.errors import AskwiseError
 from askwise.files import Question, Sheet
+from askwise.files.cells import code_text
+
+SHARED_BY = 5  # people who must have a value before a drop-down offers it, unless it is declared
 
 
 def build_sheets(state: CampaignState, plan: Planned) -> list[Sheet]:
-    tally = next((t for t in state.rounds if t.plan is plan), None)
-    if tally is None:
+    """The plan's sheets, with the questions that have had no reply so far."""
+    round_ = state.round_of(plan)
+    if round_ is None:
         raise AskwiseError(f"Plan {plan.number} was undone, so it has no sheets. Plan again.")
-    questions = state.pending(tally)
+    questions = state.pending(round_)
     if plan.with_reserves:
-        free = (state.states[plan.rows] != Cell.PENDING).all(axis=1) & ~tally.taken
-        questions |= tally.waiting & np.isnan(state.X[plan.rows]) & free[:, None]
+        free = (state.states[plan.rows] != Cell.PENDING).all(axis=1) & ~round_.taken
+        questions |= round_.waiting & np.isnan(state.X[plan.rows]) & free[:, None]
     return [
-        _sheet(state, tally, questions & (tally.sheet == number)[:, None], number)
+        _sheet(state, round_, questions & (round_.sheet == number)[:, None], number)
         for number in range(plan.sheets)
     ]
 
 
-def _sheet(state: CampaignState, tally: RoundState, questions: np.ndarray, number: int) -> Sheet:
-    plan, settings = tally.plan, state.settings
+def _sheet(state: CampaignState, round_: RoundState, questions: np.ndarray, number: int) -> Sheet:
+    """`questions` is a mask of shape (n_planned, n_features)."""
+    plan, settings = round_.plan, state.settings
+    codebook, words = settings.schema.codebook, Vocabulary(settings.words)
     slots, asked = np.flatnonzero(questions.any(axis=1)), np.flatnonzero(questions.any(axis=0))
-    rows, (check, status) = plan.rows[slots], sheet_headers(state)
+    rows, added = plan.rows[slots], sheet_columns(state.table_columns)
     columns = [
         state.id_texts.gather(rows),
-        check_keys(state.start.fingerprint, plan.number, rows).alias(check),
-        *(state.cells(name).gather(rows).cast(pl.String) for name in settings.show),
-        pl.Series(status, [None, RESERVE]).gather((~tally.taken[slots]).astype(int)),
+        check_keys(state.start.fingerprint, plan.number, rows).alias(added.check),
+        *(_labelled(state.cells(name).gather(rows), codebook[name]) for name in settings.show),
+        pl.Series(added.status, [None, RESERVE]).gather((~round_.taken[slots]).astype(int)),
     ]
     for j in asked:
         # A value in a cell that the plan asked would come back looking like a reply to pay for.
         shown = np.where(plan.questions[slots, j], np.nan, state.X[rows, j])
         known = as_words(state.columns[j], shown, state.start.decimal)
-        columns.append(known.fill_null(NOT_A_QUESTION).set(pl.Series(questions[slots, j]), None))
+        known = _labelled(known, codebook[known.name]).fill_null(NOT_A_QUESTION)
+        columns.append(known.set(pl.Series(questions[slots, j]), None))
+    columns.append(pl.Series(added.comments, [None] * len(rows), pl.String))
     part = f", sheet {number + 1} of {plan.sheets}" if plan.sheets > 1 else ""
+    if plan.sheet_names:
+        part = f", {plan.sheet_names[number]}"
     return Sheet(
         cells=pl.DataFrame(columns),
         id_column=settings.id_column,
-        status_column=status,
-        questions=tuple(_question(state, state.columns[j]) for j in asked),
-        status_words=STATUS_HELP,
-        cell_words=CELL_HELP,
+        status_column=added.status,
+        questions=tuple(_question(state, j) for j in asked.tolist()),
+        status_words=words.status_help,
+        cell_words=words.cell_help,
         title=f"Round {plan.number}{part}",
         reserve_status=RESERVE,
         csv_style=state.start.csv_style,
+        comments_column=added.comments,
     )
 
 
-def _question(state: CampaignState, column: Column) -> Question:
-    name, schema = column.name, state.settings.schema
-    kind = "text" if column.kind == "empty" and name in schema.categorical else column.kind
+def _question(state: CampaignState, j: int) -> Question:
+    column, schema = state.columns[j], state.settings.schema
+    name, kind, variable = column.name, column.kind, schema.codebook[column.name]
+    if kind == "empty":
+        kind = "text" if name in schema.categorical else variable.kind or kind
     limited = schema.has_range(name) if kind == "numeric" else name in schema.ranges
-    ends = schema.limits(name) if limited else None
-    levels = tuple(sorted(column.levels, key=str.casefold))
-    return Question(name, kind, levels, state.settings.notes.get(name, ""), ends)
+    limits = schema.limits(name) if limited else None
+    if limits is None and (variable.low, variable.high) != (None, None):
+        low, high = variable.low, variable.high
+        limits = -np.inf if low is None else low, np.inf if high is None else high
+    codes = [code for code in variable.choices if code not in (*column.missing, *variable.missing)]
+    labels = _labels(variable)
+    if kind == "text" and codes:
+        levels = [labels.get(code, code) for code in codes]
+    else:
+        levels = _common_levels(state, j)
+    legend = "" if labels else "; ".join(f"{code} = {variable.choices[code]}" for code in codes)
+    note = ". ".join(filter(None, [state.settings.notes.get(name, ""), legend]))
+    label = variable.label
+    if variable.unit and variable.unit not in label:
+        label = f"{label} ({variable.unit})".strip()
+    return Question(name, kind, tuple(levels), note, limits, label, column.missing)
+
+
+def _common_levels(state: CampaignState, j: int) -> list[str]:
+    """The categories that are too common to say anything about one person."""
+    values, levels = state.X[:, j], state.columns[j].levels
+    if not levels:
+        return []
+    known = ~np.isnan(values) & (state.records != Record.WITHDRAWN)
+    pairs = np.unique(state.groups[known] * len(levels) + values[known].astype(np.int64))
+    people = np.bincount(pairs % len(levels), minlength=len(levels))
+    return sorted((levels[code] for code in np.flatnonzero(people >= SHARED_BY)), key=str.casefold)
+
+
+def _labels(variable: Variable) -> dict[str, str]:
+    """The label that stands for each code, unless the column is numeric or a label is ambiguous."""
+    choices = variable.choices
+    distinct = len({label.casefold() for label in choices.values()}) == len(choices)
+    clear = all(label == code or label not in choices for code, label in choices.items())
+    return dict(choices) if variable.kind == "text" and distinct and clear else {}
+
+
+def _labelled(cells: pl.Series, variable: Variable) -> pl.Series:
+    return code_text(cells).replace(_labels(variable))

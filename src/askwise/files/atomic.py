@@ -27,9 +27,14 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         yield temporary
         with temporary.open("r+b") as written:
             os.fsync(written.fileno())
-        temporary.replace(target)
+        try:
+            temporary.replace(target)
+        except PermissionError as error:  # Windows does not replace a file that is open
+            raise _in_use(path) from error
     except OSError as error:
-        raise AskwiseError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise AskwiseError(
+            f"Cannot write {path}: {error.strerror or error}.", code="unwritable"
+        ) from error
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -41,3 +46,20 @@ def check_place(path: str | os.PathLike[str]) -> None:
         raise AskwiseError(f"Cannot write {path}: there is no folder {target.parent}.")
     if target.exists() and not target.is_file():
         raise AskwiseError(f"Cannot write {path}: it is not a file. Give a file's name.")
+
+
+def check_not_in_use(path: str | os.PathLike[str]) -> None:
+    """Refuse a file that another program has locked, as Excel does on Windows."""
+    try:
+        if os.access(path, os.W_OK):
+            Path(path).open("r+b").close()
+    except PermissionError as error:
+        raise _in_use(path) from error
+
+
+def _in_use(path: str | os.PathLike[str]) -> AskwiseError:
+    return AskwiseError(
+        f"Cannot replace {path}: it is read-only, or open in a program such as Excel. Close it and "
+        "try again.",
+        code="file-in-use",
+    )

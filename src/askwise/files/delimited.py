@@ -4,9 +4,14 @@ Polars parses each block that proves to be regular. It cannot name a line and it
 rows, so any other block goes to the `csv` module.
 """
 
+import codecs
 import csv
+import gzip
 import io
 import re
+import shutil
+import sys
+import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,17 +22,20 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from askwise.data import Table
 from askwise.errors import AskwiseError
 from askwise.files import limits
-from askwise.files.formulas import unescape_cells
-from askwise.files.header import HEAD_ROWS, Header, Row, find_header
-from askwise.files.located import Located, text_frame
-from askwise.files.ragged import refuse_ragged
-from askwise.files.text import TextFile, each_line, read_lines
+from askwise.files.base import CsvStyle, Format, ReadOptions, WriteOptions
+from askwise.files.cells import drop_blank_rows, flat, text_frame
+from askwise.files.formulas import escape, unescape_cells
+from askwise.files.layout import EDGE_ROWS, Header, Row, are_row_names, find_header, find_notes
+from askwise.files.text import TextFile, each_line, read_lines, refuse_ragged, survey
 
 BLOCK_CHARACTERS = 4_000_000
+_BLOCK_ROWS = 50_000  # written at a time
 _SAMPLE_CHARACTERS = 10_000
 _END_MARK = "\x01"
+_QUOTED_NAMES = re.compile(r'"[^"\n]*"( "[^"\n]*")+\n')  # as R's write.table writes them
 _Parsed = tuple[pl.DataFrame, np.ndarray]
 
 
@@ -51,21 +59,104 @@ class _Dialect:
                 if cells and cells[-1].endswith("\n" + _END_MARK):
                     raise AskwiseError(
                         f'{path}, line {first}: a quote (") is opened and never closed. '
-                        "Close it or remove it."
+                        "Close it or remove it.",
+                        code="open-quote",
                     )
                 yield first, after + reader.line_num, cells
                 first = after + reader.line_num + 1
         except csv.Error as error:
             raise AskwiseError(
                 f"{path}, line {first}: a cell has more than {limits.CELL_LENGTH:,} characters, "
-                'which is the most that askwise reads. Look for a quote (") that is not closed.'
+                'which is the most that askwise reads. Look for a quote (") that is not closed.',
+                code="too-large",
             ) from error
 
 
-def read_delimited(file: TextFile, header_row: int | None, whole: bool) -> Iterator[Located]:
-    """The file's rows in blocks, at least one. The limits on size hold if it is read `whole`."""
-    dialect, header, names = _read_head(file, header_row)
-    if whole:
+def read_delimited(path: Path, options: ReadOptions) -> Iterator[Table]:
+    parts = _read_blocks(survey(path, options.encoding), options)
+    if not options.keep_empty:
+        parts = map(drop_blank_rows, parts)
+    # A batch is held back until the next one shows that it does not end in notes.
+    last = next(parts)
+    before = last.frame.clear(), last.lines[:0]
+    for part in parts:
+        if part.frame.height:
+            yield last
+            before, last = (last.frame, last.lines), part
+    frame = pl.concat([before[0].tail(EDGE_ROWS), last.frame]).tail(EDGE_ROWS)
+    lines = np.append(before[1], last.lines)[-EDGE_ROWS:].tolist()
+    rows = ([cell or "" for cell in row] for row in frame.iter_rows())
+    end = find_notes(dict(zip(lines, rows, strict=True)), last.name)
+    yield last if end is None else last.keep(last.lines < end)
+
+
+def write_delimited(frames: Iterable[pl.DataFrame], path: Path, options: WriteOptions) -> None:
+    style = options.style
+    if options.extension.startswith(".tsv"):
+        style = replace(style, separator="\t")
+    blocks = _csv_blocks(frames, style)
+    with path.open("w+b") as stream:
+        if options.extension.endswith(".gz"):
+            # With no name and no time inside, the same table gives the same bytes.
+            with gzip.GzipFile("", "wb", 5, stream, mtime=0) as packed:
+                packed.writelines(blocks)
+            return
+        # Excel shows accents right only after a byte-order mark. Many programs trip over one, so
+        # it is put in front only when the first accent turns up.
+        for block in blocks:
+            if not block.isascii():
+                _prepend(codecs.BOM_UTF8, stream, path.parent)
+                stream.writelines(chain([block], blocks))
+            else:
+                stream.write(block)
+
+
+def print_csv(frames: Iterable[pl.DataFrame], style: CsvStyle) -> None:
+    """Write CSV to standard output in UTF-8, whatever the console's own encoding."""
+    blocks = _csv_blocks(frames, style)
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.flush()
+        sys.stdout.buffer.writelines(blocks)
+    else:  # a notebook takes text only
+        sys.stdout.writelines(block.decode() for block in blocks)
+    sys.stdout.flush()
+
+
+def _csv_blocks(frames: Iterable[pl.DataFrame], style: CsvStyle) -> Iterator[bytes]:
+    first = True
+    for frame in map(flat, frames):
+        for start in range(0, max(frame.height, 1), _BLOCK_ROWS):
+            block = io.BytesIO()
+            rows = escape(frame.slice(start, _BLOCK_ROWS))
+            moments = pl.selectors.datetime(time_zone=None).dt.to_string("%Y-%m-%d %H:%M:%S%.f")
+            rows.with_columns(moments).write_csv(
+                block,
+                separator=style.separator,
+                include_header=first,
+                decimal_comma=style.decimal == ",",
+            )
+            text = block.getvalue()
+            if first and text.startswith(b"ID"):  # Excel takes such a file for the SYLK format
+                name = rows.columns[0].encode()
+                text = b'"' + name + b'"' + text[len(name) :]
+            first = False
+            yield text
+
+
+def _prepend(mark: bytes, stream: io.BufferedRandom, folder: Path) -> None:
+    with tempfile.TemporaryFile(dir=folder) as aside:
+        stream.seek(0)
+        shutil.copyfileobj(stream, aside)
+        stream.seek(0)
+        stream.write(mark)
+        aside.seek(0)
+        shutil.copyfileobj(aside, stream)
+
+
+def _read_blocks(file: TextFile, options: ReadOptions) -> Iterator[Table]:
+    dialect, header, names = _read_head(file, options.header_row)
+    codebook = header.codebook(names)
+    if options.whole:
         file.check_size(len(names))
     with file.open() as stream, ThreadPoolExecutor(2) as pool:
 
@@ -88,9 +179,9 @@ def read_delimited(file: TextFile, header_row: int | None, whole: bool) -> Itera
                     ahead, parsing_ahead = begin(rest.read())
             else:
                 frame, filled = parsed
-                part = Located(frame, line + 1 + np.flatnonzero(filled), str(file.path))
+                part = Table(frame, line + 1 + np.flatnonzero(filled), str(file.path))
                 line += len(filled)
-            yield replace(part, separator=dialect.separator)
+            yield replace(part, separator=dialect.separator, codebook=codebook)
             if not ahead:
                 return
             block, parsing = ahead, parsing_ahead
@@ -108,14 +199,22 @@ def _read_head(file: TextFile, header_row: int | None) -> tuple[_Dialect, Header
         for _, last, cells in dialect.records(lines, 0, file.path):
             limits.refuse_above(limits.COLUMNS, len(cells), "columns", file.path)
             head[last] = [] if declared and last == 1 else cells
-            if last >= HEAD_ROWS + (header_row or 0):
+            if last >= EDGE_ROWS + (header_row or 0):
                 break
     header = find_header(head, header_row, str(file.path))
     body = [cells for line, cells in head.items() if line > header.line and not _is_blank(cells)]
+    # R's write.table has no name for its row names. With plain commas that is more likely a slip.
+    short = {len(cells) for cells in body} == {len(header.cells) + 1} and any(
+        row[-1] for row in body
+    )
+    if short and header.cells and (separator in "\t " or sample[0] == '"') and are_row_names(body):
+        header = replace(header, cells=["", *header.cells], row_names=True)
     return dialect, header, header.names(_width(header.cells, body), str(file.path))
 
 
 def _find_separator(sample: str) -> str:
+    if _QUOTED_NAMES.match(sample):
+        return " "
     from clevercsv import Detector  # slow to import, and workbooks do not need it
 
     dialect = Detector().detect(sample[: 2 * _SAMPLE_CHARACTERS], delimiters=list(",;\t|"))
@@ -175,7 +274,7 @@ def _has_long_line(block: str) -> bool:
 
 def _parse_carefully(
     records: Iterable[tuple[int, int, Row]], until: int, names: list[str], path: Path
-) -> tuple[Located, int]:
+) -> tuple[Table, int]:
     """The records up to the one that holds line `until`, and the line on which that one ends."""
     rows, lines, ragged = [], [], {}
     last = until
@@ -188,10 +287,15 @@ def _parse_carefully(
         if last >= until:
             break
     refuse_ragged(ragged, len(names), path)
-    return Located(
+    return Table(
         unescape_cells(text_frame(rows, names)), np.array(lines, np.int64), str(path)
     ), last
 
 
 def _is_blank(cells: Row) -> bool:
     return not "".join(cells).strip()
+
+
+FORMAT = Format(
+    read_delimited, write=write_delimited, writes=(".csv", ".tsv", ".csv.gz", ".tsv.gz")
+)

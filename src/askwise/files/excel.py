@@ -3,7 +3,7 @@
 import datetime
 import io
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from xlsxwriter.format import Format
 from xlsxwriter.worksheet import Worksheet
 
 from askwise.errors import AskwiseError
+from askwise.files.base import WriteOptions
+from askwise.files.cells import flat
 from askwise.files.formulas import escape
 from askwise.progress import track
 
@@ -46,18 +48,21 @@ def new_workbook(path: Path) -> Iterator[Workbook]:
     path.write_bytes(packed.getbuffer())
 
 
-def write_excel(frame: pl.DataFrame, path: Path, decimal: str = ".") -> None:
-    frame = pl.DataFrame([_typed(column, decimal) for column in ready_for_excel(frame)])
+def write_excel(frames: Iterable[pl.DataFrame], path: Path, options: WriteOptions) -> None:
+    frame = ready_for_excel(pl.concat(map(flat, frames)))
+    frame = pl.DataFrame([_typed(column, options.style.decimal) for column in frame])
     with new_workbook(path) as book:
         tab = book.add_worksheet("Table")
         bold = book.add_format({"bold": True})
+        moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        styles = [moment if dtype == pl.Datetime else None for dtype in frame.dtypes]
         tab.freeze_panes(1, 0)
         for at, name in enumerate(frame.columns):
-            tab.set_column(at, at, min(max(len(name) + 2, 11), 40))
+            tab.set_column(at, at, min(max(len(name) + 2, 19 if styles[at] else 11), 40))
             write_cell(tab, 0, at, name, bold)
         for row, values in enumerate(track(frame.iter_rows(), "Writing", frame.height), start=1):
             for at, value in enumerate(values):
-                write_cell(tab, row, at, value)
+                write_cell(tab, row, at, value, styles[at])
 
 
 def ready_for_excel(frame: pl.DataFrame) -> pl.DataFrame:
@@ -96,9 +101,18 @@ def _typed(column: pl.Series, decimal: str) -> pl.Series:
     """Numbers, booleans and dates as Excel's own where nothing is lost, and the rest as text."""
     if column.dtype == pl.Boolean or (column.dtype.is_float() and column.is_finite().all()):
         return column
-    if column.dtype == pl.Date and (column >= datetime.date(1900, 3, 1)).all():
+    if column.dtype in (pl.Date, pl.Datetime) and _fits_calendar(column):
         return column
     text = column.cast(pl.String)
     if decimal == "," and column.dtype == pl.String and text.str.contains(r"\.\d{3}$").any():
         return text  # there 1.234 is thousands, which as Excel's number it would cease to be
     return text.cast(pl.Float64) if is_plain_number(text).all() else text
+
+
+def _fits_calendar(dates: pl.Series) -> bool:
+    """Excel knows no time zones, no fractions of a millisecond and no days before March 1900."""
+    if isinstance(dates.dtype, pl.Datetime) and (
+        dates.dtype.time_zone or (dates.dt.nanosecond() % 1_000_000 > 0).any()
+    ):
+        return False
+    return (dates.cast(pl.Date) >= datetime.date(1900, 3, 1)).all()

@@ -16,7 +16,7 @@ def escape(frame: pl.DataFrame, *, typed_cells: bool = False) -> pl.DataFrame:
     needs protecting from being unescaped.
     """
     text = pl.col(pl.String)
-    risky = _is_formula(text)
+    risky = is_formula(text)
     if typed_cells:
         risky &= text.str.starts_with("'")
     change = pl.when(risky).then(text.str.replace("^", "'")).otherwise(text)
@@ -34,11 +34,11 @@ def unescape_names(names: list[str]) -> list[str]:
 
 def _unescaped() -> pl.Expr:
     text = pl.col(pl.String)
-    escaped = text.str.starts_with("'") & _is_formula(text)
+    escaped = text.str.starts_with("'") & is_formula(text)
     return pl.when(escaped).then(text.str.slice(1)).otherwise(text)
 
 
-def _is_formula(text: pl.Expr) -> pl.Expr:
+def is_formula(text: pl.Expr) -> pl.Expr:
     return text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
 
 

@@ -12,6 +12,8 @@ LINE_LENGTH = 4_000_000
 TEXT_BYTES = 4_000_000_000
 WORKBOOK_BYTES = 2_000_000_000
 WORKBOOK_CELLS = 40_000_000
+SPARSE_WORKBOOK_CELLS = 5_000_000  # above this, a sheet must have `LEAST_FILLED` of its cells
+LEAST_FILLED = 0.2
 PACKING_RATIO = 250
 ALWAYS_UNPACKED_BYTES = 50_000_000
 
@@ -20,7 +22,8 @@ def refuse_above(limit: int, found: int, unit: str, where: object) -> None:
     if found > limit:
         raise AskwiseError(
             f"{where} has more than {limit:,} {unit}, which is the most that askwise reads. "
-            "Check that this is the right file, or leave out what you do not need."
+            "Check that this is the right file, or leave out what you do not need.",
+            code="too-large",
         )
 
 
@@ -36,5 +39,6 @@ def check_packing(unpacked: int, packed: int, where: object) -> None:
     if unpacked > max(ALWAYS_UNPACKED_BYTES, PACKING_RATIO * packed):
         raise AskwiseError(
             f"{where} unpacks to more than {PACKING_RATIO} times its size, which is the most "
-            "that askwise unpacks. If you trust it, save it as a plain CSV file first."
+            "that askwise unpacks. If you trust it, save it as a plain CSV file first.",
+            code="too-large",
         )

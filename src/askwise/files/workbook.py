@@ -1,12 +1,17 @@
-"""Reading a table from an Excel or OpenDocument workbook."""
+"""Reading a table from an Excel or OpenDocument workbook. `excel` writes them."""
 
-import datetime
+import io
+import shutil
 import zipfile
 import zlib
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 
 import numpy as np
-import polars as pl
 from python_calamine import (
     CalamineError,
     CalamineSheet,
@@ -16,125 +21,172 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from askwise.data import Table
 from askwise.errors import AskwiseError
-from askwise.files import limits
+from askwise.files.base import Format, ReadOptions
+from askwise.files.cells import cell_text, check_lengths, drop_blank_rows, from_cells
+from askwise.files.excel import write_excel
 from askwise.files.formulas import unescape_cells
-from askwise.files.header import HEAD_ROWS, find_header
-from askwise.files.located import Located, text_frame
+from askwise.files.layout import EDGE_ROWS, Row, find_header, find_notes
+from askwise.files.workbook_xml import Findings, Merged, scan
+from askwise.notices import Option
+from askwise.text import listed
 
 HELP_TAB = "How to fill in"
-_NUMBER_LIKE = r"^[^a-zA-Z]*[.,]\d"
-_COMMA_NUMBER = r"^[^a-zA-Z]*\d,\d[^a-zA-Z]*$"  # beside which 2.483 might pass for thousands
-_BLOCK = 1 << 22
-_BLOCK_ROWS = 10_000
-_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError)
+_Rows = dict[int, list[Any]]  # the cells' values, by the row's number as a spreadsheet shows it
+_DAMAGE = (
+    *(CalamineError, zipfile.BadZipFile, zlib.error, ParseError, ExpatError),
+    *(EOFError, RuntimeError, UnicodeError),
+)
 
 
-def read_workbook(path: Path, sheet: str | None, header_row: int | None) -> Located:
-    """One worksheet, each cell as the text that a clean CSV file would hold."""
+def read_workbook(path: Path, options: ReadOptions) -> Iterator[Table]:
     try:
-        if zipfile.is_zipfile(path):
-            _check_archive(path)
-        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            tab = _only_table(book, path) if sheet is None else _named_tab(book, sheet, path)
-            name = f"{path} (sheet {tab.name!r})" if sheet else str(path)
+        found = scan(path) if zipfile.is_zipfile(path) else Findings()
+        with _open(path) as book:
+            names = _tab_names(book, options.sheet, path)
+            merges = not found.open_document
+            tabs = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in names]
     except PasswordError as error:
-        raise AskwiseError(f"{path} has a password. Save a copy without one.") from error
+        message = f"{path} has a password. Save a copy without one."
+        raise AskwiseError(message, code="password") from error
     except _DAMAGE as error:
         raise AskwiseError(
             f"{path} is damaged or is not a workbook ({error}). Save it again as .xlsx or .csv; "
-            "if it is a zip archive, unpack it first."
+            "if it is a zip archive, unpack it first.",
+            code="damaged-file",
         ) from error
-    return _read_tab(tab, header_row, name)
+    tab = _only_table(tabs, path)
+    name = f"{path} (sheet {tab.name!r})" if options.sheet else str(path)
+    merged = tab.merged_cell_ranges if merges else found.merged[tab.name]
+    table = _read_tab(tab, merged, found.uncalculated[tab.name], options, name)
+    table = check_lengths(table if options.keep_empty else drop_blank_rows(table))
+    yield table if options.typed else _unambiguous(table)
 
 
-def cell_text(value: object) -> str:
-    """What a clean CSV file would hold for a cell's value."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    if isinstance(value, bool):
-        return "TRUE" if value else "FALSE"
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(" ").removesuffix(" 00:00:00")
-    return str(value)
+def _open(path: Path) -> CalamineWorkbook:
+    try:
+        with path.open("rb") as stream:
+            return CalamineWorkbook.from_filelike(stream)
+    except CalamineError:
+        if not zipfile.is_zipfile(path):
+            raise
+    # Calamine refuses archives whose timestamp fields are inconsistent, which Excel opens.
+    copy = io.BytesIO()
+    with (
+        zipfile.ZipFile(path) as archive,
+        zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as plain,
+    ):
+        for member in archive.namelist():
+            with archive.open(member) as source, plain.open(member, "w") as target:
+                shutil.copyfileobj(source, target)
+    copy.seek(0)
+    return CalamineWorkbook.from_filelike(copy)
 
 
-def _read_tab(tab: CalamineSheet, header_row: int | None, name: str) -> Located:
-    rows = tab.to_python()
-    top = tab.start[0] if tab.start else 0
-    first = enumerate(rows[: HEAD_ROWS + (header_row or 0)], start=top + 1)
-    header = find_header({line: list(map(cell_text, row)) for line, row in first}, header_row, name)
-    names = header.names(tab.width, name)
-    skipped = max(header.line - top, 0)
-    blocks = [
-        text_frame([list(map(cell_text, row)) for row in rows[at : at + _BLOCK_ROWS]], names)
-        for at in range(skipped, len(rows) + 1, _BLOCK_ROWS)
-    ]
-    frame = unescape_cells(pl.concat(blocks))
-    words = {cell for row in rows[skipped:] for cell in row if type(cell) is str}
-    text = pl.Series(list(words), dtype=pl.String)
-    numbers = frozenset(text.filter(text.str.contains(_NUMBER_LIKE)))
-    lines = top + 1 + np.arange(skipped, len(rows))
-    table = Located(frame, lines, name, "row", text_numbers=numbers)
-    return table.unmistakable(names) if text.str.contains(_COMMA_NUMBER).any() else table
+def _tab_names(book: CalamineWorkbook, sheet: str | None, path: Path) -> list[str]:
+    """The sheet that is asked for, or else all that may hold the table."""
+    if sheet is None:
+        names = [
+            tab.name
+            for tab in book.sheets_metadata
+            if tab.typ == SheetTypeEnum.WorkSheet
+            and tab.visible == SheetVisibleEnum.Visible
+            and tab.name != HELP_TAB
+        ]
+    else:
+        names = [n for n in book.sheet_names if n.strip().casefold() == sheet.strip().casefold()]
+    if not names:
+        wanted = "visible sheet of data" if sheet is None else f"sheet named {sheet!r}"
+        message = f"{path} has no {wanted}. It has {listed(book.sheet_names)}."
+        raise AskwiseError(message, Option("To choose one", "sheet"), code="which-sheet")
+    return names
 
 
-def _named_tab(book: CalamineWorkbook, sheet: str, path: Path) -> CalamineSheet:
-    for name in book.sheet_names:
-        if name.strip().casefold() == sheet.strip().casefold():
-            return book.get_sheet_by_name(name, load_merged_cells=False)
-    names = ", ".join(map(repr, book.sheet_names))
-    raise AskwiseError(f"{path} has no sheet named {sheet!r}. Give --sheet one of {names}.")
-
-
-def _only_table(book: CalamineWorkbook, path: Path) -> CalamineSheet:
-    """The one visible worksheet that holds a table, and not just a title or some notes."""
-    tabs = [
-        book.get_sheet_by_name(tab.name, load_merged_cells=False)
-        for tab in book.sheets_metadata
-        if tab.typ == SheetTypeEnum.WorkSheet
-        and tab.visible == SheetVisibleEnum.Visible
-        and tab.name != HELP_TAB
-    ]
-    if not tabs:
-        raise AskwiseError(f"{path} has no visible sheet of data. Name one with --sheet.")
+def _only_table(tabs: list[CalamineSheet], path: Path) -> CalamineSheet:
+    """The one worksheet that holds a table, and not just a title or some notes."""
     tables = [tab for tab in tabs if tab.height > 1 and tab.width > 1]
     if len(tables) > 1:
-        names = ", ".join(repr(tab.name) for tab in tables)
-        raise AskwiseError(f"{path} has tables on the sheets {names}. Choose one with --sheet.")
+        message = f"{path} has tables on the sheets {listed(tab.name for tab in tables)}."
+        raise AskwiseError(message, Option("To choose one", "sheet"), code="which-sheet")
     return tables[0] if tables else max(tabs, key=lambda tab: tab.height * tab.width)
 
 
-def _check_archive(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_packing(unpacked, path.stat().st_size, path)
-        limits.refuse_above(limits.WORKBOOK_BYTES, unpacked, "bytes when unpacked", path)
-        for member in archive.infolist():
-            _check_extent(archive, member, path)
+def _read_tab(
+    tab: CalamineSheet,
+    merged: list[Merged],
+    uncalculated: list[str],
+    options: ReadOptions,
+    name: str,
+) -> Table:
+    top, left = tab.start or (0, 0)
+    every: _Rows = dict(enumerate(tab.to_python(empty_as_none=True), start=top + 1))
+    rows = {line: row for line, row in every.items() if row.count(None) < len(row)}
+    ranges = [
+        (
+            range(first[0] + 1, min(last[0] + 1, top + tab.height) + 1),
+            first[1] - left,
+            last[1] - left,
+        )
+        for first, last in merged
+        if first[0] + 1 in rows and 0 <= first[1] - left < tab.width
+    ]
+    for lines, column, _ in ranges:
+        _spread(rows, lines, column, column)
+    head = list(every)[: EDGE_ROWS + (options.header_row or 0)]
+    header = find_header(_as_text(every, head), options.header_row, name, "row")
+    body = [line for line in rows if line > header.line]
+    end = find_notes(_as_text(rows, body[-EDGE_ROWS:]), name, "row")
+    records = range(header.line + 1, end or 2**31)
+    _refuse_uncalculated(uncalculated, records, name)
+    for lines, first, last in ranges:
+        if lines[0] in records and first > 0:  # what starts at the left edge is a heading
+            _spread(rows, lines, first, last)
+    body = [line for line in (every if options.keep_empty else rows) if line in records]
+    names = header.names(tab.width, name)
+    columns = zip(*(every[line] for line in body), strict=True) if body else [()] * tab.width
+    frame, numbers = from_cells(dict(zip(names, columns, strict=True)), options.typed)
+    codebook = header.codebook(names)
+    return Table(
+        unescape_cells(frame), np.array(body, np.int64), name, "row", ",", codebook, numbers
+    )
 
 
-def _check_extent(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) -> None:
-    """A sheet is loaded as a full rectangle, so one stray cell far out can take all memory."""
-    rows = columns = 0
-    with archive.open(member) as stream:
-        rest = b""
-        while block := stream.read(_BLOCK):
-            xml = pl.Series([(rest + block).decode("latin-1")])
-            rest = block[-200:]
-            cells = xml.str.extract_all(r' r="[A-Z]+[0-9]+"[^/>]*>').item()
-            numbers = cells.str.extract("([0-9]+)").cast(pl.Float64)
-            rows = max(rows, int(numbers.clip(upper_bound=limits.CELLS).max() or 0))
-            columns = max([columns, *map(_column_number, cells.str.extract("([A-Z]+)").unique())])
-    if rows * columns > limits.WORKBOOK_CELLS:
+def _as_text(rows: _Rows, lines: list[int]) -> dict[int, Row]:
+    return {line: list(map(cell_text, rows[line])) for line in lines}
+
+
+def _spread(rows: _Rows, lines: range, first: int, last: int) -> None:
+    """Give each cell of a merged range the value of its first."""
+    value = rows[lines[0]][first]
+    for row in filter(None, map(rows.get, lines)):
+        row[first : last + 1] = [value] * len(row[first : last + 1])
+
+
+def _refuse_uncalculated(cells: list[str], records: range, name: str) -> None:
+    cells = [cell for cell in cells if int(cell.lstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZ")) in records]
+    if cells:
         raise AskwiseError(
-            f"{path} has a sheet that reaches row {rows:,} and column {columns:,}, which is more "
-            f"than the {limits.WORKBOOK_CELLS:,} cells that askwise reads from a workbook. "
-            "Delete any stray cell far from the table, or save the table as CSV."
+            f"{name} has formulas that no spreadsheet has calculated, in {listed(cells, 3)}. Open "
+            "it in Excel and save it, or write values in their place.",
+            code="uncalculated-formula",
         )
 
 
-def _column_number(letters: str) -> int:
-    return sum((ord(letter) - 64) * 26**at for at, letter in enumerate(reversed(letters[-6:])))
+def _unambiguous(table: Table) -> Table:
+    """A table of text in which the number 2.483 cannot pass for thousands beside the text 9,2."""
+    frame = table.frame
+    if not any(column.str.contains(r"^[^a-zA-Z]*\d,\d[^a-zA-Z]*$").any() for column in frame):
+        return table
+    padded = (
+        frame[name]
+        .str.replace(r"^-?[1-9]\d{0,2}\.\d{3}$", "${0}0")
+        .zip_with(cells.is_not_null(), frame[name])
+        for name, cells in table.numbers.items()
+    )
+    return replace(table, frame=frame.with_columns(padded))
+
+
+FORMAT = Format(
+    read_workbook, (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), write=write_excel, writes=(".xlsx",)
+)

@@ -1,7 +1,7 @@
 """The records that a model is applied to: a table, a file in batches, or a folder of partitions."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -13,12 +13,12 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from askwise.data import Schema, as_records, as_text, from_polars, is_frame, kind_of, to_polars
 from askwise.errors import AskwiseError, CellError
-from askwise.files import read_batches
+from askwise.files import Located, read_batches
+from askwise.files.parquet import find_partitions, partition_columns
 from askwise.models.base import TableClassifier
 from askwise.models.threads import one_thread
 from askwise.progress import track
 from askwise.serving.matching import Batch, Matcher, Remarks
-from askwise.serving.partitions import find_partitions, partition_keys
 
 Work = Callable[[Batch], pl.DataFrame]
 
@@ -64,7 +64,7 @@ class Records:
             yield from _over_folder(Path(self.source), matcher, work, remarks, self.n_jobs)
         else:
             reading = {**model.origin_.get("reading", {}), **self.reading}
-            batches = _batches(Path(self.source), matcher, remarks, reading, {})
+            batches = _batches(Path(self.source), matcher, remarks, reading)
             yield from track(_over_batches(batches, work, self.n_jobs), "Batches of records")
         remarks.warn()
 
@@ -93,7 +93,9 @@ def _result(batch: Batch, work: Work) -> pl.DataFrame:
     result, ids = work(batch), batch.ids
     if ids is None:
         return result
-    return result.insert_column(0, ids.alias(ids.name + "_id" * (ids.name in result.columns)))
+    if ids.name in result.columns:
+        ids = ids.alias(f"{ids.name}_id")
+    return result.insert_column(0, ids)
 
 
 def _over_batches(
@@ -112,24 +114,26 @@ def _batches(
     matcher: Matcher,
     remarks: Remarks,
     reading: Mapping[str, Any],
-    keys: Mapping[str, str | None],
+    constants: Sequence[pl.Expr] = (),
 ) -> Iterator[Batch]:
     notation = matcher.notation()
-    for given in read_batches(path, keep_empty=True, **reading):
-        part = given.suited_to(matcher.encoder.columns, notation.decimal)
+    for given in read_batches(path, typed=True, keep_empty=True, **reading):
+        part = Located(**vars(given)).suited_to(matcher.encoder.columns, notation.decimal)
         try:
             # Among records that have IDs, an empty row is only a spreadsheet's leftover.
             if (ids := matcher.ids(part.frame)) is not None and as_text(ids).has_nulls():
                 filled = pl.DataFrame([as_text(cells).is_not_null() for cells in part.frame])
                 part = part.keep(np.asarray(filled.to_numpy().any(axis=1)))
-            constants = {k: pl.lit(v, pl.String) for k, v in keys.items() if k not in part.frame}
-            batch = matcher.batch(part.frame.with_columns(**constants), remarks, notation)
+            batch = matcher.batch(part.frame.with_columns(constants), remarks, notation)
         except CellError as error:
-            raise AskwiseError(f"{part.place(error.row)}, {error.problem}") from None
+            message, notice = f"{part.place(error.row)}, {error.problem}", error.notice
+            raise AskwiseError(message, *notice.options, code=notice.code) from None
         except AskwiseError as error:
             # The cause may be an option that was stored with the model, and is long forgotten.
-            how = "".join(f", read with --{k.replace('_', '-')} {v}" for k, v in reading.items())
-            raise AskwiseError(f"{path}{how}: {error}") from None
+            how = "".join(f", read with {k.replace('_', ' ')} {v!r}" for k, v in reading.items())
+            notice = error.notice
+            message = f"{path}{how}: {notice.message}"
+            raise AskwiseError(message, *notice.options, code=notice.code) from None
         yield batch
 
 
@@ -158,5 +162,7 @@ def _over_partition(
     folder: Path, partition: Path, matcher: Matcher, work: Work
 ) -> tuple[pl.DataFrame, Remarks]:
     remarks = Remarks()
-    batches = _batches(folder / partition, matcher, remarks, {}, partition_keys(partition))
+    batches = _batches(
+        folder / partition, matcher, remarks, {}, partition_columns(folder / partition)
+    )
     return pl.concat(_result(batch, work) for batch in batches), remarks
