@@ -78,7 +78,7 @@ def test_no_stored_average_is_a_repeated_record(grouped):
     model = GapClassifier(0.3).fit(X[rows], y[rows], groups=rows if grouped else None)
     kernel, mixture, *_ = model.member_.members
     Z = model.member_.features.standardise(X)
-    for kept in (kernel.centres, mixture.means):
+    for kept in (kernel.basis.centres, mixture.mixture.means):
         assert np.linalg.norm(kept[:, None] - Z, axis=2).min() > 0.1
     assert np.abs(model.summary_.typical[:, None] - X.ravel()).min() > 1e-9
 

@@ -1,37 +1,43 @@
-"""The stored names of GapClassifier and its members."""
+"""The stored names of GapClassifier, GapRegressor and their parts."""
+
+from typing import Any
 
 from lightgbm import Booster
 
-from askwise.formats.codec import Converted, Migration, Stored
-from askwise.formats.estimators import FITTED
+from askwise.data import Target
+from askwise.formats.codec import Converted, Fields, Migration, Stored
+from askwise.formats.estimators import FITTED, FITTED_REGRESSOR
+from askwise.models.boosting import BoostedTrees
 from askwise.models.gap.blend import Blend
-from askwise.models.gap.classifier import GapClassifier
 from askwise.models.gap.ensemble import GapEnsemble
+from askwise.models.gap.estimators import GapClassifier, GapRegressor
 from askwise.models.gap.features import Features
-from askwise.models.gap.kernel import Kernel
-from askwise.models.gap.mixture import Mixture
+from askwise.models.gap.kernel import Kernel, RadialBasis
+from askwise.models.gap.mixture import FactorMixture, MixtureDiscriminant, MixtureRegression
 from askwise.models.gap.network import Network
-from askwise.models.gap.trees import Trees
+from askwise.models.intervals import Intervals
+
+_SETTINGS = "effort schema monotonic_cst random_state n_jobs"
 
 STORED: list[Stored | Converted] = [
-    Stored("GapClassifier", GapClassifier, f"effort schema random_state n_jobs {FITTED}"),
+    Stored("GapClassifier", GapClassifier, f"{_SETTINGS} {FITTED}"),
+    Stored("GapRegressor", GapRegressor, f"{_SETTINGS} {FITTED_REGRESSOR}"),
     Stored(
         "GapEnsemble",
         GapEnsemble,
-        "layout n_classes effort seed n_jobs hiding columns members base features views blend",
+        "layout target effort seed n_jobs hiding monotonic "
+        "columns base features members views blend",
     ),
-    Stored(
-        "Kernel",
-        Kernel,
-        "n_values max_centres seed scales centres n_centres by_centre by_input intercept",
-    ),
-    Stored(
-        "Mixture", Mixture, "n_classes max_clusters rank seed sizes log_shares means factors noise"
-    ),
-    Stored("Trees", Trees, "layout n_classes n_rounds growth column_share seed n_fits booster"),
-    Stored("Network", Network, "n_classes width n_steps seed layers"),
     Stored("Features", Features, "numeric centre width standardizer gain mean covariance flagged"),
     Stored("Blend", Blend, "relevance weights bias"),
+    Stored("Kernel", Kernel, "basis by_centre by_input intercept"),
+    Stored("RadialBasis", RadialBasis, "scales centres n_centres"),
+    Stored("MixtureDiscriminant", MixtureDiscriminant, "mixture sizes"),
+    Stored("MixtureRegression", MixtureRegression, "mixture sizes intercepts loadings"),
+    Stored("FactorMixture", FactorMixture, "log_shares means factors noise"),
+    Stored("Network", Network, "layers"),
+    Stored("Trees", BoostedTrees, "booster n_outputs n_fits"),
+    Stored("Intervals", Intervals, "size unit shares quantiles lowest"),
     Converted(
         "Booster",
         Booster,
@@ -39,4 +45,29 @@ STORED: list[Stored | Converted] = [
         lambda fields: Booster(model_str=fields["text"].decode()),
     ),
 ]
-FORMAT_1: Migration = {}
+
+
+def _ensemble(old: Fields) -> Fields:
+    new = old | {"target": Target.of_classes(old["n_classes"])}
+    if old["members"]:
+        new["views"] = ["imputed" if view == "filled" else view for view in old["views"]]
+        new["blend"] = old["blend"].scaled(1.08)  # format 1 applied this factor when predicting
+    return new
+
+
+def _kernel(old: Fields) -> Fields:
+    return old | {"basis": RadialBasis(old["scales"], old["centres"], old["n_centres"])}
+
+
+def _mixture(old: Fields) -> Any:
+    mixture = FactorMixture(old["log_shares"], old["means"], old["factors"], old["noise"])
+    return MixtureDiscriminant(mixture, old["sizes"].reshape(-1, old["n_classes"]))
+
+
+FORMAT_1: Migration = {
+    "GapClassifier": lambda old: old | {"monotonic_cst": None},
+    "GapEnsemble": _ensemble,
+    "Kernel": _kernel,
+    "Mixture": _mixture,
+    "Trees": lambda old: old | {"n_outputs": old["n_classes"]},
+}

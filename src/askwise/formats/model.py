@@ -12,9 +12,9 @@ from lightgbm.basic import LightGBMError
 
 from askwise.errors import AskwiseError
 from askwise.files import replacing
-from askwise.formats import correction, gap, learnpp, table
+from askwise.formats import columns, correction, gap, learnpp
 from askwise.formats.codec import Codec, Converted, NotStorableError
-from askwise.models.base import TableClassifier
+from askwise.models.base import TableModel
 from askwise.models.origin import Origin
 from askwise.notices import Option
 
@@ -26,7 +26,7 @@ _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, LightGBMError, MemoryError, OSError),
     *(ValueError, LookupError, TypeError, AttributeError, RuntimeError),
 )
-_SECTIONS = (table, gap, learnpp, correction)
+_SECTIONS = (columns, gap, learnpp, correction)
 # Only fitting draws from a random generator, so one given as `random_state` opens as None.
 _GENERATORS = [
     Converted(cls.__name__, cls, lambda _: {}, lambda _: None)
@@ -36,7 +36,7 @@ _CODEC = Codec([*_GENERATORS, *(each for section in _SECTIONS for each in sectio
 _FORMAT_1 = {name: step for section in _SECTIONS for name, step in section.FORMAT_1.items()}
 
 
-def save_model(model: TableClassifier, path: str | os.PathLike[str]) -> None:
+def save_model(model: TableModel, path: str | os.PathLike[str]) -> None:
     """Write a fitted askwise model to one file, which holds none of its training rows.
 
     Args:
@@ -68,7 +68,7 @@ def save_model(model: TableClassifier, path: str | os.PathLike[str]) -> None:
             archive.writestr(zipfile.ZipInfo(str(name)), content, zipfile.ZIP_DEFLATED, 1)
 
 
-def load_model(path: str | os.PathLike[str]) -> TableClassifier:
+def load_model(path: str | os.PathLike[str]) -> Any:
     """Read a model file of this or any earlier release.
 
     Args:
@@ -93,7 +93,7 @@ def load_model(path: str | os.PathLike[str]) -> TableClassifier:
         ) from error
 
 
-def _read(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> TableClassifier:
+def _read(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> TableModel:
     if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
         raise AskwiseError(f"{path} unpacks to over 1 GiB, which is more than a model may hold.")
     header = json.loads(archive.read("model.json"))
@@ -105,10 +105,10 @@ def _read(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> TableClassi
         model = _from_format_1(archive)
     else:
         model = _CODEC.decode(header["model"], lambda number: archive.read(str(number)))
-    if not isinstance(model, TableClassifier):
+    if not isinstance(model, TableModel):
         raise ValueError("it holds no model")
     # A model with a part missing should fail here, and not at its first use.
-    model.probabilities(np.full((1, len(model.encoder_.columns)), np.nan))
+    model.predictions(np.full((1, len(model.encoder_.columns)), np.nan))
     return model
 
 

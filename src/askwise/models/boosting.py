@@ -62,7 +62,7 @@ class BoostedTrees:
         if n_outputs == 2:
             task, offset = {"objective": "binary"}, offset[:, 1:] - offset[:, :1]
         columns = np.flatnonzero(categorical).tolist()
-        start = np.array(offset, dtype=float)
+        start = np.array(offset, dtype=float).ravel(order="F")
         data = lightgbm.Dataset(X, y, weight=weight, init_score=start, categorical_feature=columns)
         return cls(lightgbm.train(_SETTINGS | task | settings, data, n_rounds), n_outputs)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Member(Protocol):
-    """A learner on arrays. It is built with the table's `Layout` and the number of classes."""
+    """A learner on arrays. It is built with the table's `Layout` and its `Target`."""
 
     def fit(
         self,
@@ -16,11 +16,11 @@ class Member(Protocol):
         offset: np.ndarray,
         groups: np.ndarray,
     ) -> Self:
-        """Learn from values `X` (NaN for a gap) and class positions `y`; a class may be absent.
+        """Learn from values `X` (NaN for a gap) and `y`: numbers, or class positions.
 
-        `offset` (rows by classes) is added to a row's scores in training only. Rows that share a
-        value in `groups` are copies of one record, and stay in one fold.
+        A class may be absent. `offset`, of shape (n_rows, n_outputs), is added to a row's scores
+        in training only. Rows that share a value in `groups` stay in one fold.
         """
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        """Class scores, rows by classes, whose softmax is the probability."""
+        """Shape (n_rows, n_outputs): the mean, or class scores with a softmax link."""

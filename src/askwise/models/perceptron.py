@@ -5,10 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
+from askwise.metrics.losses import LogLoss, Loss
+
 Layers = list[tuple[np.ndarray, np.ndarray]]  # weights (..., in, out) and biases (..., 1, out)
 Batch = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # inputs, y, weight, offset
 
 _MOMENTUM, _SQUARE_MOMENTUM = 0.9, 0.99
+_LOG_LOSS = LogLoss()
 _WARM_UP = 0.1  # the share of the steps over which the rate rises
 
 
@@ -23,14 +26,19 @@ def init(rng: np.random.Generator, sizes: Sequence[int], stack: tuple[int, ...] 
 
 
 def forward(layers: Layers, inputs: np.ndarray) -> np.ndarray:
-    """Class scores (..., rows, classes) for inputs (..., rows, in)."""
+    """Scores (..., rows, outputs) for inputs (..., rows, in)."""
     return _activations(layers, inputs)[-1]
 
 
 def train(
-    layers: Layers, batches: Iterable[Batch], n_steps: int, rate: float, decay: float = 0.0
+    layers: Layers,
+    batches: Iterable[Batch],
+    n_steps: int,
+    rate: float,
+    decay: float = 0.0,
+    loss: Loss = _LOG_LOSS,
 ) -> None:
-    """AdamW on the weighted log loss, in place. The rate rises, then falls to zero."""
+    """AdamW on the weighted loss, in place. The rate rises, then falls to zero."""
     arrays = [array for layer in layers for array in layer]
     means = [np.zeros_like(array) for array in arrays]
     squares = [np.zeros_like(array) for array in arrays]
@@ -38,32 +46,31 @@ def train(
         progress = step / (n_steps + 1)
         now = rate * min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
         unbias = (1 - _SQUARE_MOMENTUM**step) ** 0.5 / (1 - _MOMENTUM**step)
-        slopes = [array for layer in gradients(layers, batch) for array in layer]
-        for array, mean, square, slope in zip(arrays, means, squares, slopes, strict=True):
-            mean += (1 - _MOMENTUM) * (slope - mean)
-            square += (1 - _SQUARE_MOMENTUM) * (slope * slope - square)
+        grads = [array for layer in gradients(layers, batch, loss) for array in layer]
+        for array, mean, square, grad in zip(arrays, means, squares, grads, strict=True):
+            mean += (1 - _MOMENTUM) * (grad - mean)
+            square += (1 - _SQUARE_MOMENTUM) * (grad * grad - square)
             array -= (now * unbias) * mean / (np.sqrt(square) + 1e-8)
         for weights, _ in layers:
             weights *= 1 - now * decay
 
 
-def gradients(layers: Layers, batch: Batch) -> Layers:
-    """Of the batch's mean weighted log loss, for every weight and bias."""
+def gradients(layers: Layers, batch: Batch, loss: Loss) -> Layers:
+    """Of the batch's mean weighted loss, for every weight and bias."""
     inputs, y, weight, offset = batch
-    *seen, error = _activations(layers, inputs)
-    error += offset
-    error -= error.max(axis=-1, keepdims=True)
-    np.exp(np.maximum(error, -30, out=error), out=error)  # denormal numbers are very slow
-    error /= error.sum(axis=-1, keepdims=True)
-    error -= y[..., None] == np.arange(error.shape[-1])
+    *seen, scores = _activations(layers, inputs)
+    scores += offset
+    labels = np.broadcast_to(y, scores.shape[:-1]).ravel()
+    error = loss.evaluate(scores.reshape(len(labels), -1), labels)[1]
+    error = np.ascontiguousarray(error).reshape(scores.shape)
     error *= weight[..., None] / y.shape[-1]
-    slopes = []
+    grads = []
     for depth in reversed(range(len(layers))):
-        slopes.append((seen[depth].mT @ error, error.sum(axis=-2, keepdims=True)))
+        grads.append((seen[depth].mT @ error, error.sum(axis=-2, keepdims=True)))
         if depth:
             error = error @ layers[depth][0].mT
             error *= seen[depth] > 0
-    return slopes[::-1]
+    return grads[::-1]
 
 
 def _activations(layers: Layers, inputs: np.ndarray) -> list[np.ndarray]:

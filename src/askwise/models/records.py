@@ -38,7 +38,8 @@ class Records:
         """One row for each record and label, and each row's place among those."""
         if self.first.all():
             return slice(None), np.arange(len(y))  # a slice spares a copy of the table
-        return np.unique(_first_equal(self.original, y), return_inverse=True)
+        labels = np.unique(y, return_inverse=True)[1]
+        return np.unique(_first_equal(self.original, labels), return_inverse=True)
 
     @property
     def first(self) -> np.ndarray:

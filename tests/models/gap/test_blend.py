@@ -1,8 +1,9 @@
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit
 
-from askwise.models.gap.blend import Blend, base_scores
-from askwise.models.gap.practice import Copies
+from askwise.metrics.losses import LogLoss
+from askwise.models.augmentation import Sample
+from askwise.models.gap.blend import Blend
 
 
 def blend_of(n_rows, rng):
@@ -13,8 +14,8 @@ def blend_of(n_rows, rng):
     y = (rng.random(n_rows) < expit(truth)).astype(int)
     leads = [np.where(gapped, noise, 2 * truth), np.where(gapped, truth, noise), noise[::-1]]
     scores = np.multiply.outer(leads, [0, 1])
-    copies = Copies(np.arange(n_rows), X, y, np.ones(n_rows), np.zeros((n_rows, 2)))
-    return Blend.fit(scores, copies, np.array([1, 3]), np.ones(3)), scores, X, truth
+    copies = Sample(np.arange(n_rows), X, y, np.ones(n_rows), np.zeros((n_rows, 2)))
+    return Blend.fit(scores, copies, LogLoss(), np.array([1, 3]), np.ones(3)), scores, X, truth
 
 
 def test_weights_follow_what_a_row_lacks():
@@ -27,11 +28,3 @@ def test_weights_follow_what_a_row_lacks():
 def test_a_few_rows_barely_move_the_default():
     blend, *_ = blend_of(4, np.random.default_rng(0))
     np.testing.assert_allclose(blend.weights[:2], 1 / 3, atol=0.25)
-
-
-def test_base_scores_are_the_class_shares_less_the_offset():
-    y, weight = np.repeat([0, 1], [300, 100]), np.ones(400)
-    plain = softmax(base_scores(y, weight, np.zeros((400, 3))))
-    np.testing.assert_allclose(plain, np.array([300.5, 100.5, 0.5]) / 401.5, rtol=1e-3)
-    shifted = softmax(base_scores(y, weight, np.tile(np.log([3, 1]), (400, 1))))
-    np.testing.assert_allclose(shifted, 0.5, atol=0.01)

@@ -4,14 +4,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
-from askwise.data import Layout, hide_cells
+from askwise.data import Layout, Target, hide_cells
 from askwise.metrics import log_loss
 from askwise.models import GapEnsemble
 
 
 def fit(X, y, weight=None, offset=None, groups=None, n_classes=2, layout=None, effort=0.1):
     n_rows = len(y)
-    return GapEnsemble(layout or Layout.numeric(X.shape[1]), n_classes, effort).fit(
+    return GapEnsemble(
+        layout or Layout.numeric(X.shape[1]), Target.of_classes(n_classes), effort
+    ).fit(
         X,
         y,
         np.ones(n_rows) if weight is None else weight,

@@ -4,17 +4,16 @@ from hypothesis import strategies as st
 from scipy.stats import skew
 
 from askwise.data import Layout, hide_cells
-from askwise.models.gap.features import Features, Views
-from askwise.models.gap.filling import fill_gaps, pairwise_covariance
+from askwise.models.gap.features import Features, Views, impute, pairwise_covariance
 
 
 @given(st.integers(0, 1000), st.integers(1, 5))
-def test_filling_gives_the_conditional_mean(seed, n_columns):
+def test_imputation_gives_the_conditional_mean(seed, n_columns):
     rng = np.random.default_rng(seed)
     root = rng.normal(size=(n_columns, n_columns))
     covariance = root @ root.T + np.eye(n_columns)
     Z = hide_cells(rng.normal(size=(8, n_columns)), 0.4, rng)
-    for row, filled in zip(Z, fill_gaps(Z, lambda rows: rows @ covariance), strict=True):
+    for row, filled in zip(Z, impute(Z, lambda rows: rows @ covariance), strict=True):
         known = ~np.isnan(row)
         solved = np.linalg.solve(covariance[np.ix_(known, known)], row[known])
         np.testing.assert_allclose(filled, covariance[:, known] @ solved, atol=1e-3)
@@ -39,7 +38,7 @@ def test_a_skewed_column_is_straightened_and_an_outlier_does_not_flatten_one():
 def test_units_do_not_matter_and_a_constant_column_stays_silent():
     X = np.column_stack([np.random.default_rng(0).exponential(size=101), np.ones(101)])
     plain, scaled = (
-        Views(Features.fit(table, Layout.numeric(2)), table + np.array([0, 5])).filled
+        Views(Features.fit(table, Layout.numeric(2)), table + np.array([0, 5])).imputed
         for table in (X, 1e6 * X - 3e7)
     )
     np.testing.assert_allclose(plain, scaled, atol=1e-6)

@@ -1,6 +1,6 @@
-"""GapClassifier, and the ensemble behind it."""
+"""GapClassifier and GapRegressor, and the ensemble behind both."""
 
-from askwise.models.gap.classifier import GapClassifier
 from askwise.models.gap.ensemble import N_FOLDS, GapEnsemble
+from askwise.models.gap.estimators import GapClassifier, GapModel, GapRegressor
 
-__all__ = ["N_FOLDS", "GapClassifier", "GapEnsemble"]
+__all__ = ["N_FOLDS", "GapClassifier", "GapEnsemble", "GapModel", "GapRegressor"]

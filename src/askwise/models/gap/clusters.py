@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from askwise.metrics import effective_size
-from askwise.models.gap.filling import fill_gaps
+from askwise.models.gap.features import impute
 from askwise.models.records import MIN_RECORDS
 
 ROWS_PER_CLUSTER = 14
 LEAST_NOISE = 0.012  # the variance left to an input, however well the factors explain it
 PRIOR_ROWS, PRIOR_PER_INPUT = 10, 0.3  # how many rows the wider group's shape counts for
 _K_MEANS_STEPS = 4
-_REFILLS = 2
+_EM_STEPS = 2
 
 
 class Cluster(NamedTuple):
@@ -22,11 +22,11 @@ class Cluster(NamedTuple):
     factors: np.ndarray
     noise: np.ndarray
 
-    def fill(self, X: np.ndarray) -> np.ndarray:
+    def impute(self, X: np.ndarray) -> np.ndarray:
         def times_covariance(rows: np.ndarray) -> np.ndarray:
             return np.asarray(rows @ self.factors.T @ self.factors + rows * self.noise)
 
-        return np.asarray(self.mean + fill_gaps(X - self.mean, times_covariance))
+        return np.asarray(self.mean + impute(X - self.mean, times_covariance))
 
 
 def pooled(X: np.ndarray, y: np.ndarray, weight: np.ndarray, rank: int) -> tuple[Cluster, Cluster]:
@@ -55,29 +55,32 @@ def describe_class(
         return [(1.0, whole)]
     tighter = Cluster(whole.mean, whole.factors * 0.5**0.5, (whole.noise + LEAST_NOISE) / 2)
     found = []
-    for rows in _k_means(whole.fill(X), n_clusters, rng):
+    for rows in _k_means(whole.impute(X), n_clusters, rng):
         cluster, own = whole, weight[rows]
         if round(effective_size(own)) < MIN_RECORDS:  # the mean would lie on the heaviest rows
             own = np.ones(len(own))
-        for _ in range(_REFILLS if np.isnan(X[rows]).any() else 1):
+        for _ in range(_EM_STEPS if np.isnan(X[rows]).any() else 1):
             cluster = _fit(X[rows], own, cluster, tighter)
         found.append((weight[rows].sum() / weight.sum(), cluster))
     return found
 
 
 def _fit(X: np.ndarray, weight: np.ndarray, guess: Cluster, prior: Cluster) -> Cluster:
-    """One step of EM from `guess`, which fills the gaps. The shape is shrunk to `prior`'s."""
+    """One step of EM from `guess`, which imputes the gaps. The shape is shrunk to `prior`'s."""
     share = (weight / weight.sum()).astype(X.dtype)
-    trust = float(1 / (1 + (PRIOR_ROWS + PRIOR_PER_INPUT * X.shape[1]) / effective_size(weight)))
-    filled = guess.fill(X)
-    mean = share @ filled
+    own = float(1 / (1 + (PRIOR_ROWS + PRIOR_PER_INPUT * X.shape[1]) / effective_size(weight)))
+    imputed = guess.impute(X)
+    mean = share @ imputed
     spread = np.vstack(
-        [(filled - mean) * np.sqrt(trust * share)[:, None], prior.factors * (1 - trust) ** 0.5]
+        [
+            (imputed - mean) * np.sqrt(own * share)[:, None],
+            prior.factors * (1 - own) ** 0.5,
+        ]
     )
     factors = _main_axes(spread, len(prior.factors))
     left_over = np.maximum((spread**2).sum(axis=0) - (factors**2).sum(axis=0), 0)
-    lost = trust * (share @ np.isnan(X)) * guess.noise
-    noise = left_over + lost + (1 - trust) * prior.noise + trust * LEAST_NOISE
+    lost = own * (share @ np.isnan(X)) * guess.noise
+    noise = left_over + lost + (1 - own) * prior.noise + own * LEAST_NOISE
     return Cluster(mean, factors, noise)
 
 

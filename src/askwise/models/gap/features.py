@@ -1,5 +1,6 @@
-"""The value matrix as the members want it: unskewed, standardised, and with its gaps filled."""
+"""The value matrix as the members want it: unskewed, standardised and imputed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,18 +8,19 @@ import numpy as np
 from scipy.special import ndtri
 
 from askwise.data import Layout, Standardizer
-from askwise.models.gap.filling import fill_gaps, pairwise_covariance
 
 LIMIT = 4.0  # in standard deviations
-MAX_FILLED_INPUTS = 1000  # the covariance of a wider table costs more than it gives
+MAX_IMPUTED_INPUTS = 1000  # the covariance of a wider table costs more than it gives
 _WIDTHS = (100.0, 3.0, 1.0, 0.3, 0.1)  # of the warp's straight stretch, in typical deviations
 _WARP_ROWS = 500
-_FLAG = 0.5
+_FLAG = 0.5  # the value of a gap's indicator
+_RIDGE = 0.1
+_PRIOR_ROWS = 5  # a pair of columns that is seldom known together counts as unrelated
 
 
 @dataclass
 class Features:
-    """Fitted without the labels, so every fold can share it."""
+    """The transformation to standardised inputs. It uses no labels, so all folds share it."""
 
     numeric: np.ndarray  # the columns that are warped
     centre: np.ndarray
@@ -39,7 +41,7 @@ class Features:
         gain = _gains(Z, standardizer.level >= 0)
         Z = np.clip(Z * gain, -LIMIT, LIMIT)
         mean = np.nansum(Z, axis=0) / np.maximum((~np.isnan(Z)).sum(axis=0), 1)
-        covariance = pairwise_covariance(Z - mean) if len(mean) <= MAX_FILLED_INPUTS else None
+        covariance = pairwise_covariance(Z - mean) if len(mean) <= MAX_IMPUTED_INPUTS else None
         flagged = np.flatnonzero(np.isnan(X).any(axis=0))
         return cls(numeric, centre, width, standardizer, gain, mean, covariance, flagged)
 
@@ -78,15 +80,60 @@ class Views:
         return self.features.standardise(self.X).astype(self.dtype, copy=False)
 
     @cached_property
-    def filled(self) -> np.ndarray:
+    def imputed(self) -> np.ndarray:
         """`standard` with each gap at its expected value, then gap flags and the share of gaps."""
         if self.features.covariance is None:
             Z = np.nan_to_num(self.standard)
         else:
             covariance: np.ndarray = self.features.covariance.astype(self.dtype)
-            Z = fill_gaps(self.standard, lambda rows: rows @ covariance)
+            Z = impute(self.standard, lambda rows: rows @ covariance)
         flags = _FLAG * np.isnan(self.X[:, self.features.flagged])
         return np.concatenate([Z, flags, self.share_missing], axis=1, dtype=self.dtype)
+
+
+def relevance(X: np.ndarray, gradient: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Each centred input's score test statistic against the loss's gradient: about 1 for noise."""
+    scaled = weight[:, None] * gradient / np.sqrt(weight @ gradient**2 + 1)
+    return np.asarray(((scaled.T.astype(X.dtype) @ X) ** 2).mean(axis=0) / (X.var(axis=0) + 1e-3))
+
+
+def pairwise_covariance(Z: np.ndarray) -> np.ndarray:
+    """Of centred columns, each pair from the rows that have both, made positive definite."""
+    known = (~np.isnan(Z)).astype(np.float32)
+    values = np.nan_to_num(Z).astype(np.float32)
+    spread, axes = np.linalg.eigh(values.T @ values / (known.T @ known + _PRIOR_ROWS))
+    return np.asarray((axes * (np.maximum(spread, 0) + _RIDGE)) @ axes.T)
+
+
+def impute(
+    Z: np.ndarray, times_covariance: Callable[[np.ndarray], np.ndarray], n_steps: int = 5
+) -> np.ndarray:
+    """Centred rows, each NaN replaced by its mean given the row's known values.
+
+    Every row has a linear system of its own. Conjugate gradients solve them all at once, with one
+    matrix product a step, and a few steps come close enough.
+    """
+    known = ~np.isnan(Z)
+    if known.all():
+        return Z
+    residual = np.where(known, Z, 0)
+    direction, expected = residual.copy(), np.zeros_like(Z)
+    size = _dot(residual, residual)
+    for _ in range(n_steps):
+        change = times_covariance(direction)
+        change *= size / _dot(direction, change)
+        expected += change
+        change *= known
+        residual -= change
+        size, before = _dot(residual, residual), size
+        direction *= size / before
+        direction += residual
+    return np.where(known, Z, expected)
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    # Never zero, and large enough that a solved row's steps do not reach denormal numbers.
+    return np.asarray(np.vecdot(a, b)[:, None] + 1e-9)
 
 
 def _warped(
@@ -114,8 +161,8 @@ def _best_warp(values: np.ndarray) -> tuple[float, float]:
     warped -= warped.mean(axis=1, keepdims=True)
     ranks = known.searchsorted(known) + known.searchsorted(known, "right")
     normal = ndtri(ranks / (2 * len(known)))
-    likeness = warped @ normal / np.sqrt(np.vecdot(warped, warped))
-    mildest_good = np.argmax(likeness >= 0.99 * likeness.max())
+    correlation = warped @ normal / np.sqrt(np.vecdot(warped, warped))
+    mildest_good = np.argmax(correlation >= 0.99 * correlation.max())
     return tuple(warps[mildest_good])
 
 

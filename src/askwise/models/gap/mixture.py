@@ -1,76 +1,57 @@
-"""The mixture member, which describes each class and so can leave any set of gaps out exactly."""
+"""The mixture members, which model the inputs and so can marginalise any set of gaps exactly."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 
-from askwise.models.gap.clusters import describe_class, pooled
+from askwise.metrics.losses import Loss
+from askwise.models.augmentation import Sample
+from askwise.models.gap.clusters import Cluster, describe_class, pooled
 
 TAIL = 20  # degrees of freedom: a stray value should not rule a class out
 SOFTENING = 10.0  # score differences beyond this grow only as their logarithm
+TARGET_GAIN = 2.0  # a numeric target's scale among the inputs, so that the factors attend to it
 _BLOCK = 4096  # pairs of a row and a cluster, whose matrices should stay in the cache
 
 
-@dataclass
-class Mixture:
-    """A few clusters for each class, each a heavy-tailed factor model, on inputs with gaps."""
+@dataclass(frozen=True)
+class FactorMixture:
+    """Clusters that are each a Student's t distribution with a few factors."""
 
-    n_classes: int
-    max_clusters: int  # of one class
-    rank: int
-    seed: int
+    log_shares: np.ndarray  # (n_clusters,)
+    means: np.ndarray  # (n_clusters, n_inputs)
+    factors: np.ndarray  # (n_clusters, rank, n_inputs)
+    noise: np.ndarray  # (n_clusters, n_inputs)
 
-    def fit(
-        self,
-        X: np.ndarray,
-        y: np.ndarray,
-        weight: np.ndarray,
-        offset: np.ndarray,
-        groups: np.ndarray,
-    ) -> Self:
-        rng = np.random.default_rng(self.seed)
-        weight = weight * _without_offsets(y, offset)
-        everyone, within = pooled(X, y, weight, self.rank)
-        totals = np.bincount(y, weight, self.n_classes) + weight.mean() / 2
-        sizes, shares, clusters = [], [], []
-        for c, total in enumerate(totals):
-            own = describe_class(X[y == c], weight[y == c], within, self.max_clusters, rng)
-            own = own or [(1.0, everyone)]
-            sizes.append(len(own))
-            shares += [total * share for share, _ in own]
-            clusters += [cluster for _, cluster in own]
-        self.sizes = np.array(sizes)  # how many clusters each class has, fit after fit
-        self.log_shares = np.log(shares)
-        self.means, self.factors, self.noise = (
-            np.array(part, np.float32) for part in zip(*clusters, strict=True)
-        )
-        return self
+    @classmethod
+    def of(cls, clusters: Sequence[tuple[float, Cluster]]) -> Self:
+        """From pairs of a share and a cluster."""
+        shares, shapes = zip(*clusters, strict=True)
+        means, factors, noise = (np.array(each, np.float32) for each in zip(*shapes, strict=True))
+        return cls(np.log(shares), means, factors, noise)
 
-    def scores(self, X: np.ndarray) -> np.ndarray:
+    @classmethod
+    def joined(cls, mixtures: Sequence[Self]) -> Self:
+        arrays = [(each.log_shares, each.means, each.factors, each.noise) for each in mixtures]
+        return cls(*map(np.concatenate, zip(*arrays, strict=True)))
+
+    def blocks(self, X: np.ndarray) -> list[np.ndarray]:
         step = max(_BLOCK // len(self.means), 32)
-        blocks = [self.log_densities(X[start : start + step]) for start in range(0, len(X), step)]
-        likely = np.concatenate(blocks, axis=1) + self.log_shares[:, None]
-        likely = np.exp(np.maximum(likely - likely.max(axis=0), -600))
-        by_class = np.add.reduceat(likely, self.sizes.cumsum() - self.sizes)
-        by_class = by_class.reshape(-1, self.n_classes, len(X))
-        behind = np.log(by_class.max(axis=1, keepdims=True) / by_class)
-        return np.asarray(np.log1p(behind / SOFTENING).sum(axis=0).T * (-SOFTENING / len(behind)))
+        return [X[start : start + step] for start in range(0, len(X), step)]
 
-    def averaged(self, fits: Sequence[Self]) -> Self:
-        joined = replace(self)
-        for name in ("sizes", "log_shares", "means", "factors", "noise"):
-            setattr(joined, name, np.concatenate([getattr(fit, name) for fit in fits]))
-        return joined
-
-    def log_densities(self, X: np.ndarray) -> np.ndarray:
-        """Clusters by rows, of each row's known inputs, up to a constant for the row.
+    def condition(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log densities of each row's known inputs, and the factors' posteriors.
 
         By Woodbury's identity this needs one small matrix for each row and cluster. Its last row
         holds the values, so Cholesky's method gives the determinant and the distance together.
+
+        Returns:
+            The log densities up to a constant for the row, shape (n_clusters, n_rows), and the
+            transposed Cholesky factors, shape (rank, rank + 1, n_clusters, n_rows).
         """
         known = ~np.isnan(X.T)
         values, known = np.where(known, X.T, 0), known.astype(float)
@@ -91,7 +72,12 @@ class Mixture:
         distance = entries[-2] + 2 * crossed[-1] + precision @ values**2
         distance -= np.einsum("kcn,kcn->cn", factor[:, -1], factor[:, -1])
         power = TAIL + known.sum(axis=0)
-        return np.asarray((log_determinant + power * np.log(1 + distance / TAIL)) / -2)
+        return (log_determinant + power * np.log(1 + distance / TAIL)) / -2, factor
+
+    def responsibilities(self, log_densities: np.ndarray) -> np.ndarray:
+        """Clusters by rows, relative to each row's likeliest cluster."""
+        joint = log_densities + self.log_shares[:, None]
+        return np.asarray(np.exp(np.maximum(joint - joint.max(axis=0), -600)))
 
     @cached_property
     def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -104,10 +90,87 @@ class Mixture:
         return np.concatenate(by_known).reshape(flat), by_value.reshape(flat), 1 / noise
 
 
-def _without_offsets(y: np.ndarray, offset: np.ndarray) -> np.ndarray:
-    """Row weights under which the labels follow the scores alone, as if there were no offset.
+@dataclass(frozen=True)
+class MixtureDiscriminant:
+    """Mixture discriminant analysis: a few clusters for each class, and Bayes's rule."""
 
-    Any weight in inverse proportion to the offset's chance of the row's label does that. Of
-    those, these vary least.
-    """
-    return np.asarray(softmax(-offset, axis=1)[np.arange(len(y)), y] + 1e-12)
+    mixture: FactorMixture
+    sizes: np.ndarray  # how many clusters each class has, shape (n_fits, n_classes)
+
+    @classmethod
+    def fit(cls, sample: Sample, loss: Loss, seed: int, max_clusters: int, rank: int) -> Self:
+        """`max_clusters` is for one class."""
+        rng, X, y = np.random.default_rng(seed), sample.X, sample.y
+        # Weights in inverse proportion to the offset's probability of a row's label undo the
+        # offset. Of all such weights, these vary least.
+        weight = sample.weight * (softmax(-sample.offset, axis=1)[np.arange(len(y)), y] + 1e-12)
+        everyone, within = pooled(X, y, weight, rank)
+        totals = np.bincount(y, weight, sample.offset.shape[1]) + weight.mean() / 2
+        sizes, clusters = [], []
+        for label, total in enumerate(totals):
+            own = describe_class(X[y == label], weight[y == label], within, max_clusters, rng)
+            own = own or [(1.0, everyone)]
+            sizes.append(len(own))
+            clusters += [(total * share, cluster) for share, cluster in own]
+        return cls(FactorMixture.of(clusters), np.array([sizes]))
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        densities = [self.mixture.condition(block)[0] for block in self.mixture.blocks(X)]
+        by_cluster = self.mixture.responsibilities(np.concatenate(densities, axis=1))
+        by_class = _sums(by_cluster, self.sizes.ravel()).reshape(*self.sizes.shape, len(X))
+        behind = np.log(by_class.max(axis=1, keepdims=True) / by_class)
+        return np.asarray(-SOFTENING * np.log1p(behind / SOFTENING).mean(axis=0).T)
+
+    @classmethod
+    def average(cls, fits: Sequence[Self]) -> Self:
+        mixture = FactorMixture.joined([fit.mixture for fit in fits])
+        return cls(mixture, np.concatenate([fit.sizes for fit in fits]))
+
+
+@dataclass(frozen=True)
+class MixtureRegression:
+    """Clusters of the inputs and a numeric target together, and the target's conditional mean."""
+
+    mixture: FactorMixture  # of the inputs alone
+    sizes: np.ndarray  # how many clusters each fit has
+    intercepts: np.ndarray  # the target's mean in each cluster
+    loadings: np.ndarray  # the target's on the factors, shape (n_clusters, rank)
+
+    @classmethod
+    def fit(cls, sample: Sample, loss: Loss, seed: int, max_clusters: int, rank: int) -> Self:
+        target = TARGET_GAIN * (sample.y - sample.offset[:, 0])
+        X = np.column_stack([sample.X, target.astype(sample.X.dtype)])
+        everyone, within = pooled(X, np.zeros(len(X), int), sample.weight, rank)
+        own = describe_class(X, sample.weight, within, max_clusters, np.random.default_rng(seed))
+        joint = FactorMixture.of(own or [(1.0, everyone)])
+        inputs = (array[..., :-1] for array in (joint.means, joint.factors, joint.noise))
+        return cls(
+            FactorMixture(joint.log_shares, *inputs),
+            sizes=np.array([len(joint.means)]),
+            intercepts=joint.means[:, -1] / TARGET_GAIN,
+            loadings=joint.factors[:, :, -1] / TARGET_GAIN,
+        )
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        return np.concatenate([self._means(block) for block in self.mixture.blocks(X)])[:, None]
+
+    def _means(self, X: np.ndarray) -> np.ndarray:
+        log_densities, factor = self.mixture.condition(X)
+        solved = np.empty_like(factor[:, 0])  # the loadings, by forward substitution
+        for j, loading in enumerate(self.loadings.T):
+            earlier = np.einsum("kcn,kcn->cn", factor[:j, j], solved[:j])
+            solved[j] = (loading[:, None] - earlier) / factor[j, j]
+        means = self.intercepts[:, None] + np.einsum("kcn,kcn->cn", solved, factor[:, -1])
+        shares = self.mixture.responsibilities(log_densities)
+        return np.asarray(np.mean(_sums(shares * means, self.sizes) / _sums(shares, self.sizes), 0))
+
+    @classmethod
+    def average(cls, fits: Sequence[Self]) -> Self:
+        arrays = [(fit.sizes, fit.intercepts, fit.loadings) for fit in fits]
+        mixture = FactorMixture.joined([fit.mixture for fit in fits])
+        return cls(mixture, *map(np.concatenate, zip(*arrays, strict=True)))
+
+
+def _sums(rows: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The sums of consecutive runs of rows, of these sizes."""
+    return np.asarray(np.add.reduceat(rows, sizes.cumsum() - sizes))
