@@ -266,7 +266,7 @@ def test_codes_for_gaps_in_cells_never_asked_leave_them_open(gappy):
 def test_a_table_may_have_its_own_status_and_check(gappy):
     campaign, plan = planned(gappy.rename({"colour": "Status", "age": "check"}), 30)
     sheet = plan.sheets()[0].cells
-    assert sheet.columns == ["id", "askwise_check", "askwise_status", "size", "Status"]
+    assert sheet.columns == ["id", "askwise_check", "askwise_status", "size", "Status", "comments"]
     assert campaign.record(sheet.with_columns(askwise_status=pl.lit("busy"))).unreachable == 30
 
 

@@ -62,14 +62,14 @@ def test_an_export_that_lags_behind_a_correction_does_not_revert_it(truth):
 
 
 @pytest.mark.filterwarnings("ignore:New in column")
-def test_logged_chances_follow_new_rows_and_classes(gappy):
+def test_logged_probabilities_follow_new_rows_and_classes(gappy):
     campaign = Campaign(gappy, "y", "id")
     campaign.plan(rows=5)
-    before = campaign.evidence().rounds[0].chances
+    before = campaign.evidence().rounds[0].probabilities
     campaign.refresh({"id": ["N1", "N2"], "y": ["average", None]})
     evidence = campaign.evidence()
     assert (evidence.classes.tolist(), evidence.memory) == (["average", "big", "small"], {})
-    np.testing.assert_array_equal(evidence.rounds[0].chances[:, 1:], [*before, [0, 0]])
+    np.testing.assert_array_equal(evidence.rounds[0].probabilities[:, 1:], [*before, [0, 0]])
     assert "N1" in campaign.plan(rows=40, strategy="random").ids
 
 

@@ -1,6 +1,5 @@
 """Checking a table and the terms of its campaign."""
 
-import warnings
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,32 +9,34 @@ import numpy as np
 import polars as pl
 
 from askwise.campaign.container import Container
-from askwise.campaign.events import Started
+from askwise.campaign.events import Outcomes, Started
 from askwise.campaign.merge.match import check_distinct
 from askwise.campaign.merge.parse import mark_of, with_boolean_words
 from askwise.campaign.settings import Settings, checked_seed, review_costs
 from askwise.campaign.source import Source
 from askwise.campaign.state import CampaignState, read_values
+from askwise.campaign.vocabulary import checked_words
 from askwise.data import (
-    WEIGHT_COLUMN,
     Dropped,
     Encoder,
     Schema,
-    check_classes,
+    Table,
     check_names,
     ignoring_counters,
     match_names,
+    read_target,
     require_names,
     several,
 )
-from askwise.data.costs import Costs, amount
+from askwise.data.costs import amount
 from askwise.data.ids import GENERATED_ID, id_text
 from askwise.data.rules import checked_rules
-from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.files import Located
-from askwise.files.inputs import located
+from askwise.errors import AskwiseError
+from askwise.files import as_table
+from askwise.files.costs import read_costs
 from askwise.files.limits import check_shape
 from askwise.files.problems import Problems
+from askwise.notices import Option, notify
 from askwise.text import listed
 
 
@@ -55,29 +56,33 @@ def begin(
     budget: float | None,
     charge: Any,
     reading: Mapping[str, Any],
+    group: Any = None,
+    task: str | None = None,
+    words: Mapping[str, str] | None = None,
 ) -> CampaignState:
     """A new campaign, from `Campaign`'s arguments."""
-    table = located(given, "the table", id_column, reading)
+    table = as_table(given, "the table", id_column, reading)
     container = Container.of(given, id_column)
     if table.frame.is_empty():
         raise AskwiseError(f"There are no records in {table.name}.")
     check_shape(*table.frame.shape, table.name)
     target = _column(table, target)
     id_column = GENERATED_ID if id_column is None else _column(table, id_column)
-    if Schema.of(schema).decimal == ",":
-        table = table.with_commas(set(table.frame.columns) - {target, id_column})
+    group = None if group is None else _column(table, group)
+    table = _without_own_columns(table, keep=[target, id_column, group])
     frame = _with_empty_columns(table.frame, several(add_columns), container.kind)
     if generated := id_column not in frame.columns:
         frame = _with_row_numbers(frame, container.kind)
     shown = _columns(several(show), frame.columns)
-    _check_roles(target, id_column, shown)
-    schema = _full_schema(schema, frame, shown)
+    _check_roles(target, id_column, group, shown)
+    schema = _full_schema(schema, frame, ignore=[*shown, *several(group)])
     asked = None if ask is None else _to_ask(several(ask) + several(add_columns), frame.columns)
     if container.kind != "numpy":  # an array is features that someone has chosen already
         schema = ignoring_counters(frame, schema, [target, id_column, *(asked or ())])
     with table.placing_errors():
+        outcomes = Outcomes(*read_target(container.typed(frame[target]), schema, task))
         encoder = _features(frame, schema, [target, id_column], keep=asked or ())
-    costs = Costs.of(costs, encoder.inputs, id_column)
+    costs = read_costs(costs, encoder.inputs, id_column)
     settings = Settings(
         target=target,
         id_column=id_column,
@@ -91,6 +96,9 @@ def begin(
         budget=None if budget is None else amount(budget, "The budget"),
         seed=checked_seed(seed),
         reading=dict(reading),
+        group=group,
+        task=outcomes.target.task,
+        words=checked_words(words or {}),
     )
     columns = tuple(with_boolean_words(column, frame[column.name]) for column in encoder.columns)
     decimal = schema.decimal or mark_of(frame, columns)
@@ -103,8 +111,20 @@ def begin(
         decimal,
         0,
         table.separator,
+        outcomes=outcomes,
     )
-    return _opened(start, table)
+    return _opened(start, outcomes, table)
+
+
+def check_new_columns(names: Sequence[str], columns: Sequence[str]) -> None:
+    """Refuse names that cannot be added to a table that has `columns`."""
+    if there := match_names(names, columns):
+        raise AskwiseError(f"The table has {listed(there.values())} already, so do not add it.")
+    check_names(names)
+    if not all(name.strip() for name in names):
+        raise AskwiseError("A column to be added needs a name.")
+    if own := [name for name in names if name.startswith("askwise_")]:
+        raise AskwiseError(f"Names such as {listed(own)} are askwise's own. Choose another.")
 
 
 def _checked_ask(ask: Sequence[str], features: Sequence[str]) -> tuple[str, ...]:
@@ -117,29 +137,31 @@ def _checked_ask(ask: Sequence[str], features: Sequence[str]) -> tuple[str, ...]
     return tuple(filter(set(ask).__contains__, features))
 
 
-def _opened(start: Started, table: Located) -> CampaignState:
+def _opened(start: Started, outcomes: Outcomes, table: Table) -> CampaignState:
     """The state of a new campaign, once every cell, ID and label has passed."""
     problems, dropped = Problems(table), Dropped()
     check_distinct(id_text(start.source[start.settings.id_column]), problems)
     problems.raise_any()
     with table.placing_errors():
         state = CampaignState(start, read_values(start, dropped))
-    check_classes(start.settings.target, *state.labels)
+    outcomes.target.check(start.settings.target, outcomes.y)
     dropped.warn()
     wanted = state.askable & state.gaps_first.any(axis=0)
     review_costs(start.settings.costs, np.array(state.names)[wanted].tolist(), state.id_texts)
-    state.start = replace(start, fingerprint=_fingerprint(state))
+    state.start = replace(
+        start, fingerprint=_fingerprint(state), values=start.source.parsed(state.names, state.X)
+    )
     return state
 
 
 def _fingerprint(state: CampaignState) -> int:
     """The same for the same table and seed, however the table was saved."""
     words = [state.settings.seed, *state.names, state.id_texts.str.join("\n").item()]
-    arrays = np.packbits(state.gaps_first), state.labels[1].astype("<i2")
+    arrays = np.packbits(state.gaps_first), state.target.strata(state.y).astype("<i2")
     return zlib.crc32(repr(words).encode() + b"".join(array.tobytes() for array in arrays))
 
 
-def _column(table: Located, wanted: Any) -> str:
+def _column(table: Table, wanted: Any) -> str:
     """A column given by its name or by its position."""
     frame = table.frame
     by_position = isinstance(wanted, int | np.integer) and str(wanted) not in frame.columns
@@ -159,17 +181,13 @@ def _to_ask(wanted: Sequence[str], available: Sequence[str]) -> list[str]:
         return _columns(wanted, available)
     except AskwiseError as error:
         raise AskwiseError(
-            f"{error} To buy a new column, declare it with --add-column (in Python, add_columns=)."
+            error.notice.message, Option("To buy a new column", "add_columns"), code="no-column"
         ) from None
 
 
 def _with_empty_columns(frame: pl.DataFrame, names: list[str], kind: str) -> pl.DataFrame:
     """With the columns yet to be bought. In a typed table, the answers will give their type."""
-    if there := match_names(names, frame.columns):
-        raise AskwiseError(f"The table has {listed(there.values())} already, so do not add it.")
-    check_names(names)
-    if not all(name.strip() for name in names):
-        raise AskwiseError("A column to be added needs a name.")
+    check_new_columns(names, frame.columns)
     if kind in ("pandas", "numpy"):  # whose empty columns of objects arrive as text
         names = names + [c.name for c in frame if c.dtype == pl.String and not c.count()]
     dtype = pl.String if set(frame.dtypes) == {pl.String} else pl.Null
@@ -182,20 +200,35 @@ def _with_row_numbers(frame: pl.DataFrame, kind: str) -> pl.DataFrame:
     return pl.DataFrame([numbers, *frame])
 
 
-def _check_roles(target: str, id_column: str, shown: list[str]) -> None:
-    if target == id_column:
-        raise AskwiseError(f"{target!r} cannot be both the target and the ID column.")
+def _without_own_columns(table: Table, keep: Sequence[str | None]) -> Table:
+    """An earlier campaign's weights and statuses say nothing true of this one."""
+    own = [n for n in table.frame.columns if n.startswith("askwise_") and n not in keep]
+    if exported := [name for name in own if name != GENERATED_ID]:
+        notify(
+            "started-from-export",
+            f"The table has {listed(exported)}, so it comes from an earlier campaign. Such columns "
+            "are dropped. The earlier campaign knows how its records were picked and whom not to "
+            "ask, and this one does not: if you can, refresh that one instead. An export for "
+            "training also holds records twice, which flatters every estimate.",
+        )
+    return replace(table, frame=table.frame.drop(own))
+
+
+def _check_roles(target: str, id_column: str, group: str | None, shown: list[str]) -> None:
+    if target in (id_column, group):
+        role = "ID" if target == id_column else "group"
+        raise AskwiseError(f"{target!r} cannot be both the target and the {role} column.")
     if target in shown:
         raise AskwiseError(
             f"The target {target!r} cannot be shown on the sheets: it would steer whoever asks."
         )
 
 
-def _full_schema(schema: Any, frame: pl.DataFrame, shown: list[str]) -> Schema:
+def _full_schema(schema: Any, frame: pl.DataFrame, ignore: list[str]) -> Schema:
     schema = Schema.of(schema).matched(frame.columns)
     typed = (c.name for c in frame if c.dtype in (pl.Categorical, pl.Enum) and not c.count())
     return replace(
-        schema, ignore=[*schema.ignore, *shown], categorical=[*schema.categorical, *typed]
+        schema, ignore=[*schema.ignore, *ignore], categorical=[*schema.categorical, *typed]
     )
 
 
@@ -207,13 +240,4 @@ def _features(
     if not encoder.columns:
         raise AskwiseError("The table has no column to learn from besides the ID and the target.")
     encoder.warn_of_ids()
-    if WEIGHT_COLUMN in encoder.left_out:
-        warnings.warn(
-            f"The table has {WEIGHT_COLUMN}, so it comes from an earlier campaign. That column is "
-            "no feature, and an export replaces it. The earlier campaign knows how its records "
-            "were picked, and this one does not: if you can, refresh that one instead. An export "
-            "for training also holds records twice, which flatters every estimate.",
-            AskwiseWarning,
-            stacklevel=2,
-        )
     return encoder

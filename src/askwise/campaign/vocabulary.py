@@ -96,7 +96,7 @@ _WITHOUT_EFFECT = _Entry(
     "done",
     "",
     "answered, done, ok, complete, completed, reached, partial, "
-    f"{RESERVE}, open, pending, call back, callback",
+    f"{RESERVE}, open, not sampled, pending, call back, callback",
 )
 _MEANINGS = tuple(
     dict.fromkeys(e.name for e in (*_IN_A_CELL.values(), *_AS_STATUS.values(), _WITHOUT_EFFECT))

@@ -43,11 +43,11 @@ def merge(
         skip_unknown: Leave out rows whose ID the campaign does not know.
     """
     from askwise.campaign import Receipt
-    from askwise.files import read_located
+    from askwise.files import read
 
     if not answers and not close:
         raise AskwiseError("Name the file of answers, or give --close to stop waiting for it.")
-    sources = [read_located(path, **reading.given()) for path in answers]
+    sources = [read(path, **reading.given()) for path in answers]
 
     def change(campaign: "Campaign") -> Receipt:
         if not sources:
@@ -107,6 +107,7 @@ def _show(receipt: "Receipt", dry_run: bool, close: bool) -> None:
         "records that no plan asked for": receipt.unplanned,
         "records free to be planned again": receipt.reopened,
         "records still out on a sheet": receipt.pending,
+        "comments kept": receipt.comments,
         "unknown IDs skipped": len(receipt.skipped_ids),
     }
     say_counts(counts)

@@ -31,10 +31,10 @@ def refresh(
         dry_run: Check the file and say what it would change, but change nothing.
         overwrite: Accept values that differ from those already known.
     """
-    from askwise.files import read_located
+    from askwise.files import read
 
     def change(campaign: "Campaign") -> "Refresh":
-        source = read_located(table, **{**campaign.settings.reading, **reading.given()})
+        source = read(table, **{**campaign.settings.reading, **reading.given()})
         return campaign.refresh(source, overwrite=overwrite, **dialect.given())
 
     result = update(study, change, dry_run)

@@ -65,10 +65,10 @@ def start(
         budget: The most that the whole campaign may spend.
     """
     from askwise.campaign import Campaign
-    from askwise.files import check_output, read_located
+    from askwise.files import check_output, read
 
     check_output(output, force=force, inputs=[table, costs])
-    source = read_located(table, **reading.given())
+    source = read(table, **reading.given())
     added = column_names(add_column, [])
     columns = [*source.frame.columns, *added]
     campaign = Campaign(

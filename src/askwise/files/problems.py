@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from askwise.data import Table
 from askwise.errors import AskwiseError
-from askwise.files.located import Located
 from askwise.notices import Notice, Option
 from askwise.text import counted
 
@@ -42,7 +42,7 @@ class ProblemsError(AskwiseError):
 class Problems:
     """Collects the mistakes in one table."""
 
-    def __init__(self, table: Located) -> None:
+    def __init__(self, table: Table) -> None:
         self.table = table
         self._found: list[tuple[int, Notice]] = []
         self._count = 0

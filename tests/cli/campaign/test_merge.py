@@ -19,7 +19,7 @@ def test_an_excel_sheet_goes_out_and_comes_back(study):
     study.plan(sheet="sheet.xlsx")
     book = openpyxl.load_workbook("sheet.xlsx")
     for row in book.active.iter_rows(min_row=2):
-        row[-1].value = {"007": 1.234, "7": "refused"}.get(row[0].value)
+        row[-2].value = {"007": 1.234, "7": "refused"}.get(row[0].value)
     book.save("sheet.xlsx")
     receipt = study("merge", "sheet.xlsx", "--json").json
     assert (receipt["answered"], receipt["refused"], receipt["pending"]) == (1, 1, 3)

@@ -17,7 +17,8 @@ def test_unlabelled_rows_are_counted_kept_and_not_planned(study):
 def test_an_empty_or_added_column_can_be_bought(study):
     study.start("--add-column", "ldl", "--ask", "income,ldl", "--note", "ldl=Fasting, a=b")
     study.plan()
-    assert list(study.rows("sheet.csv")["7"]) == ["id", "check", "name", "status", "income", "ldl"]
+    columns = ["id", "check", "name", "status", "income", "ldl", "comments"]
+    assert list(study.rows("sheet.csv")["7"]) == columns
     study("merge", study.fill({"7": {"income": "900", "ldl": "3.1"}}))
     assert study.table()["7"].items() >= {"income": "900", "ldl": "3.1"}.items()
     assert Campaign.load("study.askwise").settings.notes == {"ldl": "Fasting, a=b"}

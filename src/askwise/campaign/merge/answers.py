@@ -18,9 +18,8 @@ from askwise.campaign.merge.rounds import Assignment, assign_rounds
 from askwise.campaign.rendering import as_words
 from askwise.campaign.state import CampaignState
 from askwise.campaign.vocabulary import Cell, Vocabulary, sheet_columns
-from askwise.data import Schema
+from askwise.data import Schema, Table, as_text
 from askwise.errors import AskwiseError
-from askwise.files import Located
 from askwise.files.problems import Problems
 from askwise.notices import Option, notify
 from askwise.text import counted, listed
@@ -58,6 +57,7 @@ def read_answers(state: CampaignState, answers: Any, merge: Merge) -> tuple[Reco
 
     replies = Replies(state, matches.rows, assignment, diff, statuses, merge.overwrite)
     event = replies.event(merge.close, PurePath(table.name).name, merge.by)
+    event = replace(event, comments=_new_comments(state, table.frame, matches.rows))
     receipt = replace(
         Receipt.of(event),
         overwritten=int(diff.conflicts.sum()),
@@ -87,10 +87,10 @@ def read_answers(state: CampaignState, answers: Any, merge: Merge) -> tuple[Reco
 
 
 def _read_cells(
-    state: CampaignState, table: Located, matches: Matches, merge: Merge, problems: Problems
+    state: CampaignState, table: Table, matches: Matches, merge: Merge, problems: Problems
 ) -> tuple[Diff, np.ndarray]:
     """The diff of the features, and each row's status."""
-    frame, vocabulary = table.frame, Vocabulary()
+    frame, vocabulary = table.frame, Vocabulary(state.settings.words)
     if merge.skip_unknown:  # the cells of such rows are not even checked
         ours = pl.lit(pl.Series(~matches.unknown))
         frame = frame.select(pl.when(ours).then(pl.all()).name.keep())
@@ -103,7 +103,6 @@ def _read_cells(
             column=matches.ids.name,
         )
     frame, printed = _without_printed_numbers(state, frame, matches.rows)
-    frame = merge.dialect.suited(state, replace(table, frame=frame))
     parser = merge.dialect.parser(state, frame, state.names, vocabulary.cell_words)
     diff = Diff.of(state, frame, matches.rows, parser, problems)
     diff.has_value |= printed
@@ -115,13 +114,27 @@ def _read_cells(
         diff.drop_conflicts(state.columns)
     if not merge.overwrite:
         diff.note_conflicts(frame, matches.ids, problems)
-    status = sheet_columns(state.start.source.columns).status
+    status = sheet_columns(state.table_columns).status
     if status not in frame.columns:
         return diff, np.zeros(frame.height, dtype=np.uint8)
     return diff, parse_statuses(frame[status], vocabulary, problems)
 
 
-def _without_empty_and_repeated_rows(table: Located, id_column: str) -> Located:
+def _new_comments(
+    state: CampaignState, frame: pl.DataFrame, rows: np.ndarray
+) -> tuple[tuple[int, str], ...]:
+    """The comments that their records do not have yet, each with the record's row."""
+    name = sheet_columns(state.table_columns).comments
+    if name not in frame.columns:
+        return ()
+    return tuple(
+        (row, comment)
+        for row, comment in zip(rows.tolist(), as_text(frame[name]), strict=True)
+        if row >= 0 and comment and comment not in state.comments.get(row, ())
+    )
+
+
+def _without_empty_and_repeated_rows(table: Table, id_column: str) -> Table:
     ids = table.frame[id_column]
     if not ids.has_nulls() and not ids.is_duplicated().any():
         return table
@@ -147,8 +160,9 @@ def _without_printed_numbers(
     return pl.DataFrame(list(columns.values())), blanked
 
 
-def _require_answers(state: CampaignState, table: Located, ignored: list[str], close: bool) -> None:
-    useful = {*state.names, sheet_columns(state.start.source.columns).status}
+def _require_answers(state: CampaignState, table: Table, ignored: list[str], close: bool) -> None:
+    own = sheet_columns(state.table_columns)
+    useful = {*state.names, own.status, own.comments}
     if useful.isdisjoint(table.frame.columns) and (ignored or not close):
         has = f" It has {listed(ignored)}." if ignored else ""
         raise AskwiseError(

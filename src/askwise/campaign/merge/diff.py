@@ -64,7 +64,7 @@ class Diff:
             if parsed.column.kind == "numeric" and schema.has_range(column.name):
                 low, high = schema.limits(column.name)
                 diff.out_of_range[:, j] = (values < low) | (values > high)
-            unchanged = _same(parsed.column, known[:, j], values)
+            unchanged = same_values(parsed.column, known[:, j], values)
             diff.values[:, j] = np.where(unchanged | diff.out_of_range[:, j], np.nan, values)
             diff.has_value[:, j] = ~np.isnan(values)
             diff.words[:, j], diff.gap_codes[:, j] = parsed.words, parsed.gap_codes
@@ -137,7 +137,7 @@ class Diff:
         for old in state.replaced:
             at = place[old.rows]
             at, was = at[at >= 0], old.values[at >= 0]
-            yield old, at[_same(state.columns[old.column], was, self.values[at, old.column])]
+            yield old, at[same_values(state.columns[old.column], was, self.values[at, old.column])]
 
 
 def check_choice(overwrite: bool, keep_known: bool) -> None:
@@ -160,7 +160,7 @@ def note_conflicts(
     )
 
 
-def _same(column: Column, known: np.ndarray, given: np.ndarray) -> np.ndarray:
+def same_values(column: Column, known: np.ndarray, given: np.ndarray) -> np.ndarray:
     """Where `given` is `known`, up to the rounding of a spreadsheet or of a float32 column."""
     if np.isnan(known).all():
         return np.zeros(len(known), dtype=bool)

@@ -9,14 +9,13 @@ import polars as pl
 
 from askwise.campaign.state import CampaignState
 from askwise.campaign.vocabulary import Cell, sheet_columns
-from askwise.data import as_text, is_frame, kind_of, match_names, require_names, to_series
+from askwise.data import Table, as_text, is_frame, kind_of, match_names, require_names, to_series
 from askwise.data.ids import check_keys, find, find_lookalikes, find_records, id_text, round_of
 from askwise.errors import AskwiseError
-from askwise.files import Located
-from askwise.files.inputs import is_file, located
+from askwise.files import as_table, is_file
 from askwise.files.problems import Problems
-from askwise.notices import Option
-from askwise.text import listed
+from askwise.notices import Option, notify
+from askwise.text import counted, listed
 
 _MOST_ROUNDS_TRACED = 5  # tracing a stray key to its record takes a pass over the table per round
 
@@ -37,19 +36,20 @@ def match_columns(
     mapping: Mapping[str, str | None],
     ids: Any = None,
     reading: Mapping[str, Any] | None = None,
-) -> tuple[Located, list[str]]:
+) -> tuple[Table, list[str]]:
     """The columns that the campaign knows, under its names, and the names of the others."""
     id_column = state.settings.id_column
-    table = located(given, name, id_column, reading)
+    table = as_table(given, name, id_column, reading)
     frame = table.frame
     if not is_file(given) and not is_frame(given) and kind_of(given) == "numpy":
         frame = _named_by_position(state, frame)
-    ours = [*state.start.source.columns, *sheet_columns(state.start.source.columns)]
+    ours = [*state.table_columns, *sheet_columns(state.table_columns)]
     mapped = _mapped(mapping, frame.columns, ours, table.name)
     unmapped = [name for name in frame.columns if name not in mapped]
     found = match_names(ours, unmapped) | {to: name for name, to in mapped.items() if to}
     used = set(found.values())
-    ignored = [name for name in unmapped if name not in used and frame[name].count()]
+    unused = (name for name in unmapped if name not in used and not name.startswith("askwise_"))
+    ignored = [name for name in unused if frame[name].count()]
     columns = frame.to_dict()
     frame = pl.DataFrame([columns[name].alias(to) for to, name in found.items()])
     if ids is not None:
@@ -64,7 +64,7 @@ def match_columns(
             *([] if is_file(given) else [Option("To name the rows' records apart", "ids")]),
             code="no-id-column",
         )
-    return replace(table, frame=frame), ignored
+    return _without_forgotten(state, replace(table, frame=frame)), ignored
 
 
 def match_answers(state: CampaignState, frame: pl.DataFrame, problems: Problems) -> Matches:
@@ -128,6 +128,15 @@ def check_distinct(ids: pl.Series, problems: Problems, among: np.ndarray | None 
         )
 
 
+def _without_forgotten(state: CampaignState, table: Table) -> Table:
+    """Leave out the rows of erased records, before any of their cells is read or quoted."""
+    forgotten = state.forgotten(id_text(table.frame[state.settings.id_column]))
+    if forgotten.any():
+        rows = counted(int(forgotten.sum()), "row")
+        notify("forgotten", f"Left out of {table.name}: {rows} of records that were erased.")
+    return table.keep(~forgotten)
+
+
 def _mapped(
     mapping: Mapping[str, str | None], theirs: list[str], ours: list[str], name: str
 ) -> dict[str, str]:
@@ -146,7 +155,7 @@ def _named_by_position(state: CampaignState, frame: pl.DataFrame) -> pl.DataFram
     """An array has the columns of the table, with or without the target."""
     settings = state.settings
     hidden = settings.id_column if settings.generated_ids else None
-    names = [name for name in state.start.source.columns if name != hidden]
+    names = [name for name in state.table_columns if name != hidden]
     if frame.width != len(names):
         names.remove(settings.target)
     if frame.width != len(names):
@@ -216,7 +225,7 @@ def _verify_keys(
     state: CampaignState, frame: pl.DataFrame, ids: pl.Series, rows: np.ndarray, problems: Problems
 ) -> tuple[np.ndarray, np.ndarray]:
     """The round that each check key names, and the mask of the keys that are not their ID's."""
-    check = sheet_columns(state.start.source.columns).check
+    check = sheet_columns(state.table_columns).check
     if check not in frame.columns:
         return np.zeros(len(rows), dtype=int), np.zeros(len(rows), dtype=bool)
     keys = as_text(frame[check]).str.to_lowercase()

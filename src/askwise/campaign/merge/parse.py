@@ -23,7 +23,6 @@ from askwise.data import (
 from askwise.data.column import spellings
 from askwise.data.parsing import BOOLEAN_WORDS, parse_numbers
 from askwise.errors import AskwiseError
-from askwise.files import Located
 from askwise.files.problems import Problems
 from askwise.notices import Notice, Option
 from askwise.text import listed
@@ -42,12 +41,6 @@ class Dialect:
 
     mapping: Mapping[str, str | None] = field(default_factory=dict)
     spelling: Schema = field(default_factory=Schema)
-
-    def suited(self, state: CampaignState, table: Located) -> pl.DataFrame:
-        """The cells, with a workbook's true numbers written the way that they will be read."""
-        usual = state.start.decimal
-        columns = [replace(column, decimal=column.decimal or usual) for column in state.columns]
-        return table.suited_to(columns, self.spelling.decimal).frame
 
     def parser(
         self,

@@ -27,6 +27,7 @@ class Receipt:
     reopened: int  # closed with questions unanswered, and free to be planned again
     pending: int  # still out, on any sheet
     cost: float
+    comments: int = 0
     new_values: dict[str, list[str]] = field(default_factory=dict)
     skipped_ids: list[str] = field(default_factory=list)
     ignored_columns: list[str] = field(default_factory=list)
@@ -51,6 +52,7 @@ class Receipt:
             reopened=0,
             pending=0,
             cost=round(float(event.charges.sum()), 10),
+            comments=len(event.comments),
         )
 
     def then(self, later: "Receipt") -> "Receipt":

@@ -1,27 +1,37 @@
 """A refresh: a newer export of the table brings new rows, labels and cells filled in elsewhere."""
 
+from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from askwise.campaign.events import Refreshed
+from askwise.campaign.events import Outcomes, Refreshed
 from askwise.campaign.merge import diagnostics
-from askwise.campaign.merge.diff import Diff, check_choice, note_conflicts
+from askwise.campaign.merge.diff import Diff, check_choice, note_conflicts, same_values
 from askwise.campaign.merge.match import match_columns, match_export
 from askwise.campaign.merge.parse import CellParser, Dialect, mark_of
 from askwise.campaign.merge.receipt import Refresh
-from askwise.campaign.rendering import appended
+from askwise.campaign.rendering import appended, as_cells, as_words
 from askwise.campaign.source import Source
 from askwise.campaign.state import CampaignState
-from askwise.data import Column, Dropped, Schema, as_text, fold, read_labels, to_series
+from askwise.data import Column, Dropped, as_text, fold, read_target, to_series
 from askwise.data.ids import id_text
 from askwise.errors import AskwiseError
 from askwise.files.limits import check_shape
 from askwise.files.problems import Problems
 from askwise.notices import Option, notify
 from askwise.text import listed
+
+
+class _Cells(NamedTuple):
+    """A column of the export that is no feature, set against the campaign's."""
+
+    cells: pl.Series  # as they are to be stored
+    differs: np.ndarray  # mask of the cells that hold something else than the campaign's
+    was_known: np.ndarray  # mask of the rows where the campaign has a value
+    numbers: np.ndarray | None = None  # the values of a numeric target
 
 
 def read_export(
@@ -40,9 +50,8 @@ def read_export(
     table, ignored = match_columns(
         state, export, "the newer table", dialect.mapping, reading=settings.reading
     )
-    frame = pl.DataFrame([c for c in dialect.suited(state, table) if c.name in source.columns])
+    frame = pl.DataFrame([c for c in table.frame if c.name in source.columns])
     parser = dialect.parser(state, frame, [*state.names, settings.target], words={})
-    frame = _without_coded_labels(state, frame, parser.spelling)
 
     problems = Problems(table)
     ids = id_text(frame[settings.id_column])
@@ -56,35 +65,54 @@ def read_export(
     if not overwrite:
         diff.note_conflicts(frame, ids, problems)
 
-    others, overwritten, kept = [], int(diff.conflicts.sum()), []
-    for given in frame:
-        if given.name in (*state.names, settings.id_column) or given.dtype.is_nested():
-            continue
-        known = state.cells(given.name).gather(rows.clip(min=0))
-        taken, conflicts = _compare(state, known, given, ~new)
-        if overwrite:
-            taken |= conflicts
-            overwritten += int(conflicts.sum())
-        elif conflicts.any() and not keep_known:
-            if given.name in (settings.target, *settings.show):
-                note_conflicts(conflicts, given, known, ids, problems)
+    columns = {
+        given.name: (
+            _read_labels(state, given, rows, parser, problems)
+            if given.name == settings.target
+            else _read_other(state, given, rows)
+        )
+        for given in frame
+        if given.name not in (*state.names, settings.id_column) and not given.dtype.is_nested()
+    }
+    taken, overwritten, kept = {}, int(diff.conflicts.sum()), []
+    for name, column in columns.items():
+        conflicts = column.differs & column.was_known & ~new
+        taken[name] = column.differs & ~new & (overwrite | ~conflicts)
+        overwritten += int((conflicts & taken[name]).sum())
+        if conflicts.any() and not (overwrite or keep_known):
+            if name in (settings.target, settings.group, *settings.show):
+                note_conflicts(conflicts, frame[name], _known(state, name, rows), ids, problems)
             else:  # nothing rests on a column that is left out, so it need not stop the refresh
-                kept.append(given.name)
-        if taken.any():
-            others.append(given.zip_with(pl.Series(taken), given.clear(len(given))))
+                kept.append(name)
     problems.raise_any()
 
-    added = _as_given(state, frame, new, diff, parser)
-    event = _event(state, added, rows, diff, others, PurePath(table.name).name)
+    changed = np.any([~np.isnan(diff.values).all(axis=1), *taken.values()], axis=0)
+    order = np.concatenate([np.flatnonzero(changed & ~new), np.flatnonzero(new)])
+    frame = frame.with_columns(column.cells for column in columns.values())
+    others = {name: _only(frame[name], at).gather(order) for name, at in taken.items() if at.any()}
+    event = Refreshed(
+        added=Source.of(_as_given(state, frame, new, diff, parser)),
+        rows=np.where(new, len(state.X) + np.cumsum(new) - 1, rows)[order],
+        values=diff.values[order],
+        others=Source(len(order), others),
+        columns=diff.changed_columns(state.columns),
+        name=PurePath(table.name).name,
+    )
+    if new.any() or settings.target in others:
+        numbers = np.full(len(rows), np.nan)
+        if (labels := columns.get(settings.target)) and labels.numbers is not None:
+            numbers = np.where(taken[settings.target] | new, labels.numbers, np.nan)
+        event = replace(event, outcomes=_outcomes(state, event, numbers[order]))
+
     receipt = Refresh(
         changed=bool(len(event.rows) or event.columns),
         new_rows=int(new.sum()),
         filled=int((~np.isnan(diff.values) & np.isnan(diff.known))[~new].sum()),
         overwritten=overwritten,
-        labels=sum(cells.count() for cells in others if cells.name == settings.target),
+        labels=int(np.sum(taken.get(settings.target, 0))),
         absent_rows=len(state.X) - int((~new).sum()),
-        new_values=diff.new_categories(state.columns) | _new_classes(state, frame),
-        ignored_columns=[name for name in ignored if not name.startswith("askwise_")],
+        new_values=diff.new_categories(state.columns) | _new_classes(state, event.outcomes),
+        ignored_columns=ignored,
     )
     diagnostics.notify_of_new_categories(receipt.new_values)
     diagnostics.notify_of_ignored_columns(table.name, receipt.ignored_columns)
@@ -101,63 +129,72 @@ def read_export(
     return event, receipt
 
 
-def _event(
-    state: CampaignState,
-    added: pl.DataFrame,
-    rows: np.ndarray,
-    diff: Diff,
-    others: list[pl.Series],
-    name: str,
-) -> Refreshed:
-    new, changed = rows < 0, ~np.isnan(diff.values).all(axis=1)
-    for cells in others:
-        changed |= cells.is_not_null().to_numpy()
-    order = np.concatenate([np.flatnonzero(changed & ~new), np.flatnonzero(new)])
-    return Refreshed(
-        added=Source.of(added),
-        rows=np.where(new, len(state.X) + np.cumsum(new) - 1, rows)[order],
-        values=diff.values[order],
-        others=Source(len(order), {cells.name: cells.gather(order) for cells in others}),
-        columns=diff.changed_columns(state.columns),
-        name=name,
-    )
+def _read_labels(
+    state: CampaignState, given: pl.Series, rows: np.ndarray, parser: CellParser, problems: Problems
+) -> _Cells:
+    if state.outcomes.target.numeric:
+        return _read_numeric_labels(state, given, rows, parser, problems)
+    # A code for a gap is no label, unless it is a class already, as -1 often is.
+    classes = fold(to_series(state.outcomes.target.classes)).to_list()
+    codes = fold(pl.Series(parser.spelling.codes(given.name), dtype=pl.String))
+    is_gap = fold(given).is_in([code for code in codes if code not in classes]).fill_null(False)
+    given = _only(given, ~is_gap.to_numpy())
+    both = appended(_known(state, given.name, rows), given)
+    before, after = read_target(both, state.settings.schema, "classification")[1].reshape(2, -1)
+    return _Cells(given, (after >= 0) & (after != before), before >= 0)
 
 
-def _compare(
-    state: CampaignState, known: pl.Series, given: pl.Series, old: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Masks of the `old` rows that a column which is no feature fills, and contradicts."""
-    both = appended(known, given)
-    if given.name == state.settings.target:
-        codes = state.settings.schema.codes(given.name)
-        before, after = read_labels(both, codes)[1].reshape(2, -1)
-        differs, was_known = (after >= 0) & (after != before), before >= 0
+def _read_numeric_labels(
+    state: CampaignState, given: pl.Series, rows: np.ndarray, parser: CellParser, problems: Problems
+) -> _Cells:
+    """Numbers are parsed like a feature's, and written the way that the campaign's are."""
+    known, y = state.cells(given.name), state.outcomes.y
+    column = replace(Column.infer(known, state.settings.schema), kind="numeric", levels=())
+    after, before = parser.parse(column, given, y, problems).values, y[rows]
+    differs = ~np.isnan(after) & ~same_values(column, before, after)
+    if known.dtype == pl.String:
+        cells = as_words(column, after, column.decimal or state.start.decimal)
     else:
-        was, now = as_text(both.head(len(known))), as_text(both.tail(len(known)))
-        differs = (now.is_not_null() & now.ne_missing(was)).to_numpy()
-        was_known = was.is_not_null().to_numpy()
-    return old & differs & ~was_known, old & differs & was_known
+        cells = as_cells(column, after)
+    return _Cells(cells, differs, ~np.isnan(before), after)
 
 
-def _without_coded_labels(state: CampaignState, frame: pl.DataFrame, codes: Schema) -> pl.DataFrame:
-    """A code for a gap is no label, unless it is a class already, as -1 often is."""
-    target = state.settings.target
-    if target not in frame.columns or not codes.codes(target):
-        return frame
-    classes = fold(to_series(state.labels[0])).to_list()
-    gaps = [code for code in fold(pl.Series(codes.codes(target))) if code not in classes]
-    return frame.with_columns(pl.when(~fold(frame[target]).is_in(gaps)).then(pl.col(target)))
+def _read_other(state: CampaignState, given: pl.Series, rows: np.ndarray) -> _Cells:
+    both = appended(_known(state, given.name, rows), given)
+    was, now = as_text(both.head(len(rows))), as_text(both.tail(len(rows)))
+    differs = now.is_not_null() & now.ne_missing(was)
+    return _Cells(given, differs.to_numpy(), was.is_not_null().to_numpy())
 
 
-def _new_classes(state: CampaignState, frame: pl.DataFrame) -> dict[str, list[str]]:
-    target = state.settings.target
-    if target not in frame.columns:
+def _only(cells: pl.Series, rows: np.ndarray) -> pl.Series:
+    """The cells, blank outside the mask `rows`."""
+    return cells.zip_with(pl.Series(rows), cells.clear(len(cells)))
+
+
+def _known(state: CampaignState, name: str, rows: np.ndarray) -> pl.Series:
+    return state.cells(name).gather(rows.clip(min=0))
+
+
+def _outcomes(state: CampaignState, event: Refreshed, numbers: np.ndarray) -> Outcomes:
+    """The labels after the refresh. `numbers` are the new ones of its rows, for a numeric target.
+
+    Classes may be new. The bins of a number stay as they were at the start.
+    """
+    target, y = state.outcomes.target, state.outcomes.y
+    if not target.numeric:
+        cells = state.cells_after(event, state.settings.target)
+        return Outcomes(*read_target(cells, state.settings.schema, target.task))
+    y = np.append(y, np.full(event.added.height, np.nan))
+    y[event.rows] = np.where(np.isnan(numbers), y[event.rows], numbers)
+    return Outcomes(target, y)
+
+
+def _new_classes(state: CampaignState, after: Outcomes | None) -> dict[str, list[str]]:
+    if after is None or after.target.numeric:
         return {}
-    old = state.cells(target).unique()
-    both = appended(old, frame[target].unique())
-    classes, positions = read_labels(both, state.settings.schema.codes(target))
-    new = np.setdiff1d(np.arange(len(classes)), positions[: len(old)])
-    return {target: list(map(str, classes[new]))} if len(new) else {}
+    classes = after.target.classes
+    new = classes[state.outcomes.target.read(classes) < 0]
+    return {state.settings.target: list(map(str, new))} if len(new) else {}
 
 
 def _as_given(
