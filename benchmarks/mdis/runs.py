@@ -27,7 +27,7 @@ from askwise.strategies import (
 )
 from askwise.strategies.mdis.classifier import (
     Classifier,
-    Learner,
+    adapter_for,
     resolve_estimator,
     weka_estimator,
 )
@@ -135,8 +135,8 @@ def states(fold: Fold, strategy: Strategy, k: int, run: int) -> Iterator[State]:
 
 
 def fit(setting: Setting, state: State) -> Classifier:
-    learner = Learner.of(estimator_of(setting), state)
-    return learner.fit(state.X[state.complete], state.y[state.complete])
+    adapter = adapter_for(estimator_of(setting), state)
+    return Classifier.fit(adapter, state.X[state.complete], state.y[state.complete])
 
 
 @contextmanager

@@ -5,8 +5,9 @@ import polars as pl
 import pytest
 from sklearn.svm import SVC
 
-from askwise import AskwiseWarning, Campaign, GapClassifier, LearnPPMFClassifier
-from askwise.strategies import GODA, MDIS, ExpectedUtility
+from askwise import AskwiseError, AskwiseWarning, Campaign, GapClassifier, LearnPPMFClassifier
+from askwise.data import Layout, Target
+from askwise.strategies import GODA, MDIS, ExpectedUtility, State, resolve_strategy
 
 
 @pytest.fixture
@@ -51,3 +52,12 @@ def test_a_campaign_plans_what_select_picks(gappy):
     table = pl.DataFrame(X).with_columns(id=np.arange(len(y)), y=y)
     plan = Campaign(table, target="y", id_column="id").plan(rows=5, strategy=MDIS(SVC()))
     assert list(plan.ids) == MDIS(SVC()).select(X, y, k=5).tolist()
+
+
+@pytest.mark.parametrize("name", ["mdis", "jis", "goda", "sampled"])
+def test_a_numeric_target_is_refused(name):
+    X = np.array([[1.0], [2.0], [np.nan], [np.nan]])
+    y = np.array([0.5, 1.5, 2.5, 3.5])
+    state = State.of(X, y, Target.of_numbers(y), Layout.numeric(1))
+    with pytest.raises(AskwiseError, match=f"'{name}' needs classes"):
+        resolve_strategy(name).utilities(state)

@@ -12,10 +12,11 @@ import numpy as np
 from askwise.data import Encoder, Target, read_target, require_names, to_polars
 from askwise.design.sampling import pick
 from askwise.design.state import State
-from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.errors import AskwiseError
 from askwise.models.base import fit_encoder, seed_from
-from askwise.models.inputs import reads_tables
-from askwise.strategies.mdis.classifier import Classifier, Learner, resolve_estimator
+from askwise.models.capabilities import reads_tables
+from askwise.notices import Option, notify, receiving
+from askwise.strategies.mdis.classifier import Classifier, adapter_for, resolve_estimator
 from askwise.text import listed
 
 _FEW_ROWS = 10  # of a class: with fewer, an estimator that fails may only need more
@@ -74,21 +75,26 @@ class RowStrategy(ABC):
         return np.flatnonzero(labelled)[pick(self.utilities(state), state, rows=k).chosen]
 
     def utilities(self, state: State) -> np.ndarray:
+        if state.target.numeric:
+            raise AskwiseError(
+                f"The strategy {self.name!r} needs classes, and the target is a number.",
+                Option("To plan for a number", "strategy", "surprise"),
+                code="needs-classes",
+            )
         if not state.eligible.any():
             return np.full(len(state.y), np.nan)
         try:
-            with warnings.catch_warnings():
-                # These would speak of the few rows fitted on, or of rows made up from donors.
-                warnings.simplefilter("ignore", AskwiseWarning)
+            # Notices and this warning would speak of the few rows fitted on, or of made-up rows.
+            with receiving(lambda notice: None), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "The number of unique classes")
                 classifier = self._fit(state)
                 values = self._known_class_values(state, classifier)
         except _ColdStart as reason:
-            self._warn(f"takes a random batch, stratified by class: {reason}")
+            self._notify(f"takes a random batch, stratified by class: {reason}")
             return _stratified(state)
         if (unseen := state.eligible & ~classifier.known[state.y]).any():
-            names = listed(classifier.learner.labels[np.unique(state.y[unseen])].tolist())
-            self._warn(f"first takes a random row of each class with no complete row: {names}.")
+            names = listed(state.target.classes[np.unique(state.y[unseen])].tolist())
+            self._notify(f"first takes a random row of each class with no complete row: {names}.")
             _put_one_of_each_first(values, unseen, state)
         return values
 
@@ -101,9 +107,9 @@ class RowStrategy(ABC):
         counts = np.unique(y, return_counts=True)[1]
         if len(counts) < 2:
             raise _ColdStart("it needs complete rows of two classes to fit a classifier.")
-        learner = Learner.of(self.estimator, state)
+        adapter = adapter_for(self.estimator, state)
         try:
-            classifier = learner.fit(X, y)
+            classifier = Classifier.fit(adapter, X, y)
             if counts.min() < _FEW_ROWS:
                 classifier.margins(X[:1], y[0])  # nearest neighbours complain only now
         except ValueError as error:
@@ -124,8 +130,8 @@ class RowStrategy(ABC):
             raise _ColdStart("no row has a donor, a row that holds all the values that it lacks.")
         return values
 
-    def _warn(self, message: str) -> None:
-        warnings.warn(f"The strategy {self.name!r} {message}", AskwiseWarning, stacklevel=4)
+    def _notify(self, message: str) -> None:
+        notify("cold-start", f"The strategy {self.name!r} {message}")
 
 
 def per_cost(values: np.ndarray, state: State) -> np.ndarray:

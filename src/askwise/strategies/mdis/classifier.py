@@ -12,8 +12,10 @@ from sklearn.svm import SVC, NuSVC
 
 from askwise.design.state import State
 from askwise.errors import AskwiseError
+from askwise.models.adapter import Adapter, Fitted
 from askwise.models.base import TableClassifier
-from askwise.models.inputs import Frames, Numbers, reads_tables, seeded_clone, typical_values
+from askwise.models.capabilities import reads_tables
+from askwise.models.inputs import Frames, Numbers, typical_values
 from askwise.models.logistic import logistic_regression
 from askwise.text import listed
 
@@ -45,53 +47,45 @@ def weka_estimator(name: str) -> Pipeline:
     raise AskwiseError(f"The preset is for 'logistic' or 'svm'; got {name!r}.")
 
 
-@dataclass(frozen=True)
-class Learner:
-    """Fits copies of an estimator on rows of one table."""
-
-    estimator: Any
+def adapter_for(estimator: Any, state: State) -> Adapter:
+    """The paper's classifiers take no gaps, so only askwise's own models are given any."""
+    model, X, layout = resolve_estimator(estimator), state.X, state.layout
     inputs: Numbers | Frames
-    labels: np.ndarray  # what the estimator sees for each class position
-    seed: int
+    if state.encoder is None or not reads_tables(model):
+        inputs = Numbers.fit(X, layout, standardise=isinstance(estimator, str))
+    elif isinstance(model, TableClassifier):
+        inputs = Frames(state.encoder, np.full(X.shape[1], np.nan))
+    else:
+        inputs = Frames(state.encoder, typical_values(X, layout))
+    return Adapter(model, inputs, state.target, int(state.rng.integers(2**31 - 1)))
+
+
+@dataclass(frozen=True)
+class Classifier(Fitted):
+    """A fitted estimator with its margins, and the rows that it was fitted on."""
+
+    training: np.ndarray
 
     @classmethod
-    def of(cls, estimator: Any, state: State) -> Self:
-        model = resolve_estimator(estimator)
-        inputs: Numbers | Frames
-        if state.encoder is None or not reads_tables(model):
-            inputs = Numbers.fit(state.X, state.layout, standardise=isinstance(estimator, str))
-        elif isinstance(model, TableClassifier):
-            inputs = Frames(state.encoder, None)
-        else:
-            inputs = Frames(state.encoder, typical_values(state.X, state.layout))
-        labels = np.arange(state.n_classes) if state.classes is None else state.classes
-        return cls(model, inputs, labels, int(state.rng.integers(2**31 - 1)))
-
-    def fit(self, X: np.ndarray, y: np.ndarray) -> "Classifier":
-        model = seeded_clone(self.estimator, self.seed)
-        model.fit(self.inputs(X), self.labels[y])
+    def fit(cls, adapter: Adapter, X: np.ndarray, y: np.ndarray) -> Self:
+        model = adapter.fit(X, y).model
         if isinstance(last := _last_step(model), SVC | NuSVC):
             # Margins need the one-against-one values; the fit is the same either way.
             last.decision_function_shape, last.break_ties = "ovo", False
-        return Classifier(self, model, X)
+        return cls(adapter, model, X)
 
-
-@dataclass(frozen=True)
-class Classifier:
-    """A fitted estimator that takes value matrices."""
-
-    learner: Learner
-    model: Any
-    training: np.ndarray
+    def refit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        """A fresh copy, fitted on other rows."""
+        return self.fit(self.adapter, X, y)
 
     @cached_property
     def known(self) -> np.ndarray:
         """For each class of the table, whether the classifier has seen it."""
-        return np.isin(self.learner.labels, self.model.classes_)
+        return np.isin(self.adapter.labels, self.model.classes_)
 
     def right(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Which rows it classifies correctly, as they stand."""
-        return np.asarray(self.model.predict(self.learner.inputs(X)) == self.learner.labels[y])
+        """Which rows it classifies correctly, with the mean or mode in each gap."""
+        return np.asarray(self.predict(X) == y)
 
     def margins(self, X: np.ndarray, label: int) -> np.ndarray:
         """By how much the class `label` beats its strongest rival in each row."""
@@ -100,7 +94,7 @@ class Classifier:
     def contrasts(self, label: int) -> np.ndarray:
         """Turns the model's outputs into the lead of `label` over each rival: outputs by rivals."""
         n_classes = len(self.model.classes_)
-        own = np.flatnonzero(self.model.classes_ == self.learner.labels[label])[0]
+        own = np.flatnonzero(self.model.classes_ == self.adapter.labels[label])[0]
         if n_classes == 2 and hasattr(self.model, "decision_function"):
             return np.array([[1.0 if own else -1.0]])
         if isinstance(_last_step(self.model), SVC | NuSVC):
@@ -113,7 +107,7 @@ class Classifier:
         return np.delete(each[:, [own]] - each, own, axis=1)
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
-        inputs = self.learner.inputs(X)
+        inputs = self.adapter.inputs(X)
         if hasattr(self.model, "decision_function"):
             return np.reshape(self.model.decision_function(inputs), (len(X), -1))
         return np.log(np.maximum(self.model.predict_proba(inputs), _LEAST_PROBABILITY))

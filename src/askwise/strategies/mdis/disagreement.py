@@ -55,7 +55,7 @@ def bootstrapped(state: State, classifier: Classifier) -> Classifier:
     classes = np.unique(state.y[state.complete])
     by_class = [np.flatnonzero(state.complete & (state.y == label)) for label in classes]
     rows = np.concatenate([state.rng.choice(own, len(own)) for own in by_class])
-    return classifier.learner.fit(state.X[rows], state.y[rows])
+    return classifier.refit(state.X[rows], state.y[rows])
 
 
 @dataclass
@@ -69,18 +69,14 @@ class FarthestDisagreement(Disagreement):
     name: ClassVar[str] = "farthest"
 
     def _stand_in(self, state: State, classifier: Classifier) -> Classifier:
-        learner = classifier.learner
-        past = [learner.fit(state.X[rows], state.y[rows]) for rows in _past_training_sets(state)]
+        past = [
+            classifier.refit(state.X[rows], state.y[rows]) for rows in _past_training_sets(state)
+        ]
         if not past:
             return bootstrapped(state, classifier)
-        inputs, labels = (
-            learner.inputs(classifier.training),
-            learner.labels[state.y[state.complete]],
-        )
-        now = classifier.model.predict(inputs)
-        return max(
-            past, key=lambda old: classifier_distance(old.model.predict(inputs), now, labels)
-        )
+        X, y = classifier.training, state.y[state.complete]
+        now = classifier.predict(X)
+        return max(past, key=lambda old: classifier_distance(old.predict(X), now, y))
 
 
 def _past_training_sets(state: State) -> list[np.ndarray]:

@@ -199,7 +199,7 @@ def _pairwise_weights(model: Any) -> np.ndarray:
 
 def donor_margins(classifier: Classifier) -> Callable[[Block], np.ndarray]:
     """A function that gives a block's margins, one for each pair of row and donor."""
-    model, numbers = classifier.model, classifier.learner.inputs
+    model, numbers = classifier.model, classifier.adapter.inputs
     *scalers, last = [step for _, step in model.steps] if type(model) is Pipeline else [model]
     kind = _shortcut_for(last)
     scaled_only = all(type(scaler) in _SCALERS for scaler in scalers)
@@ -232,7 +232,7 @@ def substitute(
     """Margins found by filling in the rows and asking the model, for all pairs or for some."""
     pairs = np.flatnonzero(block.pairs)[which]
     margins = np.empty(len(pairs))
-    step = max(1, _SUBSTITUTED_CELLS // classifier.learner.inputs.width)
+    step = max(1, _SUBSTITUTED_CELLS // classifier.adapter.inputs.width)
     for start in range(0, len(pairs), step):
         rows, donors = np.divmod(pairs[start : start + step], len(block.donors))
         filled = np.where(block.gaps[rows], block.donors[donors], block.X[rows])

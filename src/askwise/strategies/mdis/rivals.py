@@ -46,9 +46,9 @@ class Trials:
     """Compares refitted classifiers with the current one, on the rows `X` with labels `y`."""
 
     def __init__(self, state: State, classifier: Classifier, X: np.ndarray, y: np.ndarray) -> None:
-        self.learner = classifier.learner
+        self.classifier, adapter = classifier, classifier.adapter
         self.complete = state.X[state.complete], state.y[state.complete]
-        self.inputs, self.labels = self.learner.inputs(X), self.learner.labels[y]
+        self.inputs, self.labels = adapter.inputs(X), adapter.labels[y]
         self.baseline = self._accuracy(classifier)
 
     @classmethod
@@ -59,7 +59,7 @@ class Trials:
 
     def gain(self, X: np.ndarray, y: np.ndarray) -> float:
         """The accuracy gained by adding these rows to the complete ones."""
-        refitted = self.learner.fit(
+        refitted = self.classifier.refit(
             np.vstack([self.complete[0], X]), np.append(self.complete[1], y)
         )
         return self._accuracy(refitted) - self.baseline
