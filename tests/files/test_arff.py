@@ -1,8 +1,11 @@
+import datetime
+
 import numpy as np
 import polars as pl
 import pytest
 from scipy.io.arff import loadarff
 
+from askwise import files
 from askwise.errors import AskwiseError
 from askwise.files import read_table, write_table
 
@@ -52,3 +55,36 @@ def test_scipy_reads_what_is_written(tmp_path):
     data, _ = loadarff(tmp_path / "out.arff")
     np.testing.assert_array_equal(data["size"], [1.5, np.nan])
     assert data["kind"].tolist() == [b"a b", b"c"]
+
+
+TYPED = """@relation r % what was measured
+@attribute grade {1,2,3}  % never 3 so far
+@attribute seen date "dd.MM.yyyy"
+@attribute ratio\tnumeric
+@attribute id integer
+@data
+2,04.03.2024,2.483,12345678901234567 % checked twice
+1\t?\t7\t2
+"""
+
+
+def test_declared_types_are_kept_both_ways(tmp_path):
+    (tmp_path / "in.arff").write_text(TYPED)
+    table = files.read(tmp_path / "in.arff")
+    rows = [("2", datetime.date(2024, 3, 4), 2.483, 12345678901234567), ("1", None, 7, 2)]
+    assert (table.frame.rows(), table.codebook["grade"].kind) == (rows, "text")
+    write_table(table.frame, tmp_path / "out.arff", codebook=table.codebook)
+    assert files.read(tmp_path / "out.arff").frame.rows() == rows
+    assert "'grade' {'1','2','3'}" in (tmp_path / "out.arff").read_text()
+
+
+def test_a_date_that_breaks_its_declared_form_is_named(tmp_path):
+    (tmp_path / "in.arff").write_text(TYPED.replace("04.03.2024", "2024-03-04"))
+    with pytest.raises(AskwiseError, match="line 7, column 'seen'"):
+        files.read(tmp_path / "in.arff")
+
+
+def test_codes_and_categories_are_not_declared_numeric(tmp_path):
+    frame = pl.DataFrame({"zip": ["02139"], "y": pl.Series(["1"], dtype=pl.Categorical), "n": [1]})
+    write_table(frame, tmp_path / "out.arff")
+    assert loadarff(tmp_path / "out.arff")[1].types() == ["nominal", "nominal", "numeric"]

@@ -8,7 +8,8 @@ import openpyxl
 import polars as pl
 import pytest
 
-from askwise.files import limits
+from askwise.files import limits, write_table
+from tests.files.open_document import ods_cell, write_ods
 
 READ_UNDER_A_CAP = """
 import resource, sys
@@ -34,10 +35,29 @@ def zip_bomb(path):
         archive.writestr("xl/sharedStrings.xml", b" " * 60_000_000)
 
 
-def stray_cell(path):
+def stray_cell(address):
     book = openpyxl.Workbook()
-    book.active["A1"], book.active["XFD1048576"] = "id", "stray"
-    book.save(path)
+    book.active["A1"], book.active[address] = "id", "stray"
+    return book.save
+
+
+def stray_open_document(path):
+    row = "<table:table-row{}>{}</table:table-row>".format
+    gap = '<table:table-cell table:number-columns-repeated="37"/>'
+    empty = row(' table:number-rows-repeated="999998"', gap)
+    write_ods(path, row("", ods_cell("id")), empty, row("", gap + ods_cell("stray")))
+
+
+def claiming_rows(rows, at, size):
+    """A small SPSS or Stata file whose header states another number of rows."""
+
+    def make(path):
+        write_table(pl.DataFrame({f"c{i}": [1.5] for i in range(26)}), path)
+        content = path.read_bytes()
+        start = at if isinstance(at, int) else content.index(at) + len(at)
+        path.write_bytes(content[:start] + rows.to_bytes(size, "little") + content[start + size :])
+
+    return make
 
 
 def long_parquet(path):
@@ -72,7 +92,12 @@ PAST_A_LIMIT = {
     ),
     "bomb.csv.gz": (gzip_bomb, "250 times its size"),
     "bomb.xlsx": (zip_bomb, "250 times its size"),
-    "stray.xlsx": (stray_cell, "row 1,048,576 and column 16,384"),
+    "stray.xlsx": (stray_cell("XFD1048576"), "row 1,048,576 and column 16,384"),
+    "sparse.xlsx": (stray_cell("AL1000000"), "row 1,000,000 and column 38"),
+    "sparse.ods": (stray_open_document, "row 1,000,000 and column 38"),
+    "rows.sav": (claiming_rows(limits.ROWS + 1, 80, 4), "10,000,000 rows"),
+    "cells.dta": (claiming_rows(limits.ROWS, b"<N>", 8), "250,000,000 cells"),
+    "bomb.sav": (claiming_rows(9_000_000, 80, 4), "250 times its size"),
     "rows.parquet": (long_parquet, "10,000,000 rows"),
     "cells.parquet": (wide_parquet, "250,000,000 cells"),
     "text.parquet": (wordy_parquet, "4,000,000,000 bytes of text"),

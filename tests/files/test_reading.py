@@ -154,6 +154,9 @@ def test_a_column_with_values_but_no_name_is_kept(saved):
         ('a,b\n1,x\n2,"y\n3,z\n', "line 3: a quote"),
         # With the time in its header, the test's name would differ between pytest's workers.
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged gzip"),
+        (gzip.compress(b"X\n\0\0\0\3\0\4", mtime=0), "is an R data file"),
+        (b"SQLite format 3\0", "is an SQLite database"),
+        (bytes(range(256)) + bytes(2), "is a binary file"),
         (b"PK\x03\x04 cut short", "not a workbook"),
         (b"PAR1\x15 cut short PAR1", "damaged Parquet"),
     ],

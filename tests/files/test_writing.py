@@ -1,5 +1,6 @@
 import csv
 import datetime
+import io
 import zipfile
 
 import openpyxl
@@ -136,3 +137,49 @@ def test_a_workbook_does_not_depend_on_the_clock(tmp_path):
 def test_thousands_among_decimal_commas_do_not_become_excels_decimals(tmp_path):
     write_table(pl.DataFrame({"a": ["1.234", "999"]}), tmp_path / "t.xlsx", CsvStyle(";", ","))
     assert openpyxl.load_workbook(tmp_path / "t.xlsx").active["A2"].value == "1.234"
+
+
+def test_csv_has_a_byte_order_mark_only_if_it_has_accents_however_late(tmp_path):
+    plain, accented = pl.DataFrame({"town": ["Bern"]}), pl.DataFrame({"town": ["Genève"]})
+    write_batches([plain, plain], tmp_path / "plain.csv")
+    write_batches([plain, accented, plain], tmp_path / "accented.csv")
+    assert (tmp_path / "plain.csv").read_bytes() == b"town\nBern\nBern\n"
+    expected = "town\nBern\nGenève\nBern\n".encode("utf-8-sig")
+    assert (tmp_path / "accented.csv").read_bytes() == expected
+
+
+@pytest.mark.parametrize("name", ["ID", "ID number"])
+def test_no_csv_file_starts_like_sylk(tmp_path, name):
+    write_table(pl.DataFrame({name: ["a"], "n": [1]}), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text() == f'"{name}",n\na,1\n'
+
+
+def test_printed_csv_is_utf8_on_a_legacy_console(monkeypatch):
+    console = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    monkeypatch.setattr("sys.stdout", console)
+    write_table(pl.DataFrame({"HbA1c≥7": ["é"]}), "-")
+    assert console.buffer.getvalue() == "HbA1c≥7\né\n".encode()
+
+
+@pytest.mark.parametrize("refused", ["replace", "open"])
+def test_a_file_that_excel_holds_open_is_left_as_it_is(tmp_path, monkeypatch, refused):
+    def as_on_windows(*arguments):
+        raise PermissionError(13, "The file is being used by another process")
+
+    path = tmp_path / "round1.csv"
+    path.write_text("old")
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(AskwiseError, match="Close it and try again"),
+    ):
+        patch.setattr(type(path), refused, as_on_windows)
+        check_output(path, force=True)
+        write_table(pl.DataFrame({"a": [1]}), path)
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+@pytest.mark.parametrize("extension", [".csv", ".xlsx"])
+def test_moments_are_written_as_spreadsheets_read_them(tmp_path, extension):
+    frame = pl.DataFrame({"at": [datetime.datetime(2024, 3, 31, 8, 30)], "n": [1]})
+    write_table(frame, tmp_path / f"t{extension}")
+    assert read_table(tmp_path / f"t{extension}").row(0) == ("2024-03-31 08:30:00", "1")

@@ -87,7 +87,7 @@ def write_cell(tab: Worksheet, row: int, at: int, value: Any, style: Format | No
         tab.write_blank(row, at, None, style)
     elif not isinstance(value, str):
         tab.write(row, at, value, style)
-    elif value.startswith("<r>"):  # write_string would take this for Excel's own markup
+    elif value.startswith("<r>") and value.endswith("</r>"):  # markup, to write_string
         tab.write_rich_string(row, at, value[0], value[1], value[2:], *filter(None, [style]))
     else:
         tab.write_string(row, at, value, style)

@@ -33,10 +33,11 @@ from askwise.text import listed
 
 BLOCK_CELLS = 5_000_000
 
-_RESERVED = {
-    *("all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with"),  # SPSS
-    *("byte", "double", "float", "if", "in", "int", "long", "strl", "using"),  # Stata
-}
+_SPSS_NAME = re.compile(
+    r"(?!(all|and|by|eq|ge|gt|le|lt|ne|not|or|to|with)$)[^\W\d_][\w.@#$]*", re.I
+)
+_STATA_NAME = re.compile(r"(?!(byte|double|float|if|in|int|long|str\d+|using|with)$)[^\W\d]\w*")
+_OLD_ENCODING = Option("If it is an old file with accents", "encoding", "cp1252")
 _TAG = re.compile(r"\.[a-z_]", re.IGNORECASE)  # the missing codes of Stata and SAS: .a to .z
 
 
@@ -56,12 +57,10 @@ def _read(program: str, function: str, path: Path, options: ReadOptions) -> Iter
             ValueError,
             ArithmeticError,
         ) as error:
-            raise AskwiseError(
-                f"{path} is damaged or is not a {program} file ({error}).",
-                *[Option("If it is an old file with accents", "encoding", "cp1252")]
-                * _is_about_text(error),
-                code="damaged-file",
-            ) from error
+            message = f"{path} is damaged, or is no {program} file ({error})."
+            about_text = isinstance(error, UnicodeError) or "encoding" in str(error)
+            remedies = [_OLD_ENCODING] if about_text else []
+            raise AskwiseError(message, *remedies, code="damaged-file") from error
 
     meta = read(metadataonly=True)[1]
     if not meta.column_names or not all(meta.column_names):
@@ -69,10 +68,6 @@ def _read(program: str, function: str, path: Path, options: ReadOptions) -> Iter
     parts = _read_blocks(read, meta, path, options.whole)
     for part in [concat(list(parts))] if options.whole else parts:
         yield replace(part, codebook=_codebook(meta, part))
-
-
-def _is_about_text(error: Exception) -> bool:
-    return isinstance(error, UnicodeError) or "encoding" in str(error)
 
 
 def _read_blocks(read: Any, meta: Any, path: Path, whole: bool) -> Iterator[Table]:
@@ -153,7 +148,7 @@ def _write(frames: Iterable[pl.DataFrame], path: Path, options: WriteOptions) ->
 
     spss = options.extension == ".sav"
     frame = flat(pl.concat(frames))
-    names = _valid_names(frame.columns, longest=64 if spss else 32)
+    names = _valid_names(frame.columns, *((_SPSS_NAME, 64) if spss else (_STATA_NAME, 32)))
     columns, labels, choices, missing = [], {}, {}, {}
     for column, name in zip(frame, names, strict=True):
         variable = options.codebook[column.name]
@@ -255,12 +250,14 @@ def _typed(column: pl.Series, variable: Variable, decimal: str) -> pl.Series:
     return dates if is_iso.filter(needed).all() else column
 
 
-def _valid_names(names: list[str], longest: int) -> list[str]:
-    """Names of letters, digits and underscores that start with a letter and differ in any case."""
+def _valid_names(names: list[str], allowed: re.Pattern[str], longest: int) -> list[str]:
+    """Names that match `allowed`, have at most `longest` bytes, and differ by more than case."""
     valid: dict[str, str] = {}
     for name in names:
-        plain = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_")
-        plain = plain if plain[:1].isalpha() and plain.lower() not in _RESERVED else f"v_{plain}"
+        plain = name
+        if not allowed.fullmatch(name):
+            plain = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_")
+            plain = plain if allowed.fullmatch(plain) else f"v_{plain}"
         endings = (f"_{number}" if number > 1 else "" for number in count(1))
         tries = (_cut(plain, longest - len(ending)) + ending for ending in endings)
         found = next(each for each in tries if each.lower() not in valid)

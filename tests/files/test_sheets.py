@@ -1,5 +1,9 @@
+import csv
 import shutil
 import subprocess
+import zipfile
+from dataclasses import replace
+from xml.etree import ElementTree
 
 import openpyxl
 import polars as pl
@@ -22,7 +26,14 @@ SHEET = Sheet(
     id_column="id",
     status_column="status",
     questions=(
-        Question("weight", "numeric", note="In kg", limits=(0, 300)),
+        Question(
+            "weight",
+            "numeric",
+            note="In kg",
+            limits=(0, 300),
+            label="Body weight",
+            missing=("-99",),
+        ),
         Question("town", "text", TOWNS),
     ),
     status_words={"no answer": "Nobody picked up."},
@@ -66,7 +77,7 @@ def test_the_second_tab_explains_the_words_and_the_questions(form):
     entries = dict(openpyxl.load_workbook(form).worksheets[1].values)
     assert entries["refused"] == "They would not say."
     assert entries["no answer"] == "Nobody picked up."
-    assert entries["weight"] == "In kg. A number, at least 0, at most 300."
+    assert entries["weight"] == "Body weight. In kg. A number, at least 0, at most 300."
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
@@ -75,3 +86,33 @@ def test_libreoffice_saves_it_unchanged(form, tmp_path):
     command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", tmp_path, form]
     subprocess.run(command, check=True, capture_output=True, timeout=300)
     assert read_table(tmp_path / form.name).equals(SHEET.cells)
+
+
+def test_limits_are_enforced_on_numbers_but_not_on_words_or_missing_codes(form):
+    rules = openpyxl.load_workbook(form).active.data_validations.dataValidation
+    (rule,) = (rule for rule in rules if "E2" in rule.sqref)
+    assert rule.formula1 == "OR(ISTEXT(E2),AND(E2>=0,E2<=300),E2=-99)"
+    assert rule.showErrorMessage
+
+
+def test_a_label_in_the_heading_does_not_change_the_name_even_after_saving_as_csv(form, tmp_path):
+    rows = list(openpyxl.load_workbook(form).active.values)
+    assert rows[0][4] == "weight\n» Body weight"
+    with (tmp_path / "saved.csv").open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream).writerows(rows)
+    assert read_table(tmp_path / "saved.csv").equals(SHEET.cells)
+
+
+@pytest.mark.parametrize("odd", ["a\x0bb", "a\x00b\x1f", "<r>\x01", "a\ufffeb", "😀" * 200])
+def test_any_character_gives_valid_xml(tmp_path, odd):
+    question = Question(odd, "text", (odd,), note=odd + "\ud800", label=odd)
+    cells = SHEET.cells.with_columns(pl.Series(odd, [odd, None, None]))
+    sheet = replace(SHEET, cells=cells, questions=(question,), title=odd, cell_words={odd: odd})
+    write_sheet(sheet, tmp_path / "odd.xlsx")
+    with zipfile.ZipFile(tmp_path / "odd.xlsx") as archive:
+        parts = [ElementTree.fromstring(archive.read(name)) for name in archive.namelist()]
+    prompts = [
+        rule.get("prompt") for part in parts for rule in part.iterfind(".//{*}dataValidation")
+    ]
+    assert [len(prompt.encode("utf-16-le")) <= 2 * 255 for prompt in prompts] == [True, True]
+    assert read_table(tmp_path / "odd.xlsx").equals(cells)
