@@ -72,10 +72,14 @@ def concat(parts: Sequence[Table]) -> Table:
     if len(parts) == 1:
         return parts[0]
     first, numbers = parts[0], {}
-    schemas = [part.frame.schema for part in parts]
     frames = [part.frame for part in parts]
+    schemas = [frame.schema for frame in frames]
     for name in first.frame.columns:
-        dtypes = {schema[name] for schema in schemas}
+        if len(dtypes := {schema[name] for schema in schemas}) > 1:
+            # A batch in which the column is empty says nothing of its type.
+            empty = pl.lit(None).alias(name)
+            frames = [each if each[name].count() else each.with_columns(empty) for each in frames]
+            dtypes = {frame.schema[name] for frame in frames}
         mixed = pl.String in dtypes and any(dtype.is_numeric() for dtype in dtypes)
         if mixed or any(name in part.numbers for part in parts):
             numbers[name] = pl.concat([_number_cells(part, name) for part in parts])
