@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from askwise import LearnPPMFClassifier
 from askwise.data import hide_cells
-from askwise.models.learnpp import network
+from askwise.models.learnpp import members
 from benchmarks.common import best_time, options, print_table
 from benchmarks.data import load, split
 
@@ -26,10 +26,10 @@ MAX_FEATURES = 10
 def twins(n_rows: int) -> dict[str, tuple[Any, int]]:
     """scikit-learn's twin of each built-in member, and how many members are timed."""
     twin_network = MLPClassifier(
-        network.HIDDEN_UNITS,
-        batch_size=network.ROWS_PER_STEP,
-        learning_rate_init=network.LEARNING_RATE,
-        max_iter=round(network.STEPS * network.ROWS_PER_STEP / n_rows),
+        members.HIDDEN_UNITS,
+        batch_size=members.ROWS_PER_STEP,
+        learning_rate_init=members.LEARNING_RATE,
+        max_iter=round(members.STEPS * members.ROWS_PER_STEP / n_rows),
     )
     return {
         "logistic": (LogisticRegression(), 1000),

@@ -2,11 +2,10 @@
 
 from askwise.formats.codec import Converted, Migration, Stored
 from askwise.formats.estimators import FITTED
+from askwise.models.learnpp.batches import MemberInputs
 from askwise.models.learnpp.classifier import LearnPPMFClassifier
-from askwise.models.learnpp.ensemble import SubspaceEnsemble
-from askwise.models.learnpp.inputs import MemberInputs
-from askwise.models.learnpp.layered import LayeredMembers
-from askwise.models.learnpp.settings import LearnPPSettings
+from askwise.models.learnpp.ensemble import LearnPPSettings, SubspaceEnsemble
+from askwise.models.learnpp.members import LayeredMembers
 
 _SETTINGS = "estimator n_estimators max_features voting expected_missing min_accuracy"
 

@@ -14,7 +14,7 @@ from askwise import LearnPPMFClassifier
 from askwise.data import hide_cells
 from askwise.models.learnpp import batches
 from askwise.models.learnpp.batches import TrainingSet
-from askwise.models.learnpp.network import Network
+from askwise.models.learnpp.members import Network
 
 
 @pytest.fixture(params=[2, 3], ids=["two classes", "three classes"])
@@ -23,7 +23,7 @@ def wine(request):
     return X, y % request.param
 
 
-def member_chances(model, X):
+def member_probabilities(model, X):
     """Members, rows, classes."""
     ensemble = model.member_
     scores = ensemble.members.scores(ensemble.inputs.transform(X), None).mT
@@ -48,10 +48,12 @@ def test_a_member_equals_its_twin_on_the_rows_that_have_its_columns(
     Z = (X - np.nanmean(gappy, axis=0)) / np.nanstd(gappy, axis=0)
     Z = Z if isinstance(estimator, str) else X
     model = LearnPPMFClassifier(estimator, 12, 4).fit(gappy, y)
-    for subset, chances in zip(model.member_.subsets, member_chances(model, X), strict=True):
+    for subset, probabilities in zip(
+        model.member_.subsets, member_probabilities(model, X), strict=True
+    ):
         rows = ~np.isnan(gappy[:, subset]).any(axis=1)
         expected = twin.fit(Z[rows][:, subset], y[rows]).predict_proba(Z[:, subset])
-        np.testing.assert_allclose(chances, expected, atol=tolerance)
+        np.testing.assert_allclose(probabilities, expected, atol=tolerance)
 
 
 def test_logistic_members_converge_on_heavy_tails_and_duplicated_columns():
@@ -59,10 +61,12 @@ def test_logistic_members_converge_on_heavy_tails_and_duplicated_columns():
     X = np.tile(rng.lognormal(0, 3, (1500, 3)) * (rng.random((1500, 3)) < 0.2), 2)
     y = X[:, 0] - X[:, 1] + 0.1 * rng.normal(size=1500) > 0
     model = LearnPPMFClassifier("logistic", 6, 4).fit(X, y)
-    for subset, chances in zip(model.member_.subsets, member_chances(model, X), strict=True):
+    for subset, probabilities in zip(
+        model.member_.subsets, member_probabilities(model, X), strict=True
+    ):
         Z = model.member_.inputs.transform(X)[2 + subset].T.astype(float)
         twin = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(Z, y)
-        assert np.abs(chances - twin.predict_proba(Z)).mean() < 1e-3
+        assert np.abs(probabilities - twin.predict_proba(Z)).mean() < 1e-3
 
 
 def test_logistic_weights_and_offsets_give_the_literal_optimum():
@@ -103,7 +107,7 @@ def test_members_of_a_long_table_each_take_their_own_sample(wine, monkeypatch):
     monkeypatch.setattr(batches, "MAX_ROWS", 60)
     X, y = wine
     model = LearnPPMFClassifier("logistic", 5, 13).fit(X, y)
-    first, second, *_ = member_chances(model, X)
+    first, second, *_ = member_probabilities(model, X)
     assert np.abs(first - second).max() > 0.05
     assert model.score(X, y) > 0.95
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from askwise import AskwiseError, LearnPPMFClassifier
 from askwise.data import hide_cells
 from askwise.models.learnpp import members_needed, share_processed, usable_chances
-from askwise.models.learnpp.subsets import draw_subsets
+from askwise.models.learnpp.training import draw_subsets
 
 
 @pytest.mark.parametrize("size", [1, 3, 7])

@@ -7,14 +7,12 @@ import numpy as np
 
 from askwise.data import Layout, Schema
 from askwise.models.base import TableClassifier, seed_from
-from askwise.models.learnpp.ensemble import SubspaceEnsemble
-from askwise.models.learnpp.settings import Auto, LearnPPSettings
-from askwise.models.storage import storable
+from askwise.models.learnpp.ensemble import Auto, LearnPPSettings, SubspaceEnsemble
 
 
 @dataclass(frozen=True)
 class Vote:
-    """The paper's answer for each row, which is no answer where no member is usable."""
+    """The vote of the usable members on each row. With none, the ensemble abstains."""
 
     labels: np.ndarray  # objects; None where the ensemble abstains
     voters: np.ndarray  # how many members have all their columns in the row
@@ -29,7 +27,6 @@ class Vote:
         return float(np.mean(self.voters > 0))
 
 
-@storable
 class LearnPPMFClassifier(TableClassifier):
     """Many small members, each on a few columns; those whose columns a row has vote on it.
 
@@ -49,6 +46,14 @@ class LearnPPMFClassifier(TableClassifier):
         schema: Missing codes, valid ranges and column kinds.
         random_state: Seeds the subsets and the members.
         n_jobs: Batches fitted at once, through joblib. The result does not depend on it.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> X, y = load_wine(return_X_y=True)
+        >>> model = LearnPPMFClassifier(n_estimators=50, max_features=4).fit(X, y)
+        >>> X[0, 3:] = np.nan  # three values are too few for any member
+        >>> model.vote(X[:2]).labels.tolist(), model.predict(X[:2]).tolist()
+        ([None, 0], [0, 0])
     """
 
     member_: SubspaceEnsemble
@@ -79,7 +84,7 @@ class LearnPPMFClassifier(TableClassifier):
     def vote(self, X: Any) -> Vote:
         """Classify with usable members only, and abstain on a row that has none."""
         values = self.encode(X)
-        shares, voters = self.member_.poll(values)
+        shares, voters = self.member_.vote(values)
         labels = self.classes_.astype(object)[shares.argmax(axis=1)]
         labels[voters == 0], shares[voters == 0] = None, np.nan
         return Vote(labels, voters, shares)

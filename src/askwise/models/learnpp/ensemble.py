@@ -1,28 +1,101 @@
-"""Learn++.MF on arrays."""
+"""Learn++.MF on arrays: its options, its fit, and the vote of the usable members."""
 
 import warnings
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from numbers import Integral, Real
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator, is_classifier
 
 from askwise.data import Layout
 from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.models.learnpp import sizing
-from askwise.models.learnpp.batches import TrainingSet, inverse_chances
-from askwise.models.learnpp.estimators import Clones
-from askwise.models.learnpp.inputs import MemberInputs
-from askwise.models.learnpp.recruiting import Recruiter
-from askwise.models.learnpp.settings import BUILT_IN, LearnPPSettings
-from askwise.models.learnpp.voting import PRIOR_VOTES, tally
+from askwise.models.learnpp import theory
+from askwise.models.learnpp.batches import (
+    MemberInputs,
+    TrainingSet,
+    exponentiate,
+    inverse_chances,
+    predicted_classes,
+)
+from askwise.models.learnpp.logistic import Logistic
+from askwise.models.learnpp.members import Clones, Gaussian, Network
+from askwise.models.learnpp.training import MemberTrainer
 from askwise.models.records import Records, scant
-from askwise.models.storage import storable
 
+Auto = Literal["auto"]
+
+MAX_ESTIMATORS = 100_000
+BUILT_IN = {"logistic": Logistic(), "gaussian": Gaussian(), "network": Network()}
+# The class shares cast this many votes, so that no probability is ever 0. One whole vote, split
+# among the classes, breaks a tie in a majority vote and can never overturn a lead.
+PRIOR_VOTES = {"soft": 1e-3, "majority": 1.0}
 _TRAINING_CELLS = 64_000_000  # of the members' inputs; a larger table is sampled
 
 
-@storable
+@dataclass(frozen=True)
+class LearnPPSettings:
+    """`LearnPPMFClassifier` explains each of these."""
+
+    estimator: Any = "logistic"
+    n_estimators: int | Auto = "auto"
+    max_features: int | Auto = "auto"
+    voting: str = "soft"
+    expected_missing: float | Auto = "auto"
+    min_accuracy: float | Auto = "auto"
+
+    def __post_init__(self) -> None:
+        named = isinstance(self.estimator, str) and self.estimator in BUILT_IN
+        if not (
+            named or (isinstance(self.estimator, BaseEstimator) and is_classifier(self.estimator))
+        ):
+            self._refuse("estimator", f"one of {list(BUILT_IN)} or a scikit-learn classifier")
+        if self.voting not in list(PRIOR_VOTES):
+            self._refuse("voting", f"one of {list(PRIOR_VOTES)}")
+        self._check("n_estimators", Integral, 1, MAX_ESTIMATORS)
+        self._check("max_features", Integral, 1, 10**9)
+        self._check("expected_missing", Real, 0, 1)
+        self._check("min_accuracy", Real, 0, 1)
+
+    def _check(self, name: str, kind: type, lowest: int, highest: int) -> None:
+        value: Any = getattr(self, name)
+        is_number = isinstance(value, kind)
+        if value != "auto" and not (is_number and lowest <= value <= highest):
+            number = "a whole number" if kind is Integral else "a number"
+            self._refuse(name, f"'auto' or {number} from {lowest} to {highest:,}")
+
+    def _refuse(self, name: str, wanted: str) -> None:
+        raise AskwiseError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
+
+
+def count_votes(scores: np.ndarray, voters: np.ndarray | None, voting: str) -> np.ndarray:
+    """Votes, classes by rows, from scores (members, outputs, rows), which are overwritten.
+
+    `voters` (members by rows) marks who may vote; None means everybody.
+    """
+    ballots = _probabilities(scores) if voting == "soft" else _hard_votes(scores)
+    if voters is not None:
+        ballots *= voters[:, None]
+    votes = ballots.sum(axis=0, dtype=float)
+    if len(votes) > 1:
+        return np.asarray(votes)
+    n_voters = len(scores) if voters is None else voters.sum(axis=0, dtype=np.int32)
+    return np.concatenate([n_voters - votes, votes])
+
+
+def _hard_votes(scores: np.ndarray) -> np.ndarray:
+    n_outputs = scores.shape[1]
+    picked = predicted_classes(scores)[:, None]
+    return picked if n_outputs == 1 else np.asarray(picked == np.arange(n_outputs)[:, None])
+
+
+def _probabilities(scores: np.ndarray) -> np.ndarray:
+    odds, total = exponentiate(scores)
+    return np.asarray(np.divide(odds, total, out=odds))
+
+
 class SubspaceEnsemble:
     """A `Member` in which a row is classified by the small models whose columns it has.
 
@@ -61,7 +134,7 @@ class SubspaceEnsemble:
         training = self._training_set(X, y, weight, offset, rng)
         features = np.flatnonzero(~training.gaps.all(axis=1))
         size, count = self._sizes(training.gaps[features])
-        self.subsets, members = Recruiter(kind, self.inputs, training, rng, self.n_jobs).recruit(
+        self.subsets, members = MemberTrainer(kind, self.inputs, training, rng, self.n_jobs).train(
             features, size, count, 1 / self.n_classes if floor == "auto" else floor
         )
         self.members = kind.combine(members, self.inputs.positions(self.subsets))
@@ -70,9 +143,9 @@ class SubspaceEnsemble:
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        return np.log(self.poll(X)[0])
+        return np.log(self.vote(X)[0])
 
-    def poll(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def vote(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's shares of the vote, and how many members have all their columns in it.
 
         Where none has, those that lack the fewest vote, with the column's mean in each gap. So do
@@ -85,7 +158,7 @@ class SubspaceEnsemble:
             block = slice(start, start + step)
             voters, n_usable[block] = self._voters(X[block])
             scores = self.members.scores(self.inputs.transform(X[block]), voters)
-            votes[block] = tally(scores, voters, self.settings.voting).T
+            votes[block] = count_votes(scores, voters, self.settings.voting).T
         votes += PRIOR_VOTES[self.settings.voting] * self.class_shares
         return votes / votes.sum(axis=1, keepdims=True), n_usable
 
@@ -138,10 +211,10 @@ class SubspaceEnsemble:
         size, count = self.settings.max_features, self.settings.n_estimators
         missing = self.settings.expected_missing
         if missing == "auto":
-            missing = max(sizing.USUAL_MISSING, float(gaps.mean()))
+            missing = max(theory.USUAL_MISSING, float(gaps.mean()))
         if size == "auto":
-            most = sizing.MOST_MEMBERS if count == "auto" else count
-            size = sizing.choose_max_features(gaps, self.n_classes, most, missing)
+            most = theory.MOST_MEMBERS if count == "auto" else count
+            size = theory.choose_max_features(gaps, self.n_classes, most, missing)
         elif size > n_features:
             warnings.warn(
                 f"max_features is {size:,}, but only {n_features:,} columns hold values. Every "
@@ -151,5 +224,5 @@ class SubspaceEnsemble:
             )
             size = n_features
         if count == "auto":
-            count = sizing.choose_n_estimators(n_features, size, missing)
+            count = theory.choose_n_estimators(n_features, size, missing)
         return size, count

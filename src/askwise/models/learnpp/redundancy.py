@@ -1,6 +1,5 @@
-"""Does a table meet the method's assumptions: redundant features, and gaps that fall at random?"""
+"""Whether a table meets the method's assumptions: redundant features, and random gaps."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,6 +55,17 @@ def check_redundancy(X: Any, y: Any, schema: Schema | None = None, seed: int = 0
     """Measure how redundant a table's columns are, and whether a few carry all the signal.
 
     It looks at up to 2,000 labelled rows. The shares are NaN if there is next to no signal.
+
+    Args:
+        X: A table of features, as `LearnPPMFClassifier` takes it.
+        y: The labels, shape (n_rows,).
+        schema: Missing codes, valid ranges and column kinds.
+        seed: For the rows, the halves and the forests.
+
+    Example:
+        >>> from sklearn.datasets import load_wine
+        >>> check_redundancy(*load_wine(return_X_y=True)).poor_fit
+        False
     """
     rng = np.random.default_rng(seed)
     encoder = Encoder.fit(X, schema)
@@ -88,8 +98,7 @@ def _forest_skill(X: np.ndarray, y: np.ndarray, seed: int) -> tuple[float, np.nd
     if not X.shape[1] or (y == y[0]).all():
         return 0.0, np.zeros(X.shape[1])
     forest = RandomForestClassifier(_N_TREES, min_samples_leaf=3, oob_score=True, random_state=seed)
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # about tiny tables
-        forest.fit(X, y)
+    forest.fit(X, y)
     truth = y[:, None] == forest.classes_
     error = np.mean((forest.oob_decision_function_ - truth) ** 2)
     return float(1 - error / truth.var(axis=0).mean()), forest.feature_importances_

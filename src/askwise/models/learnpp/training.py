@@ -1,4 +1,4 @@
-"""Drawing and fitting members until enough have passed the acceptance rule."""
+"""The paper's training loop: draw feature subsets, fit a member on each, and redraw the weak."""
 
 import warnings
 from dataclasses import dataclass
@@ -8,12 +8,9 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from askwise.errors import AskwiseError, AskwiseWarning
-from askwise.models.learnpp.batches import Batch, TrainingSet
-from askwise.models.learnpp.estimators import Clones
-from askwise.models.learnpp.inputs import MemberInputs
-from askwise.models.learnpp.layered import BuiltIn
+from askwise.models.learnpp.batches import Batch, MemberInputs, TrainingSet
 from askwise.models.learnpp.logistic import Logistic
-from askwise.models.learnpp.subsets import draw_subsets
+from askwise.models.learnpp.members import BuiltIn, Clones
 from askwise.models.threads import one_thread
 from askwise.progress import track
 
@@ -22,15 +19,32 @@ _FEWEST_DRAWS = 100
 _ROUNDING = 1e-6
 
 
+def draw_subsets(uses: np.ndarray, size: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Draw `count` subsets of `size` features, one sorted subset per row.
+
+    Every use of a feature multiplies its weight by size / features, which spreads use evenly.
+    `uses` counts each feature's uses so far.
+    """
+    log_decay = np.log(size / len(uses))
+    log_weight = uses * log_decay
+    subsets = np.empty((count, size), dtype=np.intp)
+    for subset in subsets:
+        # The largest keys under Gumbel noise are a weighted draw without replacement.
+        keys = log_weight + rng.gumbel(size=len(uses))
+        subset[:] = np.argpartition(keys, -size)[-size:]
+        log_weight[subset] += log_decay
+    return np.sort(subsets, axis=1)
+
+
 @dataclass(frozen=True)
-class Recruiter:
+class MemberTrainer:
     kind: BuiltIn | Clones
     inputs: MemberInputs
     training: TrainingSet
     rng: np.random.Generator
     n_jobs: int | None
 
-    def recruit(
+    def train(
         self, features: np.ndarray, size: int, count: int, min_accuracy: float
     ) -> tuple[np.ndarray, list[Any]]:
         """Up to `count` accepted subsets of `size` of the `features`, and their members."""
@@ -65,8 +79,8 @@ class Recruiter:
         with one_thread():  # or threads would restore each other's limits
             kind, fitted = self.kind, []
             if isinstance(kind, Logistic):
-                fitted.append(kind.fit(pilot := next(batches)))
-                kind = Logistic.after(fitted[0][0], pilot, len(self.training.inputs))
+                fitted.append(kind.fit(first := next(batches)))
+                kind = Logistic.warm_started(fitted[0][0], first, len(self.training.inputs))
             rest = parallel(delayed(_fit_batch)(kind, batch) for batch in batches)
             fitted += track(rest, "Fitting members", len(groups) - len(fitted))
         members, accuracies = zip(*fitted, strict=True)
