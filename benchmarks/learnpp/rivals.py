@@ -126,14 +126,14 @@ class Decorate:
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        return self.trees[0].classes_[self._chances(X).argmax(axis=1)]
+        return self.trees[0].classes_[self._probabilities(X).argmax(axis=1)]
 
     def contrary(self, X: np.ndarray) -> np.ndarray:
         """Labels drawn in inverse proportion to the ensemble's probabilities."""
-        keys = -np.log(self._chances(X) + 1e-3)
+        keys = -np.log(self._probabilities(X) + 1e-3)
         return self.trees[0].classes_[(keys + self.rng.gumbel(size=keys.shape)).argmax(axis=1)]
 
-    def _chances(self, X: np.ndarray) -> np.ndarray:
+    def _probabilities(self, X: np.ndarray) -> np.ndarray:
         return np.mean([tree.predict_proba(X) for tree in self.trees], axis=0)
 
     def _tree(self, X: np.ndarray, y: np.ndarray) -> DecisionTreeClassifier:

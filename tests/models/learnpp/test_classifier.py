@@ -217,7 +217,7 @@ def test_the_seed_decides_the_result_and_n_jobs_does_not(estimator, monkeypatch)
 def test_a_table_past_the_cell_limit_is_sampled(monkeypatch):
     monkeypatch.setattr(ensemble, "_TRAINING_CELLS", 13 * 80)
     model = LearnPPMFClassifier(KNeighborsClassifier(), 1).fit(X, y)
-    assert model.member_.members.estimators[0].n_samples_fit_ == 80
+    assert model.member_.members.members[0].model.n_samples_fit_ == 80
 
 
 def test_prediction_never_holds_rows_by_members():
@@ -253,3 +253,9 @@ def test_it_serves_a_campaign_as_mdis_classifier_and_as_final_model():
         plan = campaign.plan(rows=35, strategy=MDIS(LearnPPMFClassifier(n_estimators=20)))
         campaign.record(truth[truth["id"].isin(plan.ids)])
     assert campaign.fit("learnpp").score(truth.drop(columns="id"), y) > before + 0.1
+
+
+def test_on_a_number_it_says_that_it_is_a_classifier():
+    X = np.random.default_rng(0).normal(size=(30, 3))
+    with pytest.raises(AskwiseError, match="is a classifier, and the target is a number"):
+        LearnPPMFClassifier().fit(X, X[:, 0])

@@ -106,16 +106,6 @@ def rows_wanted(n_columns: int, n_classes: int) -> int:
     return 5 * (n_columns + n_classes)
 
 
-def inverse_chances(y: np.ndarray, weight: np.ndarray, offset: np.ndarray) -> np.ndarray:
-    """Weights that stand in for offsets (..., classes, rows), for learners that take none.
-
-    An offset is the log chance of having been selected, so a row counts for the inverse of that.
-    """
-    own = np.take_along_axis(offset, y[..., None, :], axis=-2)[..., 0, :]
-    corrected = weight * np.exp(np.clip(-own, -30, 30))
-    return corrected * (weight.sum(axis=-1, keepdims=True) / corrected.sum(axis=-1, keepdims=True))
-
-
 @dataclass(frozen=True)
 class Batch:
     """Training data for several members. The first axis has length 1 where all share it."""

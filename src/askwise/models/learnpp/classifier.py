@@ -5,9 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from askwise.data import Layout, Schema
+from askwise.data import Layout, Schema, Target
 from askwise.models.base import TableClassifier, seed_from
-from askwise.models.learnpp.ensemble import Auto, LearnPPSettings, SubspaceEnsemble
+from askwise.models.learnpp.ensemble import (
+    Auto,
+    LearnPPSettings,
+    SubspaceEnsemble,
+    not_a_classification,
+)
 
 
 @dataclass(frozen=True)
@@ -113,7 +118,12 @@ class LearnPPMFClassifier(TableClassifier):
         tags.classifier_tags.poor_score = self.voting == "majority"
         return tags
 
-    def _member(self, layout: Layout, n_classes: int) -> SubspaceEnsemble:
+    def _read_target(self, y: np.ndarray) -> tuple[Target, np.ndarray]:
+        if y.dtype.kind == "f" and (y[np.isfinite(y)] % 1).any():
+            raise not_a_classification()
+        return super()._read_target(y)
+
+    def _member(self, layout: Layout, target: Target) -> SubspaceEnsemble:
         options = {field.name: getattr(self, field.name) for field in fields(LearnPPSettings)}
         seed = seed_from(self.random_state)
-        return SubspaceEnsemble(layout, n_classes, LearnPPSettings(**options), seed, self.n_jobs)
+        return SubspaceEnsemble(layout, target, LearnPPSettings(**options), seed, self.n_jobs)

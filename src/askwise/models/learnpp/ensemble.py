@@ -1,6 +1,5 @@
 """Learn++.MF on arrays: its options, its fit, and the vote of the usable members."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
@@ -10,20 +9,21 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, is_classifier
 
-from askwise.data import Layout
-from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.data import Layout, Target
+from askwise.errors import AskwiseError
 from askwise.models.learnpp import theory
 from askwise.models.learnpp.batches import (
     MemberInputs,
     TrainingSet,
     exponentiate,
-    inverse_chances,
     predicted_classes,
 )
 from askwise.models.learnpp.logistic import Logistic
 from askwise.models.learnpp.members import Clones, Gaussian, Network
 from askwise.models.learnpp.training import MemberTrainer
+from askwise.models.offsets import weights_from_offsets
 from askwise.models.records import Records, scant
+from askwise.notices import Option, notify
 
 Auto = Literal["auto"]
 
@@ -70,6 +70,15 @@ class LearnPPSettings:
         raise AskwiseError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
 
 
+def not_a_classification() -> AskwiseError:
+    # scikit-learn's checks look for its own words, "Unknown label type".
+    return AskwiseError(
+        "Unknown label type: continuous. Learn++.MF is a classifier, and the target is a number. "
+        "Use the default model, GapRegressor.",
+        code="not-a-classification",
+    )
+
+
 def count_votes(scores: np.ndarray, voters: np.ndarray | None, voting: str) -> np.ndarray:
     """Votes, classes by rows, from scores (members, outputs, rows), which are overwritten.
 
@@ -106,12 +115,14 @@ class SubspaceEnsemble:
     def __init__(
         self,
         layout: Layout,
-        n_classes: int,
+        target: Target,
         settings: LearnPPSettings,
         seed: int = 0,
         n_jobs: int | None = None,
     ) -> None:
-        self.layout, self.n_classes, self.settings = layout, n_classes, settings
+        if target.numeric:
+            raise not_a_classification()
+        self.layout, self.n_classes, self.settings = layout, target.n_outputs, settings
         self.seed, self.n_jobs = seed, n_jobs
 
     def fit(
@@ -128,6 +139,9 @@ class SubspaceEnsemble:
         named = isinstance(estimator, str)
         kind = BUILT_IN[estimator] if named else Clones(estimator, self.n_classes)
         weight = weight / weight[weight > 0].mean()  # or their scale would set the penalty
+        corrected = weight * weights_from_offsets(offset, y)
+        if not kind.takes_offsets:
+            weight, offset = corrected, np.zeros_like(offset)
         if (unused := scant(X, Records.of(X, y, groups).first)).any():
             X = np.where(unused, np.nan, X)
         self.inputs = MemberInputs.fit(X, self.layout, kind.standardise)
@@ -138,7 +152,7 @@ class SubspaceEnsemble:
             features, size, count, 1 / self.n_classes if floor == "auto" else floor
         )
         self.members = kind.combine(members, self.inputs.positions(self.subsets))
-        totals = np.bincount(y, inverse_chances(y, weight, offset.T), self.n_classes)
+        totals = np.bincount(y, corrected, self.n_classes)
         self.class_shares = np.maximum(totals / totals.sum(), 1e-9)
         return self
 
@@ -216,11 +230,11 @@ class SubspaceEnsemble:
             most = theory.MOST_MEMBERS if count == "auto" else count
             size = theory.choose_max_features(gaps, self.n_classes, most, missing)
         elif size > n_features:
-            warnings.warn(
-                f"max_features is {size:,}, but only {n_features:,} columns hold values. Every "
-                "member takes them all, so none is usable on a row with a gap; try 'auto'.",
-                AskwiseWarning,
-                stacklevel=4,
+            notify(
+                "too-many-features",
+                f"Members are to have {size:,} columns, but only {n_features:,} columns hold "
+                "values. Each takes them all, so none is usable on a row with a gap.",
+                Option("For smaller members", "max_features", "auto"),
             )
             size = n_features
         if count == "auto":

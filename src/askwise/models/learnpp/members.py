@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.base import clone
-from sklearn.dummy import DummyClassifier
 
+from askwise.data import Layout, Target
 from askwise.models import perceptron
-from askwise.models.learnpp.batches import Batch, as_outputs, inverse_chances
-from askwise.models.weighting import fit_weighted
+from askwise.models.adapter import Adapter, Fitted
+from askwise.models.learnpp.batches import Batch, as_outputs
 
 Layers = list[np.ndarray]  # each is outputs by inputs, with the intercept as the first input
 
@@ -29,13 +28,14 @@ STEPS = 150
 ROWS_PER_STEP = 32
 LEARNING_RATE = 0.1
 _CLONE_BLOCK_CELLS = 8_000_000  # of scores; large, because every block costs a call per member
-_SMALLEST_CHANCE = 1e-12
+_LEAST_PROBABILITY = 1e-12
 
 
 class BuiltIn(ABC):
     """A kind of member that is fitted a whole batch at a time."""
 
     standardise = True
+    takes_offsets = True
 
     @abstractmethod
     def train(self, batch: Batch) -> Layers:
@@ -113,9 +113,12 @@ def _forward(layers: Layers, values: np.ndarray) -> np.ndarray:
 
 
 class Gaussian(BuiltIn):
+    """Linear discriminants: one mean per class, and one shared covariance."""
+
+    takes_offsets = False
+
     def train(self, batch: Batch) -> Layers:
-        weight = inverse_chances(batch.y, batch.weight, batch.offset)
-        weight = (weight / weight.sum(axis=1, keepdims=True)).astype(np.float32)[:, None]
+        weight = batch.row_shares[:, None]
         features, indicators = batch.inputs[:, 1:], batch.indicators
         by_class = indicators * weight
         shares = by_class.sum(axis=2, keepdims=True) + _TINY
@@ -128,6 +131,8 @@ class Gaussian(BuiltIn):
 
 
 class Network(BuiltIn):
+    """One small hidden layer."""
+
     def train(self, batch: Batch) -> Layers:
         rngs = [np.random.default_rng(seed) for seed in batch.seeds]
         layers = _start(batch, rngs)
@@ -168,56 +173,43 @@ class Clones:
     estimator: Any
     n_classes: int
     standardise = False
+    takes_offsets = False
 
-    def fit(self, batch: Batch) -> tuple[list[Any], np.ndarray]:
+    def fit(self, batch: Batch) -> tuple[list[Fitted], np.ndarray]:
         """The members and their training accuracies."""
-        weights = inverse_chances(batch.y, batch.weight, batch.offset)
-        members, accuracies = [], []
+        target, members, accuracies = Target.of_classes(self.n_classes), [], []
         for member, positions in enumerate(batch.positions):
-            own = member % len(weights)
-            rows = weights[own] > 0
+            own = member % len(batch.weight)
+            rows = batch.weight[own] > 0
             X = batch.inputs[member, 1 : len(positions)].T[rows]
-            y, weight = batch.y[own, rows], weights[own, rows]
-            rng = np.random.default_rng(batch.seeds[member])
-            members.append(_fit_clone(self.estimator, X, y, weight, rng))
-            accuracies.append(np.average(members[-1].predict(X) == y, weights=weight))
+            y, weight = batch.y[own, rows], batch.weight[own, rows]
+            layout = Layout.numeric(X.shape[1])
+            seed = int(np.random.default_rng(batch.seeds[member]).integers(2**31))
+            fitted = Adapter.of(self.estimator, X, layout, target, seed=seed).fit(X, y, weight)
+            members.append(fitted)
+            accuracies.append(np.average(fitted.predict(X) == y, weights=weight))
         return members, np.array(accuracies)
 
-    def combine(self, members: list[Any], positions: list[np.ndarray]) -> "FittedClones":
+    def combine(self, members: list[Fitted], positions: list[np.ndarray]) -> "FittedClones":
         return FittedClones(members, [own[1:] for own in positions], self.n_classes)
 
 
 @dataclass(frozen=True)
 class FittedClones:
-    estimators: list[Any]
+    members: list[Fitted]
     positions: list[np.ndarray]
     n_classes: int
 
     @property
     def block_rows(self) -> int:
-        return max(1, _CLONE_BLOCK_CELLS // (len(self.estimators) * self.n_classes))
+        return max(1, _CLONE_BLOCK_CELLS // (len(self.members) * self.n_classes))
 
     def scores(self, inputs: np.ndarray, voters: np.ndarray | None) -> np.ndarray:
         """Members, outputs, rows. A member is asked only about the rows that it votes on."""
-        chances = np.zeros((len(self.estimators), self.n_classes, inputs.shape[1]), np.float32)
-        for member, estimator in enumerate(self.estimators):
+        scores = np.zeros((len(self.members), self.n_classes, inputs.shape[1]), np.float32)
+        for member, fitted in enumerate(self.members):
             rows = np.arange(inputs.shape[1]) if voters is None else np.flatnonzero(voters[member])
-            if not len(rows):
-                continue
-            X = inputs[np.ix_(self.positions[member], rows)].T
-            if hasattr(estimator, "predict_proba"):
-                chances[member][np.ix_(estimator.classes_, rows)] = estimator.predict_proba(X).T
-            else:
-                chances[member, estimator.predict(X), rows] = 1
-        return as_outputs(np.log(np.fmax(chances, _SMALLEST_CHANCE)))
-
-
-def _fit_clone(
-    estimator: Any, X: np.ndarray, y: np.ndarray, weight: np.ndarray, rng: np.random.Generator
-) -> Any:
-    if (y == y[0]).all():
-        return DummyClassifier().fit(X, y)
-    estimator = clone(estimator)
-    seeds = [name for name in estimator.get_params() if name.endswith("random_state")]
-    estimator.set_params(**{name: int(rng.integers(2**31)) for name in seeds})
-    return fit_weighted(estimator, X, y, weight, rng)
+            if len(rows):
+                X = inputs[np.ix_(self.positions[member], rows)].T
+                scores[member][:, rows] = fitted.scores(X, least=_LEAST_PROBABILITY).T
+        return as_outputs(scores)

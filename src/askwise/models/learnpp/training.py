@@ -1,17 +1,17 @@
 """The paper's training loop: draw feature subsets, fit a member on each, and redraw the weak."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.errors import AskwiseError
 from askwise.models.learnpp.batches import Batch, MemberInputs, TrainingSet
 from askwise.models.learnpp.logistic import Logistic
 from askwise.models.learnpp.members import BuiltIn, Clones
 from askwise.models.threads import one_thread
+from askwise.notices import Option, notify
 from askwise.progress import track
 
 DRAWS_PER_MEMBER = 5
@@ -97,7 +97,10 @@ def _fit_batch(kind: BuiltIn | Clones, batch: Batch) -> tuple[list[Any], np.ndar
 
 def _report_shortage(n_passed: int, n_drawn: int, min_accuracy: float) -> None:
     cause = f"{n_passed:,} of {n_drawn:,} members reached a training accuracy of {min_accuracy:.0%}"
-    remedy = "Lower min_accuracy, raise max_features or use another estimator."
+    options = (
+        Option("For a lower floor", "min_accuracy"),
+        Option("For larger members", "max_features"),
+    )
     if not n_passed:
-        raise AskwiseError(f"{cause}. {remedy}")
-    warnings.warn(f"Only {cause}; the ensemble has just those. {remedy}", AskwiseWarning, 2)
+        raise AskwiseError(f"{cause}.", *options, code="weak-members")
+    notify("weak-members", f"Only {cause}; the ensemble has just those.", *options)
