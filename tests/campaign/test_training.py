@@ -5,8 +5,10 @@ from lightgbm import LGBMClassifier
 from scipy.special import expit, softmax
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OutputCodeClassifier
@@ -97,12 +99,14 @@ def test_a_record_without_the_column_that_matters_stays_calibrated(before, model
 
 def test_columns_no_longer_asked_for_do_not_hold_a_record_back():
     extras = ["a", "b", "c", "d"]
-    truth = TRUTH[:200].with_columns(**dict.fromkeys(extras, pl.col("noise")))
-    campaign = Campaign(unbought(TRUTH[:200]), "outcome", "id", add_columns=extras)
-    campaign.record(truth[campaign.plan(50).ids].drop("outcome"))
+    truth = TRUTH[:400].with_columns(**dict.fromkeys(extras, pl.col("noise")))
+    campaign = Campaign(unbought(TRUTH[:400]), "outcome", "id", add_columns=extras)
+    campaign.record(truth[campaign.plan(150).ids].drop("outcome"))
     campaign.amend(stop_asking=[*extras, "site"])
-    model = campaign.fit(effort=0.1)
-    assert model.member_.coverage.trust(model.encode([{"lab": 1}, {"a": 1}])).tolist() == [1, 0]
+    records = [{"lab": 2.0}, {"lab": -2.0}, {"a": 2.0}, {"a": -2.0}]
+    high, low, *others = campaign.fit(effort=0.1).predict_proba(records)[:, 1]
+    assert high > 2 * low
+    assert others[0] == others[1]
 
 
 @pytest.mark.parametrize(
@@ -161,7 +165,7 @@ def test_a_gap_is_no_new_category_to_an_encoder_of_numbers():
 def test_fractional_labels_and_an_svc_that_scores_pairs(n_classes):
     grade = np.arange(60) % n_classes / 2
     table = pl.DataFrame({"mark": grade, "grade": grade})
-    model = Campaign(table, "grade").fit(SVC(decision_function_shape="ovo"))
+    model = Campaign(table, "grade", task="classification").fit(SVC(decision_function_shape="ovo"))
     assert (model.predict(table) == grade).all()
 
 
@@ -173,7 +177,7 @@ def test_a_pipeline_with_an_imputer_gets_to_see_the_gaps():
 
 def test_lightgbm_on_the_export_gains_with_the_weights(before, after):
     def accuracy(campaign):
-        export = campaign.export()
+        export = campaign.export(for_training=True)
         trees = LGBMClassifier(n_jobs=1, verbose=-1)
         trees.fit(
             export["age", "lab"].to_numpy(), export["outcome"], export["askwise_weight"].to_numpy()
@@ -207,10 +211,19 @@ def test_a_saved_model_predicts_the_same(model, tmp_path):
     assert (load_model(tmp_path / "a.model").predict_proba(NEW) == model.predict_proba(NEW)).all()
 
 
-def test_a_clone_is_an_ordinary_classifier(after):
-    features = TRUTH.drop("id", "outcome")
-    fresh = clone(after.fit(LogisticRegression())).fit(features, TRUTH["outcome"])
-    assert np.abs(fresh.predict_proba(NEW)[:, 1] - RISK).mean() < 0.03
+def test_a_refit_is_refused_and_names_the_right_way(model):
+    table = TRUTH[:300].drop("id", "outcome"), TRUTH[:300]["outcome"]
+    for refit in (model, clone(model), CalibratedClassifierCV(model), make_pipeline(clone(model))):
+        with pytest.raises(AskwiseError, match=r"campaign\.fit\(estimator\)"):
+            refit.fit(*table)
+    frozen = CalibratedClassifierCV(FrozenEstimator(model)).fit(*table)
+    assert np.abs(frozen.predict_proba(NEW.drop("id", "outcome"))[:, 1] - RISK).mean() < 0.08
+
+
+def test_the_phase_one_model_can_be_reused(before, after, model):
+    first, state = fit_member(before.evidence(), EFFORT).first, after.evidence()
+    reused = fit_member(state, EFFORT, first=first).scores(model.encode(NEW))
+    assert softmax(reused, axis=1) == pytest.approx(model.predict_proba(NEW), abs=1e-6)
 
 
 def test_held_out_scores_show_no_skill_where_there_is_none():

@@ -1,57 +1,73 @@
-"""From a campaign's evidence to its model."""
+"""From a campaign's state to its model."""
 
 from typing import Any
 
 import numpy as np
 
-from askwise.design.design import bought, inclusion
-from askwise.design.evidence import Evidence
-from askwise.models import GapClassifier, LearnPPMFClassifier
-from askwise.models.correction import CorrectedClassifier, Purchases
+from askwise.design import State
+from askwise.models import GapClassifier, GapRegressor, LearnPPMFClassifier
+from askwise.models.correction import (
+    CorrectedClassifier,
+    CorrectedModel,
+    CorrectedRegressor,
+    Stages,
+    TwoPhaseSample,
+    fit_corrected,
+)
 from askwise.models.cross_fitting import CrossFitted
-from askwise.models.summary import ValueSummary
 
-_MOST_WHOLE_ROWS = 50_000  # of those complete from the start: the first model has learnt them all
+_MOST_COMPLETE_ROWS = 50_000  # of those complete from the start: phase one has learnt them all
 
 
 def fit_model(
-    evidence: Evidence, estimator: Any = None, effort: float = 1.0, n_jobs: int | None = None
-) -> CorrectedClassifier:
-    """The campaign's model. `estimator` is "gap" (the default), "learnpp" or a classifier."""
-    model = _unfitted(evidence, estimator, effort, n_jobs)
-    model.member_ = model.learn(_purchases(evidence))
-    model.summary_ = ValueSummary.fit(
-        evidence.X, evidence.y, np.ones(len(evidence.y)), evidence.layout, len(evidence.classes)
-    )
-    return model
+    state: State, estimator: Any = None, effort: float = 1.0, n_jobs: int | None = None
+) -> CorrectedModel:
+    """The campaign's model. `estimator` is "gap" (the default), "learnpp" or an instance."""
+    kind = CorrectedRegressor if state.target.numeric else CorrectedClassifier
+    estimator = _resolved(estimator, state, effort, n_jobs)
+    model = kind(estimator, schema=state.encoder.schema, random_state=state.seed)
+    return model.learn(_sample(state), state.encoder)
 
 
-def fit_member(evidence: Evidence, effort: float = 1.0, n_jobs: int | None = None) -> CrossFitted:
-    """The default model's scorer of value matrices alone, for those who fit it many times."""
-    member: CrossFitted = _unfitted(evidence, None, effort, n_jobs).learn(_purchases(evidence))
-    return member
+def fit_member(
+    state: State,
+    effort: float = 1.0,
+    n_jobs: int | None = None,
+    estimator: Any = None,
+    first: CrossFitted | None = None,
+) -> Stages:
+    """The model's scorer of value matrices alone, for those who fit it many times.
+
+    No purchase changes the phase-one model. So `first` may be the `.first` of an earlier result
+    for the same rows, phase-one values, labels, estimator and seed, which saves a third or more.
+    """
+    estimator = _resolved(estimator, state, effort, n_jobs)
+    return fit_corrected(estimator, _sample(state), state.encoder, state.seed, first)
 
 
-def _unfitted(
-    evidence: Evidence, estimator: Any, effort: float, n_jobs: int | None
-) -> CorrectedClassifier:
+def _resolved(estimator: Any, state: State, effort: float, n_jobs: int | None) -> Any:
     if estimator is None or estimator == "gap":
-        estimator = GapClassifier(effort, random_state=evidence.seed, n_jobs=n_jobs)
-    elif estimator == "learnpp":
-        estimator = LearnPPMFClassifier(random_state=evidence.seed, n_jobs=n_jobs)
-    model = CorrectedClassifier(
-        estimator, schema=evidence.encoder.schema, random_state=evidence.seed
-    )
-    return model.prepare(evidence.encoder, evidence.classes)
+        kind = GapRegressor if state.target.numeric else GapClassifier
+        return kind(effort, random_state=state.seed, n_jobs=n_jobs)
+    if estimator == "learnpp":
+        return LearnPPMFClassifier(random_state=state.seed, n_jobs=n_jobs)
+    return estimator
 
 
-def _purchases(evidence: Evidence) -> Purchases:
-    gained = evidence.filled.any(axis=1)
-    whole = np.random.default_rng(evidence.seed).permutation(
-        np.flatnonzero(bought(evidence) & ~gained)
-    )
-    rows = np.union1d(np.flatnonzero(gained), whole[:_MOST_WHOLE_ROWS])
-    log_chances = np.log(inclusion(evidence)[rows])
-    return Purchases(
-        evidence.X_first, evidence.y, rows, evidence.X[rows], log_chances, evidence.askable
+def _sample(state: State) -> TwoPhaseSample:
+    design, gained = state.design, state.filled.any(axis=1)
+    complete = np.flatnonzero(design.bought & ~gained)
+    complete = np.random.default_rng(state.seed).permutation(complete)[:_MOST_COMPLETE_ROWS]
+    rows = np.union1d(np.flatnonzero(gained), complete)
+    return TwoPhaseSample(
+        target=state.target,
+        X_first=state.X_first,
+        y=state.y,
+        groups=state.groups,
+        open_first=state.open_first,
+        empty=state.empty,
+        askable=state.askable,
+        rows=rows,
+        X=state.X[rows],
+        log_inclusion=design.offsets[rows],
     )

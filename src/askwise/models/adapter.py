@@ -136,8 +136,12 @@ class AdaptedMember:
         layout = self.encoder.layout
         self.empty = np.isnan(X).all(axis=0)
         self.categories = {j: np.unique(X[:, j]) for j in np.flatnonzero(layout.categorical)}
+        self.level = 0.0
         if self.target.numeric:
-            y = y - offset[:, 0]
+            # The residuals keep the target's level and sign, which a Poisson loss or a log needs.
+            residuals = y - offset[:, 0]
+            y = np.maximum(residuals + offset.mean(), y.min() if y.min() >= 0 else -np.inf)
+            self.level = float(np.average(y - residuals, weights=weight))
         else:
             weight = weight * weights_from_offsets(offset, y)
         adapter = Adapter.of(
@@ -151,7 +155,7 @@ class AdaptedMember:
         X = np.where(self.empty, np.nan, X)
         for j, codes in self.categories.items():
             X[~np.isin(X[:, j], codes), j] = np.nan
-        return self.fitted.scores(X)
+        return self.fitted.scores(X) - self.level
 
 
 def _prepared(estimator: Any, seed: int) -> Any:

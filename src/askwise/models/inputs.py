@@ -7,7 +7,6 @@ from typing import Any, Self
 import narwhals as nw
 import numpy as np
 import polars as pl
-from sklearn.base import clone
 
 from askwise.data import Column, Encoder, Layout, Standardizer, from_polars
 from askwise.models.capabilities import parts, reads_tables, takes_codes, takes_gaps
@@ -61,15 +60,14 @@ class Frames:
     """
 
     encoder: Encoder
-    typical: np.ndarray | None
+    typical: np.ndarray
 
     @property
     def width(self) -> int:
         return len(self.encoder.columns)
 
     def __call__(self, X: np.ndarray) -> Any:
-        X = X if self.typical is None else imputed(X, self.typical)
-        frame = pl.DataFrame(list(map(_cells, self.encoder.columns, X.T)))
+        frame = pl.DataFrame(list(map(_cells, self.encoder.columns, imputed(X, self.typical).T)))
         # scikit-learn's `make_column_selector` takes pandas only.
         return from_polars(frame, "pandas" if nw.dependencies.get_pandas() else "polars")
 
@@ -87,13 +85,6 @@ def inputs_for(
     layout = Layout.numeric(X.shape[1]) if takes_codes(estimator) else layout
     one_hot = Numbers.fit(X, layout, standardise).one_hot
     return Numbers(typical, one_hot, _names(estimator, encoder, one_hot) if encoder else None)
-
-
-def seeded_clone(estimator: Any, seed: int) -> Any:
-    """An unfitted copy, in which every part that has no seed of its own gets this one."""
-    settings = estimator.get_params(deep=True).items()
-    unseeded = [name for name, to in settings if name.endswith("random_state") and to is None]
-    return clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
 
 
 def imputed(X: np.ndarray, typical: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from askwise.files.inputs import is_file, located
 from askwise.metrics import log_loss
 from askwise.metrics.scores import rarest_class
 from askwise.models import GapClassifier, GapEnsemble, LearnPPMFClassifier, TableClassifier
-from askwise.models.cross_fitting import CrossFitted, Folded
+from askwise.models.cross_fitting import CrossFit, CrossFitted
 from askwise.models.learnpp import check_redundancy
 from askwise.models.records import Records
 from askwise.serving.estimate import Estimate, judged_rows
@@ -155,9 +155,8 @@ def _cross_validate(
     if isinstance(model.member_, GapEnsemble):  # it is fitted by folds already
         judge = model.member_
     else:
-        judge, rows = Folded(model.new_member, n_classes, seed), np.arange(len(y))
+        judge, rows = CrossFit(model.new_member, model.target_, seed, False), np.arange(len(y))
         judge.fit(X, y, weight / weight.mean(), np.zeros((len(y), n_classes)), groups)
-        judge.sharpness = 1.0  # the model itself is not recalibrated
     return Estimate.of(judge, Panel(rows, X, y, weight, complete=False), groups, positive, seed)
 
 

@@ -1,0 +1,188 @@
+"""The models that a campaign returns."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.utils.validation import check_is_fitted
+
+from askwise.data import Encoder, Layout, Schema, Target, several
+from askwise.errors import AskwiseError
+from askwise.models.adapter import AdaptedMember
+from askwise.models.base import TableClassifier, TableModel, TableRegressor, seed_from
+from askwise.models.correction.fitting import Learner, fit_stages
+from askwise.models.correction.intervals import StagedIntervals
+from askwise.models.correction.sample import TwoPhaseSample
+from askwise.models.correction.stages import Stages
+from askwise.models.cross_fitting import CrossFit, CrossFitted, fit_plain
+from askwise.models.gap import GapEnsemble
+from askwise.models.origin import Origin
+from askwise.models.summary import ValueSummary
+from askwise.notices import notify
+from askwise.text import listed
+
+LATER_HIDING = 0.4  # the phase-one model already serves the records that lack much
+
+
+class CorrectedModel(TableModel):
+    """Copies of one estimator, corrected for how a campaign selected its records.
+
+    Frames are matched by column name, so an ID or a target column does no harm. It cannot be
+    fitted again, since only the campaign knows the selection.
+
+    Attributes:
+        estimator: The unfitted estimator of which it holds copies.
+        schema: The campaign's.
+        random_state: The campaign's seed.
+    """
+
+    member_: Stages  # type: ignore[assignment]
+
+    def __init__(
+        self, estimator: Any = None, *, schema: Schema | None = None, random_state: Any = 0
+    ) -> None:
+        self.estimator = estimator
+        self.schema = schema
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, *args: Any, **kwargs: Any) -> NoReturn:
+        """Always an error: a fit on a plain table would lose the correction."""
+        raise _refit_error()
+
+    def learn(self, sample: TwoPhaseSample, encoder: Encoder) -> Self:
+        """Fit on a campaign's sample, whose values `encoder` describes."""
+        target, seed = sample.target, seed_from(self.random_state)
+        self.target_, self.encoder_, self.origin_ = target, encoder, Origin()
+        self.feature_names_in_ = np.array(encoder.inputs, dtype=object)
+        self.n_features_in_ = len(encoder.inputs)
+        self.member_ = fit_corrected(self.estimator, sample, encoder, seed)
+        X, strata = sample.X_first.copy(), target.strata(sample.y)
+        X[sample.rows] = sample.X
+        self.summary_ = ValueSummary.fit(
+            X, strata, np.ones(len(X)), encoder.layout, target.n_strata, sample.groups
+        )
+        return self
+
+    def encode(self, X: Any) -> np.ndarray:
+        if not hasattr(self, "member_"):
+            check_is_fitted(self, "member_")
+        return self.encoder_.transform(X)
+
+    def _member(self, layout: Layout, target: Any) -> NoReturn:
+        raise _refit_error()
+
+
+class CorrectedClassifier(CorrectedModel, TableClassifier):
+    """What `Campaign.fit` returns for classes. It predicts as a `GapClassifier` does.
+
+    Example:
+        >>> from askwise import Campaign
+        >>> table = {"age": [25, 70, 35, 80] * 15, "lab": [None] * 60, "ill": [0, 1] * 30}
+        >>> Campaign(table, "ill").fit().predict([{"age": 75}, {"age": 25}]).tolist()
+        [1, 0]
+    """
+
+
+class CorrectedRegressor(CorrectedModel, TableRegressor):
+    """What `Campaign.fit` returns for a number. It predicts as a `GapRegressor` does.
+
+    Example:
+        >>> from askwise import Campaign
+        >>> areas = [40, 120, 75, 100, 55] * 20
+        >>> prices = [2.5 * area + row % 7 - 3 for row, area in enumerate(areas)]
+        >>> model = Campaign({"area": areas, "price": prices}, "price").fit()
+        >>> low, high = model.predict_interval({"area": 100})[0]
+        >>> bool(low < 250 < high)
+        True
+    """
+
+    intervals_: StagedIntervals  # type: ignore[assignment]
+
+    def learn(self, sample: TwoPhaseSample, encoder: Encoder) -> Self:
+        super().learn(sample, encoder)
+        seed = seed_from(self.random_state)
+        self.intervals_ = StagedIntervals.fit(self.member_, sample, encoder.layout, seed)
+        return self
+
+
+def fit_corrected(
+    estimator: Any,
+    sample: TwoPhaseSample,
+    encoder: Encoder,
+    seed: int,
+    first: CrossFitted | None = None,
+) -> Stages:
+    """The scorer of a `CorrectedModel`. `first` is its phase-one model, if fitted already."""
+    learner = _learner(estimator, encoder, sample.target, seed)
+    if first is None:
+        first = fit_plain(learner.first(), sample.X_first, sample.y, sample.target, sample.groups)
+    try:
+        return fit_stages(sample, learner, first, seed)
+    except ValueError as error:
+        if learner.augmented:
+            raise
+        notify(
+            "too-few-completed",
+            f"The estimator cannot learn from the {len(sample.rows):,} completed rows yet "
+            f"({error}), so the model uses none of the purchases.",
+        )
+        return Stages(first)
+
+
+def _learner(estimator: Any, encoder: Encoder, target: Target, seed: int) -> Learner:
+    _check_kind(estimator, target)
+    if isinstance(estimator, TableModel):
+        _check_schema(Schema.of(estimator.schema), encoder.schema)
+        own = clone(estimator)
+        own.encoder_, own.target_ = encoder, target
+        new_member = own.new_member
+        if isinstance(ensemble := new_member(), GapEnsemble):
+            later = partial(replace, ensemble, hiding=LATER_HIDING)
+            return Learner(partial(replace, ensemble), later, augmented=True)
+    else:
+        new_member = partial(AdaptedMember, estimator, encoder, target, seed)
+    cross_fit = partial(CrossFit, new_member, target, seed)
+    return Learner(cross_fit, cross_fit, augmented=False)
+
+
+def _check_kind(estimator: Any, target: Target) -> None:
+    fits = is_regressor if target.numeric else is_classifier
+    if isinstance(estimator, type) or not (
+        hasattr(estimator, "__sklearn_tags__") and fits(estimator)
+    ):
+        wanted = (
+            "The target is a number, so the estimator must be 'gap' or a scikit-learn regressor"
+            if target.numeric
+            else "The estimator must be 'gap', 'learnpp' or a scikit-learn classifier"
+        )
+        raise AskwiseError(f"{wanted}, as an instance; got {estimator!r}.", code="wrong-estimator")
+
+
+def _check_schema(own: Schema, applied: Schema) -> None:
+    """The estimator gets values that were read already, so its schema can only repeat that one."""
+    if unmet := sorted({setting for setting, _ in _declarations(own) - _declarations(applied)}):
+        raise AskwiseError(
+            f"The estimator's schema sets {listed(unmet)}, but a campaign reads its table by its "
+            "own schema. Take it off the estimator and give it to Campaign(..., schema=...), or "
+            "fit the estimator on campaign.export(for_training=True)."
+        )
+
+
+def _declarations(schema: Schema) -> set[tuple[str, Any]]:
+    return {
+        (setting, item)
+        for setting, value in vars(schema).items()
+        for item in (value.items() if isinstance(value, dict) else several(value))
+    }
+
+
+def _refit_error() -> AskwiseError:
+    return AskwiseError(
+        "A campaign's model cannot be fitted again: only the campaign knows how its records were "
+        "selected, so the correction would be lost. Call campaign.fit(estimator), with any "
+        "search or calibration inside that estimator. To wrap this model as it is, use "
+        "sklearn.frozen.FrozenEstimator.",
+        code="refit",
+    )

@@ -1,0 +1,76 @@
+"""Small fits on the held-out scores of the phase-two rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+
+from askwise.metrics import effective_size
+from askwise.metrics.losses import Loss
+
+STACKING_PENALTY = 10.0
+CALIBRATION_PENALTY = 0.3
+_CALIBRATION_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """The negative log likelihood of labelled rows, as a function of their scores."""
+
+    loss: Loss
+    y: np.ndarray
+    weight: np.ndarray
+
+    @classmethod
+    def of(cls, loss: Loss, y: np.ndarray, weight: np.ndarray, scores: np.ndarray) -> "Likelihood":
+        """Weighted rows count for their effective number. `scores` give the noise of a number."""
+        scale = effective_size(weight) / weight.sum() / loss.dispersion(scores, y, weight)
+        return cls(loss, y, scale * weight)
+
+    def __call__(self, scores: np.ndarray) -> float:
+        return self.loss.total(scores, self.y, self.weight)[0]
+
+    def fit(
+        self,
+        start: np.ndarray,
+        features: np.ndarray,
+        prior_mean: np.ndarray,
+        penalty: float,
+        least: float | None = None,
+    ) -> Any:
+        """The ridge coefficients of `features` (n_rows, n_outputs, n_features) added to `start`."""
+
+        def objective(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = self.loss.total(start + features @ coefficients, self.y, self.weight)
+            away = coefficients - prior_mean
+            gradient = np.einsum("ro,rof->f", gradient, features)
+            return value + penalty * away @ away, gradient + 2 * penalty * away
+
+        bounds = [(least, None)] * len(prior_mean)
+        return minimize(objective, prior_mean, jac=True, method="L-BFGS-B", bounds=bounds)
+
+
+def calibrated_offsets(
+    loss: Loss,
+    y: np.ndarray,
+    weight: np.ndarray,
+    offset: np.ndarray,
+    baseline: np.ndarray,
+    lead: np.ndarray,
+) -> np.ndarray:
+    """The offsets, adjusted until the bought rows' phase-one values teach nothing new.
+
+    `baseline + lead` are the phase-one model's held-out scores for those values. What they get
+    wrong on the bought rows is sampling noise, or an error in the inclusion probabilities. Left
+    in, a later model would learn it, and held-out rows would seem to bear it out.
+    """
+    n_outputs = offset.shape[1]
+    some = slice(None, None, 1 + len(y) * n_outputs**2 // _CALIBRATION_CELLS)
+    start = (baseline + lead + offset)[some]
+    unit = np.sqrt(loss.dispersion(start, y[some], weight[some]))
+    biases = np.broadcast_to(unit * np.eye(n_outputs), (len(start), n_outputs, n_outputs))
+    features = np.concatenate([offset[some, :, None], lead[some, :, None], biases], axis=2)
+    likelihood = Likelihood.of(loss, y[some], weight[some], start)
+    found = likelihood.fit(start, features, np.zeros(2 + n_outputs), CALIBRATION_PENALTY).x
+    return np.asarray((1 + found[0]) * offset + found[1] * lead + unit * found[2:])
