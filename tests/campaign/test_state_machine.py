@@ -192,7 +192,7 @@ class Campaigns(RuleBasedStateMachine):
         status = {r: data.draw(st.sampled_from([None, None, None, *STATUSES])) for r in records}
         rows = [{"id": r, "check": keys[r], "status": status[r], **cells[r]} for r in records]
         if not overwrite and any(model.conflicts(number, r, cells[r]) for r in records):
-            with pytest.raises(AskwiseError, match="--overwrite"):
+            with pytest.raises(AskwiseError, match="overwrite"):
                 self.campaign.record(rows, close=close)
             return
         closing = close and any(map(model.waiting, model.rounds[number].values()))
@@ -222,7 +222,7 @@ class Campaigns(RuleBasedStateMachine):
         export = self.frame({record: label}, {(record, "a"): a})
         news = a is not None and (record, "a", a) not in model.corrected
         if news and model.values.get((record, "a"), a) != a and not overwrite:
-            with pytest.raises(AskwiseError, match="--overwrite"):
+            with pytest.raises(AskwiseError, match="overwrite"):
                 self.campaign.refresh(export)
             return
         if news and record not in model.labels:

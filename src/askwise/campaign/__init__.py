@@ -1,7 +1,8 @@
 """Rounds of asking: the ledger of plans and answers, its file, and the model that it leads to."""
 
 from askwise.campaign.campaign import Campaign
-from askwise.campaign.merge.receipt import Receipt, Refresh
+from askwise.campaign.file import CampaignFile
+from askwise.campaign.merge import Receipt, Refresh
 from askwise.campaign.plan import Plan
 from askwise.campaign.settings import Settings, review_costs
 from askwise.campaign.status import Status
@@ -11,6 +12,7 @@ from askwise.files.problems import ProblemsError
 
 __all__ = [
     "Campaign",
+    "CampaignFile",
     "Cell",
     "Plan",
     "ProblemsError",

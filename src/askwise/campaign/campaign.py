@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import polars as pl
 
-from askwise.campaign import display, exports, store
+from askwise.campaign import exports, store
 from askwise.campaign.amend import amendment
 from askwise.campaign.arrays import gather, open_cells
 from askwise.campaign.erasure import erased, named_ids
@@ -42,12 +42,12 @@ from askwise.campaign.settings import Settings
 from askwise.campaign.start import begin
 from askwise.campaign.state import CampaignState
 from askwise.campaign.status import Status, summarise
-from askwise.data import Schema, require_names
-from askwise.data.offers import Prices
-from askwise.design.evidence import Evidence
+from askwise.data import Codebook, Schema, require_names, several
+from askwise.data.offers import Offers
+from askwise.design import State
 from askwise.errors import AskwiseError
 from askwise.files import CsvStyle
-from askwise.notices import notify
+from askwise.notices import Option, notify
 from askwise.text import money
 
 Names = str | Sequence[str]
@@ -203,6 +203,7 @@ class Campaign:
         table: Any,
         *,
         overwrite: bool = False,
+        keep_known: bool = False,
         dry_run: bool = False,
         mapping: Mapping[str, str | None] | None = None,
         missing: Any = (),
@@ -211,12 +212,14 @@ class Campaign:
     ) -> Refresh:
         """Take in a newer export of the table: new rows, labels, and cells filled in elsewhere.
 
-        A known value or label that differs is an error, unless `overwrite` is set. The other
-        options are those of `record`.
+        A known value or label that differs is an error, unless `overwrite` or `keep_known` is set.
+        The options are those of `record`.
         """
         spelling = Schema(missing=missing, decimal=decimal, date_order=date_order)
         dialect = Dialect(mapping or {}, spelling)
-        news, receipt = read_export(self._current(), table, overwrite, dialect)
+        news, receipt = read_export(
+            self._current(), table, overwrite, dialect, keep_known=keep_known
+        )
         if receipt.changed:
             relabels = news.added.height or self.settings.target in news.others.columns
             if news.outcomes is None and relabels:
@@ -248,7 +251,7 @@ class Campaign:
 
     def undo(self) -> str:
         """Take back the last plan, merge, refresh or amendment, and say which it was."""
-        last = next(entry for entry in reversed(in_force(self._ledger)) if entry.is_step).event
+        last = in_force(self._ledger)[-1].event
         if isinstance(last, Started):
             raise AskwiseError("There is nothing to undo: the campaign is as it was started.")
         if isinstance(last, Forgotten):
@@ -288,36 +291,100 @@ class Campaign:
         `estimator` is any scikit-learn classifier, or "learnpp", in place of the default model.
         """
         from askwise.campaign.training import fit_model  # scikit-learn is slow to import
+        from askwise.models.origin import Origin
 
+        settings = self.settings
         model = fit_model(self.evidence(), estimator, **{"n_jobs": self.n_jobs, **options})
         if hasattr(model, "origin_"):
-            model.origin_ = exports.origin(self.settings)
+            model.origin_ = Origin(
+                target=settings.target,
+                id_column=None if settings.generated_ids else settings.id_column,
+                reading=dict(settings.reading),
+                costs=settings.costs.without_ids().to_dict(),
+                ask=list(settings.ask),
+                rules=dict(settings.not_applicable),
+            )
         return model
 
-    def export(self, kind: Literal["polars"] | None = None, *, for_training: bool = False) -> Any:
-        """The table with a last column `askwise_weight`, to be given as the sample weight.
+    def export(
+        self,
+        kind: Literal["polars"] | None = None,
+        *,
+        design: bool = False,
+        columns: Names = (),
+        for_training: bool = False,
+    ) -> Any:
+        """The table without its withdrawn records, and with each disposition as `askwise_status`.
 
-        `for_training` gives the table before any purchase, followed by a fair sample of the
-        completed records as they are now, without the columns that are no features. That is the
-        safer one to learn from. Keep the rows of one ID in one fold; a table without IDs gains a
-        first column `askwise_id`.
+        The completed records are no random sample. Estimates need `design`, and a model trained
+        in another program needs `for_training`.
+
+        Args:
+            kind: "polars" for a polars frame, whatever kind the table was given as.
+            design: Add `askwise_probability`, `askwise_design_weight` and `askwise_round`.
+            columns: With `design`, the bought columns that the analysis needs. By default all.
+            for_training: Give the table before any purchase, followed by a sample of the completed
+                records as they are now, with the sample weight `askwise_weight`. It has only the
+                ID, the group, the target and the features. Keep the rows of one ID in one fold.
+
+        Example:
+            >>> campaign = Campaign({"lab": [None, 4.5], "ill": [0, 1]}, "ill")
+            >>> campaign.export().rows()
+            [(None, 0, 'not sampled'), (4.5, 1, 'completed')]
         """
-        from askwise.design.design import export_weights, sample_weights
-
-        weights = np.zeros(len(self.ids))
+        state, rows = self._current(), None
+        if design and for_training:
+            raise AskwiseError("An export is either for training or for estimates. Choose one.")
+        if several(columns) and not design:
+            raise AskwiseError(
+                "Columns are chosen only for the design weights.",
+                Option("To add those", "design", True),
+            )
         if for_training:
-            weights[self.labelled] = sample_weights(self.evidence())
-            frame = exports.both_views(self._current(), weights)
+            frame = exports.for_training(state, self.evidence())
         else:
-            weights[self.labelled] = export_weights(self.evidence())
-            frame = exports.weighted(self._current(), weights)
-        return frame if kind == "polars" else self._restored(frame)
+            weights = exports.design(state, self.evidence(), several(columns)) if design else None
+            frame, rows = exports.plain(state, weights), ~state.withdrawn
+        if kind == "polars":
+            return frame
+        container = self._start.container
+        if for_training:  # its rows are not those of the index
+            container = replace(container, index=None)
+        return container.restore(frame, self.settings.id_column, rows)
+
+    def design(self, columns: Names = ()) -> Any:
+        """The two-phase design, for estimates in other software.
+
+        Args:
+            columns: The bought columns that the analysis needs. By default all that can be asked.
+
+        Returns:
+            A frame with a row for each record that is not withdrawn. After the ID come
+            `probability`, that of being selected in any round; `weight`, the design weight
+            adjusted for response, which is 0 unless the record has all of `columns`; `round`, the
+            first that asked it, or 0; and `disposition`.
+
+        Example:
+            >>> campaign = Campaign({"lab": [None] * 8, "ill": [0, 1] * 4}, "ill")
+            >>> plan = campaign.plan(rows=2, strategy="random")
+            >>> receipt = campaign.record({"lab": [1.5, 2.5]}, ids=plan.ids)
+            >>> campaign.design().row(plan.ids[0])[1:]
+            (0.25, 4.0, 1, 'completed')
+        """
+        state = self._current()
+        return self._framed(
+            exports.design(state, self.evidence(), several(columns)), ~state.withdrawn
+        )
+
+    def answers(self) -> pl.DataFrame:
+        """The IDs and the values that merges brought, with null in every other cell."""
+        return exports.answers(self._current())
 
     def status(self) -> Status:
         """What is known and spent, the response rates, and the history."""
         return summarise(self._current(), self._ledger)
 
-    def evidence(self, rounds: int | None = None) -> Evidence:
+    def evidence(self, rounds: int | None = None) -> State:
         """The labelled rows as arrays: now, or without what was bought after that many rounds."""
         return gather(self._current(), rounds, open_cells(self._current()))
 
@@ -331,31 +398,47 @@ class Campaign:
 
     @property
     def table(self) -> Any:
-        """The table as it stands now, of the kind that it was given as."""
-        return self._restored(exports.current(self._current()))
+        """The table as it stands, of the kind that it was given as. Withdrawn records are in it."""
+        return self._start.container.restore(
+            exports.current(self._current()), self.settings.id_column
+        )
 
     @property
     def states(self) -> Any:
         """A frame of the IDs, each record's state and each feature cell's state, in words."""
-        container = replace(self._start.container, dtypes={})
-        frame = exports.states(self._current())
-        return (
-            container.restore(frame, self.settings.id_column)
-            if container.kind == "pandas"
-            else frame
-        )
+        return self._framed(exports.states(self._current()))
+
+    @property
+    def dispositions(self) -> pl.Series:
+        """What became of each record, in the words of `askwise_status`, or "withdrawn"."""
+        return exports.dispositions(self._current())
+
+    @property
+    def plannable(self) -> np.ndarray:
+        """Mask of the records that the next plan can take."""
+        return np.asarray(open_cells(self._current()).any(axis=1))
 
     @property
     def plans(self) -> list[Plan]:
         """Every plan so far, for instance to write a lost sheet again."""
-        return [Plan.of(tally.plan, self._current) for tally in self._current().rounds]
+        return [Plan.of(past.plan, self._current) for past in self._current().rounds]
 
     @property
     def settings(self) -> Settings:
         return self._current().settings
 
     @property
-    def prices(self) -> Prices:
+    def features(self) -> list[str]:
+        """The columns that a model learns from."""
+        return list(self._current().names)
+
+    @property
+    def codebook(self) -> Codebook:
+        """The labels, codes and limits of the columns, for `write_table`."""
+        return self.settings.schema.codebook
+
+    @property
+    def prices(self) -> Offers:
         return self._current().prices
 
     @property
@@ -375,7 +458,7 @@ class Campaign:
     @property
     def fingerprint(self) -> str:
         """Names the campaign's state: each step changes it, and undoing the step brings it back."""
-        return next(entry for entry in reversed(in_force(self._ledger)) if entry.is_step).stamp
+        return in_force(self._ledger)[-1].stamp
 
     def column(self, name: str) -> pl.Series:
         """One column of `table`, as a polars series."""
@@ -405,10 +488,10 @@ class Campaign:
         return campaign
 
     def __repr__(self) -> str:
-        return display.as_line(self.settings.target, self.status())
+        return f"<Campaign for {self.settings.target!r}: {self.status().summary}>"
 
     def _repr_html_(self) -> str:
-        return display.as_html(self.settings.target, self.status())
+        return self.status()._repr_html_()
 
     def _open(self, ledger: list[Entry], attached: dict[str, str], n_jobs: int | None) -> Self:
         self.n_jobs = n_jobs
@@ -420,8 +503,12 @@ class Campaign:
     def _start(self) -> Started:
         return self._ledger[0].event  # type: ignore[return-value]
 
-    def _restored(self, frame: pl.DataFrame) -> Any:
-        return self._start.container.restore(frame, self.settings.id_column)
+    def _framed(self, frame: pl.DataFrame, rows: np.ndarray | None = None) -> Any:
+        """A frame about the records, in pandas and with the table's index if that was in pandas."""
+        container = replace(self._start.container, dtypes={})
+        if container.kind != "pandas":
+            return frame
+        return container.restore(frame, frame.columns[0], rows)
 
     def _current(self) -> CampaignState:
         if self._derived is None:
@@ -444,7 +531,7 @@ class Campaign:
 
     def _settle(self, news: Recorded, receipt: Receipt, dry_run: bool) -> Receipt:
         state = self._current()
-        if news.changes or not (dry_run or state.has_seen(news.listing)):
+        if news.changes:
             state = self._add(news, keep=not dry_run)
         budget = state.settings.budget
         if receipt.cost and budget is not None and state.spent > budget:

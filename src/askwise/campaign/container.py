@@ -68,7 +68,8 @@ class Container:
         typed = cells.cast(pl.String).replace_strict(own.cast(pl.String), own, default=None)
         return typed if typed.null_count() == cells.null_count() else cells
 
-    def restore(self, frame: pl.DataFrame, id_column: str) -> Any:
+    def restore(self, frame: pl.DataFrame, id_column: str, rows: np.ndarray | None = None) -> Any:
+        """`frame` as the caller's kind of table. `rows` masks the table's rows that it holds."""
         if self.kind != "pandas":
             return from_polars(frame, "polars" if self.kind == "file" else self.kind)
         columns = {cells.name: _to_pandas(cells, self.dtypes.get(cells.name)) for cells in frame}
@@ -76,12 +77,20 @@ class Container:
             columns[id_column] = columns[id_column].map(self.own_id)
         labelled = {int(n) if n in self.numbered else n: column for n, column in columns.items()}
         table = _pandas().DataFrame(labelled, copy=False)
+        rows = np.ones(len(table), dtype=bool) if rows is None else rows
         if self.indexed_by is not None:
             table = table.set_index(self.indexed_by)
-        if self.index is None or self.index.height != len(table):  # new rows have no label in it
+        elif not rows.all():
+            table = table.set_axis(np.flatnonzero(rows))
+        if self.index is None or self.index.height != len(rows):  # new rows have no label in it
             return table
-        levels = [_to_pandas(self.index[str(at)], d) for at, (_, d) in enumerate(self.levels)]
-        return table.set_index(levels).rename_axis([name for name, _ in self.levels])
+        levels = [
+            _to_pandas(self.index[str(at)].filter(rows), described).array
+            for at, (_, described) in enumerate(self.levels)
+        ]
+        names = [name for name, _ in self.levels]
+        index = _pandas().MultiIndex.from_arrays(levels, names=names)
+        return table.set_axis(index if len(levels) > 1 else index.get_level_values(0))
 
 
 def _revived(text: str, types: tuple[str, ...]) -> Any:
@@ -123,7 +132,7 @@ def _to_pandas(cells: pl.Series, described: Any) -> Any:
         whole = cells.dtype.is_integer() or cells.dtype == pl.Boolean
         if described == "object" or (whole and not isinstance(dtype, np.dtype)):
             return pandas.Series(cells.to_list(), dtype=dtype)
-        if cells.dtype == pl.String and pandas.api.types.is_numeric_dtype(dtype):
+        if cells.dtype == pl.String and dtype.kind != "O":  # it holds categories now
             return column
         if getattr(dtype, "tz", None):
             return column.dt.tz_localize("UTC").astype(dtype)

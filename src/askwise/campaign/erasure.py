@@ -66,7 +66,7 @@ def erased(state: CampaignState, ledger: Sequence[Entry], ids: tuple[str, ...]) 
         event = entry.event
         if entry.stamp in stamps:
             event = eraser.erase(event)
-        elif entry.is_step and not isinstance(event, Undone):
+        elif not isinstance(event, Undone):
             event = Erased(event.action, str(event))
         entries.append(replace(entry, event=event))
     return [*entries, Entry(Forgotten(ids))]

@@ -95,22 +95,6 @@ class Planned:
 
 
 @dataclass(frozen=True)
-class Listing:
-    """Every record in a set of answers, news or not. By this the answers are known again."""
-
-    rows: np.ndarray
-    rounds: np.ndarray  # the round that each row answered, or 0
-    gists: np.ndarray  # a hash of its status, and of which cells held a value or which word
-
-    def matches(self, other: "Listing") -> bool:
-        """Whether the two hold the same, in any order."""
-        if len(self.rows) != len(other.rows):
-            return False
-        mine, theirs = np.argsort(self.rows), np.argsort(other.rows)
-        return all((a[mine] == vars(other)[name][theirs]).all() for name, a in vars(self).items())
-
-
-@dataclass(frozen=True)
 class Recorded:
     """What is new in a set of answers. The arrays have a row for each of `rows`."""
 
@@ -126,7 +110,6 @@ class Recorded:
     closed: tuple[tuple[int, int], ...]  # (round, sheet)
     name: str
     by: str | None
-    listing: Listing | None = None
     withdrawn: np.ndarray | None = None  # the cells whose answer is a gap again
     reinstated: tuple[int, ...] = ()  # the table's rows that are no longer excluded
     verbatim: Verbatim = ()
@@ -241,19 +224,13 @@ class Entry:
     # Two copies of a ledger agree up to an entry if and only if its stamp is in both.
     stamp: str = field(default_factory=lambda: uuid.uuid4().hex)
 
-    @property
-    def is_step(self) -> bool:
-        """A merge that changed nothing is kept only so that its file is known again."""
-        return not isinstance(self.event, Recorded) or self.event.changes
-
 
 def in_force(ledger: Sequence[Entry]) -> list[Entry]:
     """The entries that are neither an undo nor undone, the start first."""
     kept: list[Entry] = []
     for entry in ledger:
         if isinstance(entry.event, Undone):
-            while not kept.pop().is_step:  # these may name the rows or the round that goes
-                pass
+            kept.pop()
         else:
             kept.append(entry)
     return kept

@@ -1,79 +1,153 @@
-"""The tables and facts that a campaign hands out."""
+"""The tables that a campaign hands out. An export leaves withdrawn records out."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
+from askwise.campaign.arrays import complete_rows
 from askwise.campaign.container import Container
 from askwise.campaign.events import Outcomes, Started
-from askwise.campaign.rendering import as_cells
-from askwise.campaign.settings import Settings
+from askwise.campaign.rendering import as_cells, as_words, spliced
 from askwise.campaign.source import Source
 from askwise.campaign.state import CampaignState
 from askwise.campaign.vocabulary import Cell, Record, sheet_columns
-from askwise.data import WEIGHT_COLUMN
+from askwise.data import WEIGHT_COLUMN, require_names
+from askwise.design import State, training_weights
 from askwise.progress import track
+
+STATUS_COLUMN, COMMENTS_COLUMN = "askwise_status", "askwise_comments"
+DESIGN_COLUMNS = {
+    "probability": "askwise_probability",
+    "weight": "askwise_design_weight",
+    "round": "askwise_round",
+}
+_OWN_COLUMNS = {WEIGHT_COLUMN, STATUS_COLUMN, COMMENTS_COLUMN, *DESIGN_COLUMNS.values()}
+_AT_A_LIMIT = r"^\s*[<>≤≥]"
 
 
 def current(state: CampaignState) -> pl.DataFrame:
     """The table now. Generated IDs are in a file's table; in Python they are the positions."""
-    start = state.start
-    names = list(start.source.columns)
-    if start.settings.generated_ids and start.container.kind != "file":
-        names.remove(start.settings.id_column)
-    return _table(state, names)
+    names = state.table_columns
+    if state.settings.generated_ids and state.start.container.kind != "file":
+        names.remove(state.settings.id_column)
+    return pl.DataFrame([state.cells(name) for name in track(names, "Building the table")])
 
 
-def weighted(state: CampaignState, weights: np.ndarray) -> pl.DataFrame:
-    frame = current(state).drop(WEIGHT_COLUMN, strict=False)
-    return frame.with_columns(pl.Series(WEIGHT_COLUMN, weights))
+def plain(state: CampaignState, design: pl.DataFrame | None = None) -> pl.DataFrame:
+    """The table with each record's disposition and comments, and the columns of a `design`."""
+    added = [dispositions(state).cast(pl.String).alias(STATUS_COLUMN)]
+    if state.comments:
+        comments = pl.Series(["; ".join(texts) for texts in state.comments.values()])
+        blank = pl.Series(COMMENTS_COLUMN, dtype=pl.String).clear(len(state.X))
+        added.append(spliced(blank, np.array(list(state.comments)), comments))
+    table = current(state)
+    frame = table.drop(_OWN_COLUMNS.intersection(table.columns)).with_columns(added)
+    frame = frame.filter(~state.withdrawn)
+    if design is None:
+        return frame
+    return frame.with_columns(design[name].alias(own) for name, own in DESIGN_COLUMNS.items())
 
 
-def both_views(state: CampaignState, weights: np.ndarray) -> pl.DataFrame:
+def for_training(state: CampaignState, evidence: State) -> pl.DataFrame:
     """Every row as it was at first, then those of some weight as they are now, tied by their IDs.
 
     Ignored and shown columns stay behind, since they may give the label away.
     """
-    wanted = {state.settings.id_column, state.settings.target, *state.names}
-    frame = _table(state, [name for name in state.start.source.columns if name in wanted])
-    again = np.flatnonzero(weights)
-    gaps = np.vstack([state.gaps_first, np.isnan(state.X[again])])
-    frame = pl.concat([frame, frame[again]]).with_columns(
-        pl.Series(WEIGHT_COLUMN, np.append(state.labelled, weights[again]))
-    )
-    # Codes such as -99 go too, so that a gap looks the same in both views.
-    return frame.with_columns(
-        pl.when(pl.Series(~empty)).then(frame[name]).alias(name)
-        for name, empty in zip(state.names, gaps.T, strict=True)
-    )
+    settings = state.settings
+    wanted = {settings.id_column, settings.target, settings.group, *state.names}
+    names = [name for name in state.table_columns if name in wanted]
+    weights = training_weights(evidence)
+    first, again = np.flatnonzero(~state.withdrawn), evidence.rows[weights > 0]
+    rows = np.concatenate([first, again])
+    # Codes such as -99 go too, so that a gap looks the same in both parts.
+    gaps = np.vstack([state.gaps_first[first], np.isnan(state.X[again])])
+    columns = []
+    for name in track(names, "Building the table"):
+        if name in state.names:
+            j = state.names.index(name)
+            known = pl.Series(rows).set(pl.Series(gaps[:, j]), None)
+            columns.append(_without_limits(state, j).gather(known))
+        else:
+            columns.append(state.cells(name).gather(rows))
+    weight = np.append(state.labelled[first], weights[weights > 0])
+    return pl.DataFrame([*columns, pl.Series(WEIGHT_COLUMN, weight)])
 
 
-def _table(state: CampaignState, names: list[str]) -> pl.DataFrame:
-    return pl.DataFrame([state.cells(name) for name in track(names, "Building the table")])
+def _without_limits(state: CampaignState, j: int) -> pl.Series:
+    """One feature's cells, with "<0.5" as 0.5, which another program can learn from."""
+    column, cells = state.columns[j], state.cells(state.names[j], verbatim=False)
+    if column.kind != "numeric" or cells.dtype != pl.String:
+        return cells
+    rows = cells.str.contains(_AT_A_LIMIT).arg_true().to_numpy()
+    return spliced(cells, rows, as_words(column, state.X[rows, j], state.start.decimal))
+
+
+def answers(state: CampaignState) -> pl.DataFrame:
+    """The IDs and the values that merges brought, in the rows and columns that have any."""
+    answered = (state.states == Cell.ANSWERED) & ~state.withdrawn[:, None]
+    rows = np.flatnonzero(answered.any(axis=1))
+    columns = [
+        state.cells(state.names[j]).gather(pl.Series(rows).set(pl.Series(~answered[rows, j]), None))
+        for j in np.flatnonzero(answered.any(axis=0))
+    ]
+    return pl.DataFrame([state.ids.gather(rows), *columns])
+
+
+def design(state: CampaignState, evidence: State, columns: Sequence[str]) -> pl.DataFrame:
+    """Each record's part in the two-phase sample that has `columns`, or all that can be asked."""
+    wanted = list(require_names(columns, state.names, "The list of features").values())
+    found = evidence.design.of_columns(np.isin(state.names, wanted) if wanted else None)
+
+    def by_row(name: str, values: np.ndarray) -> pl.Series:
+        spread = np.zeros(len(state.X), dtype=values.dtype)  # a row without a label had no chance
+        spread[evidence.rows] = values
+        return pl.Series(name, spread)
+
+    parts = [
+        by_row("probability", found.probability),
+        by_row("weight", found.weights),
+        by_row("round", found.round),
+        dispositions(state),
+    ]
+    ids = state.ids
+    if ids.name in {part.name for part in parts}:
+        ids = ids.alias(f"{ids.name}_id")
+    return pl.DataFrame([ids, *parts]).filter(~state.withdrawn)
+
+
+def dispositions(state: CampaignState) -> pl.Series:
+    """What became of each record: the first of the cases below that holds."""
+    tried, replied, answered = np.zeros((3, len(state.X)), dtype=bool)
+    for past in state.rounds:
+        tried[past.plan.rows] |= past.tried
+        replied[past.plan.rows] |= past.replies.any(axis=1)
+        answered[past.plan.rows] |= past.answered.any(axis=1)
+    answered &= (state.states == Cell.ANSWERED).any(axis=1)  # unless the answers were taken back
+    cases = {
+        "withdrawn": state.withdrawn,
+        "excluded": state.records == Record.EXCLUDED,
+        "pending": (state.states == Cell.PENDING).any(axis=1),
+        "completed": answered | complete_rows(state),
+        "refused": replied & (state.records == Record.ACTIVE),
+        "unreachable": tried | (state.records == Record.UNREACHABLE),
+        "not sampled": np.ones(len(state.X), dtype=bool),
+    }
+    return _words("disposition", np.argmax(list(cases.values()), axis=0), list(cases))
 
 
 def states(state: CampaignState) -> pl.DataFrame:
-    def words(name: str, codes: np.ndarray, kind: type[Cell] | type[Record]) -> pl.Series:
-        spelled = [state.word for state in kind]
-        return pl.Series(name, spelled, dtype=pl.Enum(spelled)).gather(codes.astype(np.uint32))
-
-    records = words(sheet_columns(state.table_columns).status, state.records, Record)
-    cells = (words(name, state.states[:, j], Cell) for j, name in enumerate(state.names))
+    """The IDs, each record's state and each feature cell's state."""
+    status = sheet_columns(state.table_columns).status
+    records = _words(status, state.records, [each.word for each in Record])
+    words = [each.word for each in Cell]
+    cells = (_words(name, state.states[:, j], words) for j, name in enumerate(state.names))
     return pl.DataFrame([state.ids, records, *cells])
 
 
-def origin(settings: Settings) -> dict[str, Any]:
-    """What a model keeps of its campaign. Models are shared, so no record's ID is among it."""
-    return {
-        "id_column": None if settings.generated_ids else settings.id_column,
-        "target": settings.target,
-        "reading": dict(settings.reading),
-        "costs": settings.costs.without_ids().to_dict(),
-        "ask": list(settings.ask),
-        "rules": dict(settings.not_applicable),
-    }
+def _words(name: str, codes: np.ndarray, words: list[str]) -> pl.Series:
+    return pl.Series(name, words, dtype=pl.Enum(words)).gather(codes.astype(np.uint32))
 
 
 def restart(state: CampaignState, rows: np.ndarray, hide: np.ndarray | None, seed: int) -> Started:
@@ -81,32 +155,18 @@ def restart(state: CampaignState, rows: np.ndarray, hide: np.ndarray | None, see
     settings = state.settings
     X = state.X[rows] if hide is None else np.where(hide, np.nan, state.X[rows])
     roles = dict.fromkeys([settings.id_column, settings.target, settings.group])
-    others = [name for name in roles if name is not None and name not in state.names]
-    frame = pl.DataFrame(
-        [
-            *(state.cells(name).gather(rows) for name in others),
-            *(as_cells(column, values) for column, values in zip(state.columns, X.T, strict=True)),
-        ]
-    )
-    gone = state.start.left_out
-    settings = replace(
-        settings,
-        generated_ids=False,
-        schema=settings.schema.without(gone),
-        show=(),
-        budget=None,
-        seed=seed,
-    )
-    source = Source.of(frame)
-    chosen = Outcomes(state.target, state.y[rows])
+    others = [state.cells(name).gather(rows) for name in roles if name and name not in state.names]
+    features = [as_cells(column, X[:, j]) for j, column in enumerate(state.columns)]
+    source = Source.of(pl.DataFrame([*others, *features]))
+    schema = settings.schema.without(state.start.left_out)
     return Started(
-        settings,
+        replace(settings, generated_ids=False, schema=schema, show=(), budget=None, seed=seed),
         source,
         Container("polars"),
         tuple(state.columns),
-        left_out={},
+        left_out={name: why for name, why in state.start.left_out.items() if name in roles},
         decimal=None,
         fingerprint=0,
         values=source.parsed(state.names, X),
-        outcomes=chosen.without(~state.labelled[rows]),
+        outcomes=Outcomes(state.target, state.y[rows]).without(~state.labelled[rows]),
     )

@@ -1,6 +1,7 @@
 """From the value matrix back to cells, and putting cells into a column of another type."""
 
 from contextlib import suppress
+from datetime import timedelta
 
 import numpy as np
 import polars as pl
@@ -43,6 +44,8 @@ def appended(old: pl.Series, new: pl.Series) -> pl.Series:
     if isinstance(old.dtype, pl.Enum):
         words = pl.concat([old.dtype.categories, new.cast(pl.String).drop_nulls()])
         wide = pl.Enum(words.unique(maintain_order=True))
+    elif old.dtype == pl.Duration and old.count():  # as days, like the value matrix
+        return appended(old / pl.Series([timedelta(days=1)]).cast(old.dtype), new)
     elif old.null_count() == len(old):
         old, wide = old.cast(pl.Null), new.dtype
     elif old.dtype.is_numeric() and new.dtype.is_numeric():

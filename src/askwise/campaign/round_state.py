@@ -6,16 +6,15 @@ import numpy as np
 
 from askwise.campaign.events import Planned, Recorded
 from askwise.campaign.vocabulary import Cell, Record
-from askwise.data.costs import Costs
-from askwise.data.offers import Prices
+from askwise.data.offers import Offers
 
 
 class RoundState:
     """The arrays have a row, called a slot, for each of the plan's rows."""
 
-    def __init__(self, plan: Planned, prices: Prices, costs: Costs) -> None:
+    def __init__(self, plan: Planned, offers: Offers) -> None:
         self.plan = plan
-        self._prices, self.costs = prices, costs  # as they were when the plan was made
+        self.offers = offers  # as they were when the plan was made
         slots = np.arange(len(plan.rows))
         self.chosen = slots < plan.n_chosen
         # Sheets take turns, so that every caller gets early picks.
@@ -56,7 +55,7 @@ class RoundState:
 
     def billable(self, slots: np.ndarray, replies: np.ndarray, statuses: np.ndarray) -> np.ndarray:
         """The questions of `slots` that these replies have to be paid for."""
-        if self.costs.charge == "answer":
+        if self.offers.costs.charge == "answer":
             due = replies == Cell.ANSWERED
         else:
             due = (replies > 0) | (statuses > 0)[:, None]
@@ -64,8 +63,7 @@ class RoundState:
 
     def further_cost(self, slots: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """What `cells` add to the bill of each of `slots`, on which nothing is charged twice."""
-        rows, paid = self.plan.rows[slots], self.paid[slots]
-        return np.asarray(self._prices.of(paid | cells, rows) - self._prices.of(paid, rows))
+        return self.offers.extra(cells, self.paid[slots], self.plan.rows[slots])
 
     def take(self, news: Recorded) -> None:
         """Take in the part of a merge that concerns this plan."""
@@ -83,11 +81,11 @@ class RoundState:
         slots = self.slots(rows)
         self.statuses[slots[slots >= 0]] = Record.WITHDRAWN
 
-    def widen(self, count: int, prices: Prices) -> None:
+    def widen(self, count: int, offers: Offers) -> None:
         """Make room for `count` new features, which this plan did not ask."""
         self.plan = replace(self.plan, questions=widened(self.plan.questions, count))
         self.replies, self.paid = widened(self.replies, count), widened(self.paid, count)
-        self._prices = prices
+        self.offers = offers
 
 
 def widened(matrix: np.ndarray, count: int, fill: float = 0) -> np.ndarray:

@@ -11,7 +11,6 @@ from askwise.campaign.events import (
     Amended,
     Change,
     Forgotten,
-    Listing,
     Outcomes,
     Planned,
     Recoding,
@@ -27,7 +26,7 @@ from askwise.campaign.source import Source
 from askwise.campaign.vocabulary import Cell, Record
 from askwise.data import Column, Dropped, Encoder, Target, read_labels
 from askwise.data.ids import find, find_records, id_text
-from askwise.data.offers import Prices
+from askwise.data.offers import Offers
 from askwise.data.rules import inapplicable
 from askwise.progress import track
 
@@ -66,7 +65,6 @@ class CampaignState:
         self.rounds: list[RoundState] = []
         self.memory: dict[str, np.ndarray] = {}
         self.replaced: list[Replaced] = []
-        self.listings: list[Listing] = []
         self.comments: dict[int, list[str]] = {}  # by row
         self.forgotten_ids: tuple[str, ...] = ()
         self._refreshes: list[Refreshed] = []
@@ -83,7 +81,7 @@ class CampaignState:
         withdrawn = np.flatnonzero(self.withdrawn)
         match event:
             case Planned():
-                self.rounds.append(RoundState(event, self.prices, self.settings.costs))
+                self.rounds.append(RoundState(event, self.prices))
                 self.memory |= event.memory
             case Recorded():
                 self._record(event)
@@ -101,9 +99,9 @@ class CampaignState:
     def states(self) -> np.ndarray:
         """Each cell's `Cell`."""
         states = self.replies.copy()
-        for tally in self.rounds:
-            slots, columns = np.nonzero(tally.waiting & tally.taken[:, None])
-            states[tally.plan.rows[slots], columns] = Cell.PENDING
+        for past in self.rounds:
+            slots, columns = np.nonzero(past.waiting & past.taken[:, None])
+            states[past.plan.rows[slots], columns] = Cell.PENDING
         if not self.askable.all():
             states[(states == Cell.OPEN) & ~self.askable] = Cell.NOT_ASKED
         if rules := self.settings.not_applicable:
@@ -177,8 +175,8 @@ class CampaignState:
         return next((each for each in self.rounds if each.plan.rows is plan.rows), None)
 
     @cached_property
-    def prices(self) -> Prices:
-        return Prices(self.settings.costs, self.names, self.id_texts)
+    def prices(self) -> Offers:
+        return Offers(self.settings.costs, self.names, self.id_texts)
 
     @property
     def askable(self) -> np.ndarray:
@@ -193,16 +191,16 @@ class CampaignState:
 
     @property
     def spent(self) -> float:
-        return round(sum((tally.spent for tally in self.rounds), 0.0), 10)
+        return round(sum((past.spent for past in self.rounds), 0.0), 10)
 
     @property
     def committed(self) -> float:
         """The most that the sheets still out can add to `spent`, leaving their reserves aside."""
         total = 0.0
-        for tally in self.rounds:
-            due = self.outstanding(tally)
+        for past in self.rounds:
+            due = self.outstanding(past)
             if len(slots := np.flatnonzero(due.any(axis=1))):
-                total += tally.further_cost(slots, due[slots]).sum()
+                total += past.further_cost(slots, due[slots]).sum()
         return round(float(total), 10)
 
     @property
@@ -210,17 +208,14 @@ class CampaignState:
         budget = self.settings.budget
         return None if budget is None else round(budget - self.spent - self.committed, 10)
 
-    def pending(self, tally: RoundState) -> np.ndarray:
+    def pending(self, past: RoundState) -> np.ndarray:
         """The pending cells of one plan, by slot."""
-        return np.asarray(self.outstanding(tally) & np.isnan(self.X[tally.plan.rows]))
+        return np.asarray(self.outstanding(past) & np.isnan(self.X[past.plan.rows]))
 
-    def outstanding(self, tally: RoundState) -> np.ndarray:
+    def outstanding(self, past: RoundState) -> np.ndarray:
         """Those, and the questions whose value came another way: a reply is charged even so."""
-        waiting = tally.waiting & tally.taken[:, None]
-        return np.asarray(waiting & (self.states[tally.plan.rows] != Cell.NOT_APPLICABLE))
-
-    def has_seen(self, listing: Listing | None) -> bool:
-        return listing is None or not len(listing.rows) or any(map(listing.matches, self.listings))
+        waiting = past.waiting & past.taken[:, None]
+        return np.asarray(waiting & (self.states[past.plan.rows] != Cell.NOT_APPLICABLE))
 
     def places(self, rows: np.ndarray) -> np.ndarray:
         """Where each of the table's rows stands among `rows`, or -1."""
@@ -278,8 +273,6 @@ class CampaignState:
         # A word beside a value that stays concerns only the round that asked.
         stands = np.isnan(self.X[news.rows]) | (news.replies == Cell.ANSWERED)
         self.replies[news.rows] = overlaid(self.replies[news.rows], news.replies * stands)
-        if news.listing is not None:
-            self.listings.append(news.listing)
         self.records[list(news.reinstated)] = Record.ACTIVE
         records = self.records[news.rows]
         records[(records == Record.UNREACHABLE) & news.replies.any(axis=1)] = Record.ACTIVE
@@ -327,7 +320,7 @@ class CampaignState:
         self.X, self.gaps_first = widened(self.X, count, np.nan), widened(self.gaps_first, count, 1)
         self.written, self.replies = widened(self.written, count), widened(self.replies, count)
         for each in self.rounds:
-            each.widen(count, Prices(each.costs, self.names, self.id_texts))
+            each.widen(count, Offers(each.offers.costs, self.names, self.id_texts))
         self.memory = {}
 
     def _forget(self, erasure: Forgotten) -> None:

@@ -177,9 +177,11 @@ def _ledger(database: sqlite3.Connection) -> list[Entry]:
     old = _version(database) < VERSION
     read = campaign_v1.unpack if old else unpack
     ledger = [Entry(read(text, parts), at, stamp) for at, stamp, text, parts in rows]
+    if old:
+        return campaign_v1.migrate(ledger, start_text=rows[0][2])
     if not isinstance(in_force(ledger)[0].event, Started):
         raise ValueError("its ledger has no start")
-    return campaign_v1.migrate(ledger, start_text=rows[0][2]) if old else ledger
+    return ledger
 
 
 def _rows(database: sqlite3.Connection) -> Iterator[tuple[str, str, str, list[bytes]]]:

@@ -12,12 +12,9 @@ def undo(study: Path, /, *, json: Json = False) -> None:
     Args:
         study: The campaign file.
     """
-    from askwise.campaign import Campaign
+    from askwise.campaign import CampaignFile
 
-    # No second try if someone else saves first, since it would take back their step.
-    campaign = Campaign.load(study)
-    undone = campaign.undo()
-    campaign.save(study)
+    undone = CampaignFile(study).undo()
     if json:
         say_json({"undone": undone})
         return

@@ -51,7 +51,6 @@ _CODEC = Codec(
         ),
         Stored("Outcomes", events.Outcomes, "target y"),
         Stored("Recoding", events.Recoding, "column rows values"),
-        Stored("Listing", events.Listing, "rows rounds gists"),
         Stored(
             "Started",
             events.Started,
@@ -67,7 +66,7 @@ _CODEC = Codec(
         Stored(
             "Recorded",
             events.Recorded,
-            "rows rounds values replies statuses charges columns closed name by listing withdrawn "
+            "rows rounds values replies statuses charges columns closed name by withdrawn "
             "reinstated verbatim comments",
         ),
         Stored(

@@ -18,6 +18,7 @@ from askwise.campaign.events import (
     Event,
     Outcomes,
     Recoding,
+    Recorded,
     Refreshed,
     Started,
     in_force,
@@ -28,20 +29,25 @@ from askwise.data import Column, Target
 from askwise.formats import campaign_v1_parser as parser
 from askwise.formats import columns
 from askwise.formats.campaign import decode
+from askwise.formats.codec import Migration
 
 _TYPE = "\0"  # the key that names an object's type
+_MIGRATION: Migration = {**columns.FORMAT_1, "Listing": lambda fields: None}
 
 
 def unpack(text: str, parts: Sequence[bytes]) -> Event:
     """An event as it was stored, without parsed values."""
-    return decode(_tree(json.loads(text)), parts, columns.FORMAT_1)
+    return decode(_tree(json.loads(text)), parts, _MIGRATION)
 
 
 def migrate(ledger: Sequence[Entry], start_text: str) -> list[Entry]:
     """The ledger with the values that replaying it needs. `start_text` is its first event."""
+    # Format 1 also logged the merges that changed nothing. An undo passed over them.
+    ledger = [e for e in ledger if not isinstance(e.event, Recorded) or e.event.changes]
     first, *later = in_force(ledger)
     start = first.event
-    assert isinstance(start, Started)
+    if not isinstance(start, Started):
+        raise ValueError("its ledger has no start")
     stored = json.loads(start_text)
     schema, target = stored["settings"]["schema"], start.settings.target
     codes = (*schema["missing"].get("*", ()), *schema["missing"].get(target, ()))
