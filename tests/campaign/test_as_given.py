@@ -9,8 +9,6 @@ import pytest
 
 from askwise import Campaign, read_table
 from askwise.cli import main
-from askwise.files import read_located
-from askwise.serving.examples import Examples
 
 IDS = {
     "uuids": [uuid.UUID(int=n) for n in range(6)],
@@ -53,8 +51,8 @@ def test_csv_outputs_suit_the_tables_spreadsheet(tmp_path, monkeypatch, separato
     start(tmp_path, monkeypatch, separator, mark)
     main(["plan", "study.askwise", "--rows=1", "--strategy=random", "-o", "sheet.csv"])
     header, row = (tmp_path / "sheet.csv").read_text().splitlines()
-    assert header.split(written) == ["id", "check", "status", "size"]
-    (tmp_path / "sheet.csv").write_text(f"{header}\n{row}9{mark}25\n")
+    assert header.split(written) == ["id", "check", "status", "size", "comments"]
+    (tmp_path / "sheet.csv").write_text(f"{header}\n{row[:-1]}9{mark}25{written}\n")
     assert main(["merge", "study.askwise", "sheet.csv"]) == 0
     main(["export", "study.askwise", "--for-training", "-o", "out.csv"])
     assert f"{written}1{mark}" in (tmp_path / "out.csv").read_text()
@@ -62,13 +60,11 @@ def test_csv_outputs_suit_the_tables_spreadsheet(tmp_path, monkeypatch, separato
     assert f"{written}9{mark}25{written}" in (tmp_path / "out.csv").read_text()
 
 
-@pytest.mark.filterwarnings("ignore:The table has askwise_weight")
+@pytest.mark.filterwarnings("ignore:.*earlier campaign")
 @pytest.mark.parametrize("name", ["out.csv", "out.tsv.gz", "out.xlsx", "out.parquet"])
 def test_an_export_with_decimal_commas_reads_back_the_same(tmp_path, monkeypatch, name):
     start(tmp_path, monkeypatch, ";", ",")
     main(["export", "study.askwise", "-o", name])
     first = Campaign.load("study.askwise")
     np.testing.assert_array_equal(Campaign(name, "y", "id").evidence().X, first.evidence().X)
-    examples = Examples.of(read_located(name), "y", "id", None, None)
-    np.testing.assert_allclose(examples.weight, first.export()["askwise_weight"])
     assert read_table(name)["pay"][0] == "1.230"

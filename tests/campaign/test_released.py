@@ -65,7 +65,7 @@ def test_a_file_without_the_later_fields_opens_and_goes_on(tmp_path):
     assert (status.spent, status.committed, status.budget) == (14 + 15 + 5, 14, 200)
     actions = ["start", "plan", "merge", "merge", "undo", "refresh", "amend"]
     assert [step.action for step in status.history] == actions
-    assert campaign.evidence().rounds[0].chances[:, 0].tolist() == [0, 1, 1, 1, 1, 0, 0]
+    assert campaign.evidence().rounds[0].probabilities[:, 0].tolist() == [0, 1, 1, 1, 1, 0, 0]
     assert campaign.attachments == {"note": {"gain": 1.5}}
     # A sheet that was handed out then can still come back.
     assert campaign.record({"id": ["c"], "check": ["r1-vhfccx"], "size": [3]}).cost == 4

@@ -35,7 +35,7 @@ def test_a_loaded_campaign_goes_on_as_the_original_would(tmp_path, truth, gappy,
     assert loaded.settings == campaign.settings
     assert loaded.plan(budget=9) == copied.plan(budget=9) == campaign.plan(budget=9)
     for ours, theirs in zip(campaign.evidence().rounds, loaded.evidence().rounds, strict=True):
-        np.testing.assert_array_equal(ours.chances, theirs.chances)
+        np.testing.assert_array_equal(ours.probabilities, theirs.probabilities)
 
 
 def test_saving_only_adds(path):

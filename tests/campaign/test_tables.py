@@ -82,24 +82,32 @@ def test_an_array_is_addressed_by_position():
         campaign.record(full[:1, :1], ids=[0])
 
 
-def test_an_export_has_untouched_cells_as_read_and_one_weight(tmp_path):
+def test_an_export_has_untouched_cells_as_read(tmp_path):
     path = tmp_path / "table.csv"
-    path.write_text("x,askwise_weight,colour,y\n1.50,3, Red ,a\n-999,3,red,b\n,3,red,a\n007,3,,\n")
+    path.write_text("x,askwise_weight,colour,y\n1.50,3, Red ,a\n-999,3,red,b\n,3,red,a\n7.0,3,,\n")
     with pytest.warns(AskwiseWarning, match="earlier campaign"):
         campaign = Campaign(path, "y", schema={"missing": [-999]})
-    assert campaign.evidence().encoder.names == ["x", "colour"]
+    assert campaign.features == ["x", "colour"]
     campaign.record({"askwise_id": ["3"], "x": ["2.0"]})
     export, table = campaign.export(), read_table(path)
-    assert export.columns == ["askwise_id", "x", "colour", "y", "askwise_weight"]
-    assert export["x"].to_list() == ["1.50", "-999", "2", "007"]
+    assert export.columns == ["askwise_id", "x", "colour", "y", "askwise_status"]
+    assert export["x"].to_list() == ["1.50", "-999", "2", "7.0"]
     assert export.select("colour", "y").equals(table.select("colour", "y"))
-    assert export["askwise_weight"][-1] == 0
+
+
+def test_moments_and_durations_can_become_categories():
+    table = pd.DataFrame({"seen": COLUMNS["seen"], "wait": COLUMNS["wait"], "y": [0, 1, 0]})
+    campaign = Campaign(table, "y")
+    campaign.amend(categorical=["seen", "wait"])
+    campaign.record({"seen": ["never"], "wait": ["long"]}, ids=[1])
+    assert campaign.table["seen"][1] == "never"
+    assert campaign.table["wait"].tolist() == ["1.5", "long", "1.0"]
 
 
 def test_a_model_keeps_no_records_id(gappy):
     costs = pl.DataFrame({"column": ["*", "size"], "cost": [1, 9], "id": [None, "R07"]})
     origin = Campaign(gappy, "y", "id", costs).fit(effort=0.1).origin_
-    assert origin["costs"]["columns"] == {"*": 1}
+    assert origin.costs["columns"] == {"*": 1}
     assert "R07" not in repr(origin)
 
 
@@ -109,7 +117,7 @@ def test_a_model_keeps_no_records_id(gappy):
         ({"target": "label"}, "no column 'label'"),
         ({"target": "id"}, "both the target and the ID"),
         ({"target": np.zeros(40)}, "as columns of the table"),
-        ({"id_column": "size", "show": "id"}, "row 1, the ID is blank"),
+        ({"id_column": "size", "show": "id"}, "row 1, .*ID is blank"),
         ({"id_column": "age", "show": "id"}, "also in row"),
         ({"show": "y"}, "steer"),
         ({"show": "age", "ask": "age"}, "Only features can be asked"),

@@ -15,11 +15,9 @@ from askwise.campaign.amend import amendment
 from askwise.campaign.arrays import gather, open_cells
 from askwise.campaign.erasure import erased, named_ids
 from askwise.campaign.events import (
-    Amended,
     Change,
     Entry,
     Forgotten,
-    Recoding,
     Recorded,
     Refreshed,
     Started,
@@ -64,11 +62,16 @@ class Campaign:
             a frame or an array, and from 1 in a file.
         costs: A dict of prices by column, a costs file, `Costs`, or the price of a record (1).
         random_state: The same seed gives the same plans and the same model.
-        schema: Codes for gaps, valid ranges, and columns to ignore or to read as categories.
+        task: "classification" or "regression". By default the target's values decide.
+        group: A column that names the person behind several rows. It is no feature, and a person's
+            rows stay in one fold in every estimate.
+        schema: A codebook, codes for gaps, valid ranges, and columns to ignore or to read as
+            categories.
         ask: The columns that can be asked. By default all features can.
         add_columns: Columns that the table lacks, and that are to be bought.
         show: Columns to print on the sheets, such as a phone number. They are never features.
         notes: A question or a note per column, for the sheets.
+        words: The meaning of the study's own words on a sheet: `{"lipemic": "unknown"}`.
         not_applicable: Where a column does not apply: `{"garage_area": {"has_garage": "no"}}`.
         budget: The most that all rounds together may cost.
         charge: Pay per "attempt" or per "answer", whatever `costs` says.
@@ -78,7 +81,19 @@ class Campaign:
     Attributes:
         attachments: Plain values that are saved with the campaign but are no part of its history,
             such as the result of a back-test.
+        path: The file that it was last loaded from or saved to, or None.
+
+    Example:
+        >>> table = {"id": ["a", "b", "c"], "lab": [None, 4.5, None], "ill": ["no", "yes", "no"]}
+        >>> campaign = Campaign(table, "ill", "id", costs={"lab": 12})
+        >>> plan = campaign.plan(rows=1, strategy="random")
+        >>> campaign.record({"id": plan.ids, "lab": [3.1]}).cost
+        12.0
+        >>> campaign
+        <Campaign for 'ill': 3 rows, 2 complete, 0 pending, 1 round, 12 spent>
     """
+
+    path: Path | None = None
 
     def __init__(
         self,
@@ -88,11 +103,14 @@ class Campaign:
         costs: Any = None,
         random_state: Any = 0,
         *,
+        task: Literal["classification", "regression"] | None = None,
+        group: str | int | None = None,
         schema: Schema | Mapping[str, Any] | None = None,
         ask: Names | None = None,
         add_columns: Names = (),
         show: Names = (),
         notes: Mapping[str, str] | None = None,
+        words: Mapping[str, str] | None = None,
         not_applicable: Mapping[str, Mapping[str, Any]] | None = None,
         budget: float | None = None,
         charge: Literal["attempt", "answer"] | None = None,
@@ -114,10 +132,10 @@ class Campaign:
             budget=budget,
             charge=charge,
             reading=reading or {},
+            group=group,
+            task=task,
+            words=words,
         )
-        if state.start.values is None:
-            values = state.start.source.parsed(state.names, state.X)
-            state.start = replace(state.start, values=values, outcomes=state.outcomes)
         self._open([Entry(state.start)], {}, n_jobs)
         self._derived: CampaignState | None = state
 
@@ -127,6 +145,11 @@ class Campaign:
         budget: float | None = None,
         strategy: Any = "surprise",
         *,
+        columns: Names | None = None,
+        by: str | None = None,
+        where: Mapping[str, Any] | None = None,
+        include: Any = (),
+        quotas: Mapping[str, Mapping[Any, int]] | None = None,
         split: int = 1,
         reserves: bool = False,
         retry: Names = (),
@@ -138,12 +161,31 @@ class Campaign:
             rows: The most records to choose.
             budget: The most that they may cost. The campaign's total budget holds as well.
             strategy: A strategy's name, or a strategy.
+            columns: What to ask: a list of columns or bundles, or "auto" to choose by their prices.
+                By default, all that a record lacks.
+            by: A column, such as the site, with a sheet for each of its values.
+            where: Only these records are eligible: `{"site": ["A", "B"]}`.
+            include: IDs to ask whatever the strategy says.
+            quotas: The number of records for each value of a column: `{"site": {"A": 30}}`.
             split: How many callers share the round, each with a sheet.
             reserves: Put the plan's reserves on the sheets too. They cost only if they reply.
             retry: Also ask again what was "refused", "unknown" or "unreachable".
             seed: For this round, in place of the campaign's.
         """
-        order = Order(rows, budget, strategy, split, reserves, retry, seed)
+        order = Order(
+            rows=rows,
+            budget=budget,
+            strategy=strategy,
+            columns=columns,
+            by=by,
+            where=where,
+            include=include,
+            quotas=quotas,
+            split=split,
+            reserves=reserves,
+            retry=retry,
+            seed=seed,
+        )
         planned, note = choose(self._current(), order, self.n_jobs)
         if planned.n_chosen:
             self._add(planned)
@@ -193,10 +235,19 @@ class Campaign:
         merge = Merge(ids, by, close, overwrite, skip_unknown, dialect, keep_known, round)
         return self._settle(*read_answers(self._current(), answers, merge), dry_run)
 
-    def close(self, round: int | None = None) -> Receipt:
-        """Expect nothing more from the sheets of one round, or from any sheet."""
-        news = closing(self._current(), round)
-        return self._settle(news, Receipt.of(news), dry_run=False)
+    def close(self, round: int | None = None, *, no_hit: bool = False) -> Receipt:
+        """Expect nothing more from the sheets of one round, or from any sheet.
+
+        Args:
+            round: The round's number.
+            no_hit: Its blanks were looked for and not found. They become "unknown", are charged as
+                such and are not planned again. By default they are open again, at no charge.
+        """
+        state = self._current()
+        event = closing(state, round)
+        if no_hit:
+            event = state.blanks_as_unknown(event)
+        return self._settle(event, Receipt.of(event), dry_run=False)
 
     def refresh(
         self,
@@ -217,14 +268,11 @@ class Campaign:
         """
         spelling = Schema(missing=missing, decimal=decimal, date_order=date_order)
         dialect = Dialect(mapping or {}, spelling)
-        news, receipt = read_export(
+        event, receipt = read_export(
             self._current(), table, overwrite, dialect, keep_known=keep_known
         )
         if receipt.changed:
-            relabels = news.added.height or self.settings.target in news.others.columns
-            if news.outcomes is None and relabels:
-                news = replace(news, outcomes=self._current().read_outcomes(news))
-            self._add(news, keep=not dry_run)
+            self._add(event, keep=not dry_run)
         return receipt
 
     def amend(
@@ -235,6 +283,8 @@ class Campaign:
         ask: Names | None = None,
         stop_asking: Names = (),
         categorical: Names = (),
+        add_columns: Names = (),
+        words: Mapping[str, str] | None = None,
     ) -> str:
         """Change the terms from now on, and say what changed. What was spent stays as charged.
 
@@ -244,9 +294,20 @@ class Campaign:
             ask: The columns that can be asked.
             stop_asking: Columns to take off those.
             categorical: Columns that hold categories after all, such as 1, 2 and "3 or more".
+            add_columns: New columns, to be bought from now on.
+            words: More of the study's own words, with their meanings.
         """
-        change = amendment(self._current(), budget, costs, ask, stop_asking, categorical)
-        self._add(change if change.recoded else _with_recodings(self._current(), change))
+        change = amendment(
+            self._current(),
+            budget,
+            costs,
+            ask,
+            stop_asking,
+            categorical,
+            add_columns=add_columns,
+            words=words,
+        )
+        self._add(change)
         return str(change)
 
     def undo(self) -> str:
@@ -286,9 +347,10 @@ class Campaign:
         return len(new)
 
     def fit(self, estimator: Any = None, **options: Any) -> Any:
-        """A classifier fitted on all that is known, and corrected for how records were picked.
+        """A model fitted on all that is known, and corrected for how records were picked.
 
-        `estimator` is any scikit-learn classifier, or "learnpp", in place of the default model.
+        `estimator` is any scikit-learn classifier or regressor, or "learnpp", in place of the
+        default model.
         """
         from askwise.campaign.training import fit_model  # scikit-learn is slow to import
         from askwise.models.origin import Origin
@@ -428,6 +490,11 @@ class Campaign:
         return self._current().settings
 
     @property
+    def columns(self) -> list[str]:
+        """The names of all the table's columns."""
+        return self._current().table_columns
+
+    @property
     def features(self) -> list[str]:
         """The columns that a model learns from."""
         return list(self._current().names)
@@ -435,7 +502,7 @@ class Campaign:
     @property
     def codebook(self) -> Codebook:
         """The labels, codes and limits of the columns, for `write_table`."""
-        return self.settings.schema.codebook
+        return exports.codebook(self._current())
 
     @property
     def prices(self) -> Offers:
@@ -469,7 +536,8 @@ class Campaign:
         """Write the campaign to a new file, or add what is new to its own, all or nothing.
 
         It refuses if someone else has added to that file meanwhile (`StaleCampaignError`), or if
-        the file holds anything else. `overwrite` replaces the file whatever it holds.
+        the file holds anything else. `overwrite` replaces the file whatever it holds, except
+        where that would bring back records that were erased from it.
         """
         attached = {name: json.dumps(value) for name, value in self.attachments.items()}
         if overwrite or not Path(path).is_file() or not Path(path).stat().st_size:
@@ -477,6 +545,7 @@ class Campaign:
         else:
             changed = {k: text for k, text in attached.items() if text != self._attached.get(k)}
             store.extend_file(path, self._ledger, changed)
+        self.path = Path(path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], n_jobs: int | None = None) -> Self:
@@ -485,6 +554,7 @@ class Campaign:
         with store.blaming(path):
             campaign = object.__new__(cls)._open(ledger, attached, n_jobs)
             campaign._current()
+        campaign.path = Path(path)
         return campaign
 
     def __repr__(self) -> str:
@@ -529,22 +599,12 @@ class Campaign:
             self._derived = state
         return state
 
-    def _settle(self, news: Recorded, receipt: Receipt, dry_run: bool) -> Receipt:
+    def _settle(self, event: Recorded, receipt: Receipt, dry_run: bool) -> Receipt:
         state = self._current()
-        if news.changes:
-            state = self._add(news, keep=not dry_run)
+        if event.changes:
+            state = self._add(event, keep=not dry_run)
         budget = state.settings.budget
         if receipt.cost and budget is not None and state.spent > budget:
             spent = f"{money(state.spent)} is spent, of a total budget of {money(budget)}"
             notify("over-budget", f"With these answers {spent}.")
-        return count_pending(receipt, news, state)
-
-
-def _with_recodings(state: CampaignState, change: Amended) -> Amended:
-    recoded = []
-    for column in change.columns:
-        j = state.names.index(column.name)
-        if state.columns[j].kind in ("numeric", "date"):
-            rows, values = map(np.concatenate, zip(*state.held(j), strict=True))
-            recoded.append(Recoding(j, rows, column.read(state.speller(j).words(rows, values))[0]))
-    return replace(change, recoded=tuple(recoded))
+        return count_pending(receipt, event, state)

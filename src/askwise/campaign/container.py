@@ -12,7 +12,7 @@ import polars as pl
 
 from askwise.campaign.source import Source
 from askwise.data import from_polars, kind_of, to_series
-from askwise.files.inputs import is_file, is_index
+from askwise.files import is_file, is_index
 
 _ID_TYPES = {"UUID": UUID, "int": int, "float": float}
 

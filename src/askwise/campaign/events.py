@@ -53,8 +53,8 @@ class Started:
     decimal: str | None
     fingerprint: int  # tells this campaign's sheets from another's
     separator: str = ","  # of the table's file
-    values: Source | None = None  # from `Source.parsed`
-    outcomes: Outcomes | None = None
+    values: Source = field(default_factory=lambda: Source(0, {}))  # from `Source.parsed`
+    outcomes: Outcomes = field(kw_only=True)
 
     @property
     def csv_style(self) -> CsvStyle:

@@ -13,7 +13,7 @@ from askwise.campaign.rendering import as_cells, as_words, spliced
 from askwise.campaign.source import Source
 from askwise.campaign.state import CampaignState
 from askwise.campaign.vocabulary import Cell, Record, sheet_columns
-from askwise.data import WEIGHT_COLUMN, require_names
+from askwise.data import WEIGHT_COLUMN, Codebook, require_names
 from askwise.design import State, training_weights
 from askwise.progress import track
 
@@ -93,6 +93,16 @@ def answers(state: CampaignState) -> pl.DataFrame:
         for j in np.flatnonzero(answered.any(axis=0))
     ]
     return pl.DataFrame([state.ids.gather(rows), *columns])
+
+
+def codebook(state: CampaignState) -> Codebook:
+    """The study's codebook, in which every column of categories or classes is declared as such."""
+    given = state.settings.schema.codebook
+    names = [column.name for column in state.columns if column.kind == "text"]
+    if not state.target.numeric:
+        names.append(state.settings.target)
+    declared = {name: replace(given[name], kind="text") for name in names}
+    return replace(given, variables={**given.variables, **declared})
 
 
 def design(state: CampaignState, evidence: State, columns: Sequence[str]) -> pl.DataFrame:

@@ -21,7 +21,7 @@ from askwise.files import (
     Sheet,
     check_output,
     find_format,
-    read_located,
+    read,
     replacing,
     staged_sheet,
 )
@@ -140,7 +140,7 @@ class CampaignFile:
         """Take in a newer export, which is read as the first was unless `reading` differs."""
 
         def change(campaign: Campaign) -> Refresh:
-            newer = read_located(table, **{**campaign.settings.reading, **(reading or {})})
+            newer = read(table, **{**campaign.settings.reading, **(reading or {})})
             return campaign.refresh(newer, **options)
 
         return self.update(change, dry_run)

@@ -65,16 +65,16 @@ class RoundState:
         """What `cells` add to the bill of each of `slots`, on which nothing is charged twice."""
         return self.offers.extra(cells, self.paid[slots], self.plan.rows[slots])
 
-    def take(self, news: Recorded) -> None:
+    def take(self, merge: Recorded) -> None:
         """Take in the part of a merge that concerns this plan."""
-        mine = news.rounds == self.plan.number
-        slots = self.slots(news.rows[mine])
-        self.replies[slots] = overlaid(self.replies[slots], news.replies[mine])
-        self.statuses[slots] = overlaid(self.statuses[slots], news.statuses[mine])
+        mine = merge.rounds == self.plan.number
+        slots = self.slots(merge.rows[mine])
+        self.replies[slots] = overlaid(self.replies[slots], merge.replies[mine])
+        self.statuses[slots] = overlaid(self.statuses[slots], merge.statuses[mine])
         self.replied[slots] = True
-        self.paid[slots] |= self.billable(slots, news.replies[mine], news.statuses[mine])
-        self.spent += float(news.charges[mine].sum())
-        self.closed |= np.isin(self.sheet, [s for n, s in news.closed if n == self.plan.number])
+        self.paid[slots] |= self.billable(slots, merge.replies[mine], merge.statuses[mine])
+        self.spent += float(merge.charges[mine].sum())
+        self.closed |= np.isin(self.sheet, [s for n, s in merge.closed if n == self.plan.number])
 
     def drop(self, rows: np.ndarray) -> None:
         """Expect no reply from these rows of the table, and charge nothing for that."""

@@ -35,7 +35,6 @@ class Settings:
     group: str | None = None
     task: str = "classification"
     words: Mapping[str, str] = field(default_factory=dict)
-    event: str | None = None
 
 
 def checked_seed(seed: Any) -> int:

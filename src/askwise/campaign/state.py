@@ -20,11 +20,10 @@ from askwise.campaign.events import (
     Verbatim,
 )
 from askwise.campaign.rendering import appended, as_cells, as_words, spliced
-from askwise.campaign.respelling import Speller
 from askwise.campaign.round_state import RoundState, overlaid, widened
 from askwise.campaign.source import Source
 from askwise.campaign.vocabulary import Cell, Record
-from askwise.data import Column, Dropped, Encoder, Target, read_labels
+from askwise.data import Column, Dropped, Encoder, Target
 from askwise.data.ids import find, find_records, id_text
 from askwise.data.offers import Offers
 from askwise.data.rules import inapplicable
@@ -69,13 +68,7 @@ class CampaignState:
         self.forgotten_ids: tuple[str, ...] = ()
         self._refreshes: list[Refreshed] = []
         self._verbatim: dict[int, dict[int, str]] = {}  # by feature and row
-        self.outcomes = start.outcomes or self.read_outcomes()
-
-    def read_outcomes(self, refresh: Refreshed | None = None) -> Outcomes:
-        name = self.settings.target
-        cells = self.cells(name) if refresh is None else self.cells_after(refresh, name)
-        classes, y = read_labels(cells, self.settings.schema.codes(name))
-        return Outcomes(Target.of_classes(classes), y)
+        self.outcomes = start.outcomes
 
     def apply(self, event: Change) -> None:
         withdrawn = np.flatnonzero(self.withdrawn)
@@ -217,6 +210,30 @@ class CampaignState:
         waiting = past.waiting & past.taken[:, None]
         return np.asarray(waiting & (self.states[past.plan.rows] != Cell.NOT_APPLICABLE))
 
+    def blanks_as_unknown(self, closing: Recorded) -> Recorded:
+        """The event that closes sheets, with the reply "unknown" to all that they still await."""
+        parts = []
+        for number, sheet in closing.closed:
+            past = self.rounds[number - 1]
+            blanks = self.pending(past) & (past.sheet == sheet)[:, None]
+            slots = np.flatnonzero(blanks.any(axis=1))
+            replies = blanks[slots] * np.uint8(Cell.UNKNOWN)
+            charges = past.further_cost(slots, past.billable(slots, replies, np.zeros(len(slots))))
+            parts.append((past.plan.rows[slots], np.full(len(slots), number), replies, charges))
+        if not parts:
+            return closing
+        rows, rounds, replies, charges = map(np.concatenate, zip(*parts, strict=True))
+        return replace(
+            closing,
+            rows=rows,
+            rounds=rounds,
+            values=np.full(replies.shape, np.nan),
+            replies=replies,
+            statuses=np.zeros(len(rows), dtype=np.uint8),
+            charges=charges,
+            name="the blanks",
+        )
+
     def places(self, rows: np.ndarray) -> np.ndarray:
         """Where each of the table's rows stands among `rows`, or -1."""
         places = np.full(len(self.X), -1)
@@ -246,9 +263,6 @@ class CampaignState:
         """A column that is no feature, as it will be after `refresh`."""
         return self.start.container.typed(_refreshed(self._given(name), refresh))
 
-    def speller(self, j: int) -> Speller:
-        return Speller(self.columns[j], *self.as_given(j), self.start.decimal)
-
     def as_given(self, j: int) -> tuple[pl.Series, np.ndarray]:
         """The cells that the table gave for one feature, and the values that they were read as."""
         first = self.X[:, j].copy()
@@ -264,40 +278,40 @@ class CampaignState:
             cells = _refreshed(cells, refresh)
         return cells
 
-    def _record(self, news: Recorded) -> None:
-        self._redefine(news.columns)
-        self._write(news.rows, news.values, by_merge=True, withdrawn=news.withdrawn)
-        self._keep_verbatim(news.verbatim)
-        for row, comment in news.comments:
+    def _record(self, event: Recorded) -> None:
+        self._redefine(event.columns)
+        self._write(event.rows, event.values, by_merge=True, withdrawn=event.withdrawn)
+        self._keep_verbatim(event.verbatim)
+        for row, comment in event.comments:
             self.comments.setdefault(row, []).append(comment)
         # A word beside a value that stays concerns only the round that asked.
-        stands = np.isnan(self.X[news.rows]) | (news.replies == Cell.ANSWERED)
-        self.replies[news.rows] = overlaid(self.replies[news.rows], news.replies * stands)
-        self.records[list(news.reinstated)] = Record.ACTIVE
-        records = self.records[news.rows]
-        records[(records == Record.UNREACHABLE) & news.replies.any(axis=1)] = Record.ACTIVE
-        self.records[news.rows] = np.maximum(records, news.statuses)  # an exclusion stands
-        for number in {*news.rounds.tolist(), *(number for number, _ in news.closed)} - {0}:
-            self.rounds[number - 1].take(news)
+        stands = np.isnan(self.X[event.rows]) | (event.replies == Cell.ANSWERED)
+        self.replies[event.rows] = overlaid(self.replies[event.rows], event.replies * stands)
+        self.records[list(event.reinstated)] = Record.ACTIVE
+        records = self.records[event.rows]
+        records[(records == Record.UNREACHABLE) & event.replies.any(axis=1)] = Record.ACTIVE
+        self.records[event.rows] = np.maximum(records, event.statuses)  # an exclusion stands
+        for number in {*event.rounds.tolist(), *(number for number, _ in event.closed)} - {0}:
+            self.rounds[number - 1].take(event)
 
-    def _refresh(self, news: Refreshed) -> None:
-        self._redefine(news.columns)
+    def _refresh(self, event: Refreshed) -> None:
+        self._redefine(event.columns)
         old = len(self.X)
-        if count := news.added.height:
+        if count := event.added.height:
             self.X = np.pad(self.X, ((0, count), (0, 0)), constant_values=np.nan)
-            self.gaps_first = np.vstack([self.gaps_first, np.isnan(news.values[-count:])])
+            self.gaps_first = np.vstack([self.gaps_first, np.isnan(event.values[-count:])])
             self.written = np.pad(self.written, ((0, count), (0, 0)))
             self.replies = np.pad(self.replies, ((0, count), (0, 0)))
             self.records = np.pad(self.records, (0, count))
-        self._write(news.rows, news.values, by_merge=False)
-        self._keep_verbatim(news.verbatim)
-        self.written[old:] &= ~np.isin(self.names, list(news.added.columns))
-        self._refreshes.append(news)
+        self._write(event.rows, event.values, by_merge=False)
+        self._keep_verbatim(event.verbatim)
+        self.written[old:] &= ~np.isin(self.names, list(event.added.columns))
+        self._refreshes.append(event)
         self._invalidate("groups")
         if count:
             self._invalidate("ids", "id_texts", "prices")
-        if news.outcomes is not None:
-            self.outcomes = news.outcomes
+        if event.outcomes is not None:
+            self.outcomes = event.outcomes
             self._relabel()
 
     def _amend(self, amended: Amended) -> None:
@@ -398,8 +412,6 @@ def read_values(start: Started, dropped: Dropped) -> np.ndarray:
 
 def _first_values(start: Started) -> np.ndarray:
     """The value matrix at the start, from the stored values."""
-    if start.values is None:
-        return read_values(start, Dropped())
     X = np.empty((start.source.height, len(start.columns)))
     width = max(1, _BLOCK_CELLS // len(X))
     for left in track(range(0, X.shape[1], width), "Loading the values"):

@@ -1,11 +1,12 @@
 """askwise export"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from askwise.cli.options import Force, Json, Output, Repeated, column_names
 from askwise.cli.output import say, say_json, say_next
 from askwise.errors import AskwiseError
+from askwise.text import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,6 +22,7 @@ def export(
     design: bool = False,
     columns: Repeated = (),
     for_training: bool = False,
+    format: Literal["redcap"] | None = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -28,12 +30,13 @@ def export(
 
     Args:
         study: The campaign file.
-        output: A .csv, .tsv, .csv.gz, .tsv.gz, .xlsx, .parquet or .arff file, or - to print CSV.
+        output: A .csv, .tsv, .xlsx, .parquet, .sav, .dta or .arff file, or - to print CSV.
         design: Add each record's inclusion probability, design weight and round, for estimates in
             R's survey or in Stata.
         columns: With --design, the bought columns that the analysis needs. By default all.
         for_training: Write the table before any purchase, and below it a fair sample of the
             completed records. That is the safer one to train on in another program.
+        format: With redcap, write the bought answers alone, as a file to import into REDCap.
     """
     from askwise.campaign import Campaign
     from askwise.files import check_output, write_table
@@ -41,11 +44,16 @@ def export(
     printing = str(output) == "-"
     if printing and json:
         raise AskwiseError("-o - and --json would both print. Leave one of them out.")
+    if format and (design or columns or for_training):
+        raise AskwiseError("An import file holds the answers alone. Leave out the other options.")
     check_output(output, force=force, inputs=[study], table=True)
     campaign = Campaign.load(study)
+    if format:
+        _to_redcap(campaign, output, json)
+        return
     needed = column_names(columns, campaign.settings.ask)
     table = campaign.export("polars", for_training=for_training, design=design, columns=needed)
-    write_table(table, output, campaign.csv_style)
+    write_table(table, output, campaign.csv_style, campaign.codebook)
     if json:
         say_json({"output": output, "rows": table.height, "columns": table.columns})
     elif not printing:
@@ -54,6 +62,23 @@ def export(
             say(f"Withdrawn records left out: {withdrawn:,}.")
         _explain(campaign, table, design, for_training)
         say_next("train", study, "-o", study.with_suffix(".model"))
+
+
+def _to_redcap(campaign: "Campaign", output: Path, json: bool) -> None:
+    from askwise.files import write_redcap
+
+    codebook = campaign.settings.schema.codebook
+    if not codebook.redcap:
+        raise AskwiseError(
+            "An import file needs the project's data dictionary, and this campaign has none. "
+            "Start a campaign from a REDCap export with --codebook."
+        )
+    records = write_redcap(campaign.answers(), output, codebook)
+    if json:
+        say_json({"output": output, "rows": records})
+    elif str(output) != "-":
+        say(f"Wrote the answers of {counted(records, 'record')} to {output}.")
+        say("Upload it with REDCap's Data Import Tool, and let blanks leave values as they are.")
 
 
 def _explain(campaign: "Campaign", table: "pl.DataFrame", design: bool, for_training: bool) -> None:

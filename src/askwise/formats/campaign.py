@@ -47,7 +47,7 @@ _CODEC = Codec(
             "Settings",
             Settings,
             "target id_column generated_ids schema ask show notes not_applicable costs budget seed "
-            "reading group task words event",
+            "reading group task words",
         ),
         Stored("Outcomes", events.Outcomes, "target y"),
         Stored("Recoding", events.Recoding, "column rows values"),

@@ -32,7 +32,11 @@ from askwise.formats.campaign import decode
 from askwise.formats.codec import Migration
 
 _TYPE = "\0"  # the key that names an object's type
-_MIGRATION: Migration = {**columns.FORMAT_1, "Listing": lambda fields: None}
+_MIGRATION: Migration = {
+    **columns.FORMAT_1,
+    "Listing": lambda fields: None,
+    "Started": lambda fields: fields | {"outcomes": None},  # until `migrate` has read them
+}
 
 
 def unpack(text: str, parts: Sequence[bytes]) -> Event:
