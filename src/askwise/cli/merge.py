@@ -1,17 +1,15 @@
 """askwise merge"""
 
-from dataclasses import asdict, replace
-from functools import reduce
+from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from askwise.cli.options import DIALECT, READING, Dialect, Json, Reading
-from askwise.cli.output import say, say_json
-from askwise.cli.updating import say_after, say_counts, update
-from askwise.errors import AskwiseError
+from askwise.cli.output import say, say_json, say_next
 
 if TYPE_CHECKING:
-    from askwise.campaign import Campaign, Receipt
+    from askwise.campaign import Receipt
 
 
 def merge(
@@ -42,42 +40,38 @@ def merge(
         keep_known: Where they differ, keep the known value, and take the other answers.
         skip_unknown: Leave out rows whose ID the campaign does not know.
     """
-    from askwise.campaign import Receipt
+    from askwise.campaign import CampaignFile
     from askwise.files import read
 
-    if not answers and not close:
-        raise AskwiseError("Name the file of answers, or give --close to stop waiting for it.")
-    sources = [read(path, **reading.given()) for path in answers]
-
-    def change(campaign: "Campaign") -> Receipt:
-        if not sources:
-            return campaign.close(round)
-        receipts = (record(campaign, source) for source in sources)
-        if not close or len(sources) == 1:
-            return reduce(Receipt.then, receipts)
-        # One file closes a sheet, and the next may answer the records that this set free.
-        held = ~campaign.evidence().open.any(axis=1)
-        receipt = reduce(Receipt.then, receipts)
-        return replace(receipt, reopened=int(campaign.evidence().open[held].any(axis=1).sum()))
-
-    def record(campaign: "Campaign", source: object) -> Receipt:
-        return campaign.record(
-            source,
-            by=by,
-            round=round,
-            close=close,
-            overwrite=overwrite,
-            keep_known=keep_known,
-            skip_unknown=skip_unknown,
-            **dialect.given(),
-        )
-
-    receipt = update(study, change, dry_run)
+    receipt = CampaignFile(study).merge(
+        [read(path, **reading.given()) for path in answers],
+        by=by,
+        round=round,
+        close=close,
+        dry_run=dry_run,
+        overwrite=overwrite,
+        keep_known=keep_known,
+        skip_unknown=skip_unknown,
+        **dialect.given(),
+    )
     if json:
         say_json(asdict(receipt) | {"dry_run": dry_run})
         return
     _show(receipt, dry_run, close)
-    say_after(study, dry_run and receipt.changed)
+    say_after(study, unsaved=dry_run and receipt.changed)
+
+
+def say_counts(counts: Mapping[str, int]) -> None:
+    for what, count in counts.items():
+        if count:
+            say(f"  {what}: {count:,}")
+
+
+def say_after(study: Path, unsaved: bool) -> None:
+    if unsaved:
+        say("\nThat was a dry run. Next, run the same command without --dry-run.")
+    else:
+        say_next("status", study)
 
 
 def _show(receipt: "Receipt", dry_run: bool, close: bool) -> None:

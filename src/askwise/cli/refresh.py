@@ -2,14 +2,10 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from askwise.cli.merge import say_after, say_counts
 from askwise.cli.options import DIALECT, READING, Dialect, Json, Reading
 from askwise.cli.output import say, say_json
-from askwise.cli.updating import say_after, say_counts, update
-
-if TYPE_CHECKING:
-    from askwise.campaign import Campaign, Refresh
 
 
 def refresh(
@@ -19,6 +15,7 @@ def refresh(
     *,
     dry_run: bool = False,
     overwrite: bool = False,
+    keep_known: bool = False,
     dialect: Dialect = DIALECT,
     reading: Reading = READING,
     json: Json = False,
@@ -30,14 +27,18 @@ def refresh(
         table: The newer export. It is read as the first was, unless options say otherwise.
         dry_run: Check the file and say what it would change, but change nothing.
         overwrite: Accept values that differ from those already known.
+        keep_known: Where they differ, keep the known value, and take the rest.
     """
-    from askwise.files import read
+    from askwise.campaign import CampaignFile
 
-    def change(campaign: "Campaign") -> "Refresh":
-        source = read(table, **{**campaign.settings.reading, **reading.given()})
-        return campaign.refresh(source, overwrite=overwrite, **dialect.given())
-
-    result = update(study, change, dry_run)
+    result = CampaignFile(study).refresh(
+        table,
+        reading.given(),
+        dry_run=dry_run,
+        overwrite=overwrite,
+        keep_known=keep_known,
+        **dialect.given(),
+    )
     if json:
         say_json(asdict(result) | {"dry_run": dry_run})
         return
@@ -52,4 +53,4 @@ def refresh(
             "records kept although the table lacks them": result.absent_rows,
         }
     )
-    say_after(study, dry_run and result.changed)
+    say_after(study, unsaved=dry_run and result.changed)

@@ -34,11 +34,14 @@ def start(
     target: str,
     output: Output,
     id: str | None = None,
+    group: str | None = None,
+    task: Literal["classification", "regression"] | None = None,
     ask: Repeated = (),
     add_column: Repeated = (),
     show: Repeated = (),
     note: Repeated = (),
     not_applicable: Repeated = (),
+    word: Repeated = (),
     costs: Path | None = None,
     charge: Literal["attempt", "answer"] | None = None,
     budget: float | None = None,
@@ -51,15 +54,18 @@ def start(
     """Begin a campaign: one file that holds the table, and later every plan and answer.
 
     Args:
-        table: A CSV, TSV, Excel, Parquet or ARFF file.
+        table: A CSV, TSV, Excel, SPSS, Stata, SAS, Parquet or ARFF file.
         target: The column to be predicted.
         output: The campaign file to create, such as study.askwise.
         id: The column that identifies a record. Without it, IDs are generated.
+        group: The column that identifies a person who has several rows. They stay in one fold.
+        task: Whether the target holds classes or a number. Inferred where there is no doubt.
         ask: The only columns that can be asked for. Repeat the option, or separate them by commas.
         add_column: Columns that the table lacks and that can be bought.
         show: Columns to show on the sheets, such as a phone number. They are never features.
         note: The question or a note for a column, as COLUMN=TEXT. Repeatable.
         not_applicable: A rule such as "garage_area when has_garage=no". Repeatable.
+        word: A word of the study's own, as WORD=MEANING, such as lipemic=unknown. Repeatable.
         costs: A table of prices. Without it, each record costs 1.
         charge: Whether each attempt is paid for (the default), or only each answer.
         budget: The most that the whole campaign may spend.
@@ -82,6 +88,9 @@ def start(
         add_columns=added,
         show=column_names(show, columns),
         notes=dict(map(_note, note)),
+        group=group,
+        task=task,
+        words=parse_words(word),
         not_applicable=_rules(not_applicable, columns),
         budget=budget,
         charge=charge,
@@ -91,26 +100,43 @@ def start(
     if json:
         say_json(asdict(campaign.status()))
     else:
-        _show(campaign, output)
+        _show(campaign, output, inferred=task is None)
 
 
-def _show(campaign: "Campaign", output: Path) -> None:
-    from askwise.text import listed
+def _show(campaign: "Campaign", output: Path, inferred: bool) -> None:
+    from askwise.campaign import CampaignFile
+    from askwise.text import counted, listed
 
     status = campaign.status()
     say(f"Started {output} with {status.rows:,} records, {status.complete:,} of them complete.")
-    classes = ", ".join(f"{name} ({n:,})" for name, n in list(status.classes.items())[:30])
-    say(f"Classes: {classes}.")
+    how = " (inferred; --task overrides it)" if inferred else ""
+    if status.task == "regression":
+        say(f"Task: regression{how}. {status.target} is a number.")
+    else:
+        classes = ", ".join(f"{name} ({n:,})" for name, n in list(status.classes.items())[:30])
+        say(f"Task: classification{how}. Classes: {classes}.")
     if status.unlabelled:
-        say(f"{status.unlabelled:,} records have no label. They are kept, and never planned.")
-    if not status.plannable:
+        say(f"Without a label, so kept but never planned: {counted(status.unlabelled, 'record')}.")
+    if status.plannable:
+        gaps = listed(column.name for column in status.columns if column.open)
+        say(f"{counted(status.plannable, 'record')} can be asked, about {gaps}.")
+    else:
         say("No labelled record has a gap to ask about.")
-        say_next("train", output, "-o", output.with_suffix(".model"))
-        return
-    gaps = listed(column.name for column in status.columns if column.open)
-    say(f"{status.plannable:,} records can be asked, about {gaps}.")
+    step = CampaignFile(output).next_step(status)
     rows = min(status.plannable, max(20, status.rows // 40))
-    say_next("plan", output, "--rows", rows, "-o", "round1.xlsx")
+    size = ["--rows", rows] if step.command == "plan" else []
+    say_next(step.command, output, *size, "-o", step.output)
+
+
+def parse_words(entries: Iterable[str]) -> dict[str, str]:
+    """Entries of the form WORD=MEANING."""
+    words = {}
+    for entry in entries:
+        word, _, meaning = entry.rpartition("=")
+        if not word:
+            raise AskwiseError(f"--word {entry!r} is not of the form WORD=MEANING.")
+        words[word] = meaning
+    return words
 
 
 def _note(entry: str) -> tuple[str, str]:

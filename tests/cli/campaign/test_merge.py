@@ -3,7 +3,7 @@ from pathlib import Path
 import openpyxl
 
 from askwise import Campaign
-from askwise.cli.updating import update
+from askwise.campaign import CampaignFile
 
 
 def test_answers_land_on_their_own_ids(planned):
@@ -104,7 +104,7 @@ def test_a_merge_that_is_overtaken_begins_again(planned):
             planned("merge", rivals.pop())
         return campaign.record([{"id": "007", "weight": 61}])
 
-    update(Path("study.askwise"), change)
+    CampaignFile("study.askwise").update(change)
     assert [planned.table()[id]["weight"] for id in ("007", "7")] == ["61", "62"]
 
 
