@@ -110,7 +110,7 @@ def test_a_sheet_shows_questions_as_blanks_and_never_the_target(gappy):
     campaign.record({"id": ["R02"], "colour": ["refused"]})
     plan = campaign.plan(rows=3, strategy=InOrder())
     (sheet,) = plan.sheets()
-    assert sheet.cells.columns == ["id", "check", "phone", "status", "size", "colour"]
+    assert sheet.cells.columns == ["id", "check", "phone", "status", "size", "colour", "comments"]
     assert sheet.cells["colour"].to_list() == [None, gappy["colour"][1], "(not asked)"]
     assert sheet.cells["check"].str.contains("^r1-[a-z]{6}$").all()
     size, colour = sheet.questions

@@ -70,7 +70,7 @@ DESIGNS = {
     "rows": {"rows": 40},
     "budget": {"budget": 60.0},
     "forced": {"rows": 40, "forced": ROWS < 10},
-    "quotas": {"quotas": Quotas(ROWS // 50, np.array([30, 5, 5, 0]))},
+    "quotas": {"quotas": Quotas(ROWS[:, None] // 50, np.array([30, 5, 5, 0]))},
 }
 
 
@@ -115,7 +115,7 @@ def test_each_block_gets_its_expected_number_to_within_one():
 
 
 def test_quotas_hold_for_the_top_k_too():
-    quotas = Quotas(np.array([0, 0, 0, 1, 1, 2]), np.array([1, 2, 0]))
+    quotas = Quotas(np.c_[[0, 0, 0, 1, 1, 2]], np.array([1, 2, 0]))
     picked = pick(np.arange(6.0), state_of([0, 1] * 3), quotas=quotas, forced=np.arange(6) == 3)
     assert picked.chosen.tolist() == [3, 4, 2]
 

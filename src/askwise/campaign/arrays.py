@@ -9,11 +9,11 @@ from askwise.campaign.events import Planned
 from askwise.campaign.round_state import RoundState
 from askwise.campaign.state import CampaignState
 from askwise.campaign.vocabulary import Cell, Record
-from askwise.data import Target, fold, group_numbers
-from askwise.data.ids import id_text
+from askwise.data import Target, fold
 from askwise.data.rules import inapplicable
 from askwise.design import Round, State, at_strata
 from askwise.design.sampling import capped, scaled
+from askwise.design.strata import levels_of
 from askwise.errors import AskwiseError
 
 
@@ -71,10 +71,10 @@ def gather(campaign: CampaignState, rounds: int | None, open_now: np.ndarray) ->
         rows=np.arange(len(X)),
         X=X,
         X_first=X_first,
-        y=campaign.labels[1],
-        target=Target.of_classes(campaign.labels[0]),
+        y=campaign.y,
+        target=campaign.target,
         target_name=campaign.settings.target,
-        groups=np.arange(len(X)),
+        groups=campaign.groups,
         encoder=encoder,
         layout=encoder.layout,
         offers=campaign.prices,
@@ -123,24 +123,26 @@ def _round(
     campaign: CampaignState, past: RoundState, open_first: np.ndarray, tried: np.ndarray
 ) -> Round:
     """A round's log over today's rows, features and strata. `tried` is from the earlier rounds."""
-    plan, n_rows = past.plan, len(open_first)
-    eligible = (open_first & ~tried).any(axis=1)
-    shares = 1.0 * (plan.questions.any(axis=0) | ~open_first[plan.rows].any(axis=0))
+    plan, (n_rows, n_features) = past.plan, open_first.shape
+    if plan.eligible is None or plan.shares is None:  # format 1 logged neither
+        eligible = (open_first & ~tried).any(axis=1)
+        shares = 1.0 * (plan.questions.any(axis=0) | ~open_first[plan.rows].any(axis=0))
+    else:
+        eligible = np.pad(plan.eligible, (0, n_rows - len(plan.eligible)))
+        shares = np.pad(plan.shares, (0, n_features - len(plan.shares)))
     asked = np.zeros(n_rows, dtype=bool)
     asked[plan.rows[past.tried]] = True
     # Each site calls its own reserves and returns its sheet in its own time.
-    by = ""
-    site = group_numbers(id_text(campaign.cells(by)).fill_null("")) if by else np.zeros(n_rows, int)
+    by = plan.terms.get("by")
+    site = levels_of(campaign.cells(by))[1] if by else np.zeros(n_rows, dtype=int)
     n_chosen, n_out, n_tried = (
         np.bincount(site[plan.rows[slots]], minlength=site.max() + 1)
         for slots in (past.chosen, past.tried | campaign.pending(past).any(axis=1), past.tried)
     )
     probabilities = None
     if plan.chances is not None:
-        probabilities = _aligned(
-            plan.chances, plan, n_rows, stratum_keys(Target.of_classes(campaign.labels[0]))
-        )
-        strata = Target.of_classes(campaign.labels[0]).strata(campaign.labels[1])
+        probabilities = _aligned(plan.chances, plan, n_rows, stratum_keys(campaign.target))
+        strata = campaign.target.strata(campaign.y)
         for one in np.flatnonzero(n_out != n_chosen):
             rows, factor = site == one, n_out[one] / max(n_chosen[one], 1)
             own = at_strata(probabilities, strata)[rows & eligible]
@@ -150,9 +152,11 @@ def _round(
     overall = n_tried.sum() / max(n_out.sum(), 1)
     return Round(
         strategy=plan.strategy,
+        terms=plan.terms,
         probabilities=probabilities,
         shares=shares,
         eligible=eligible,
+        forced=np.isin(np.arange(n_rows), plan.terms.get("include", ())),
         asked=asked,
         returned=np.where(n_out > 0, n_tried / np.maximum(n_out, 1), overall)[site],
         planned=plan.n_chosen,

@@ -1,64 +1,175 @@
 """A round's plan, as the caller sees it."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from askwise.campaign.arrays import stratum_keys
 from askwise.campaign.events import Planned
+from askwise.campaign.round_state import RoundState
 from askwise.campaign.sheets import build_sheets
 from askwise.campaign.state import CampaignState
 from askwise.files import Sheet, check_output, write_sheet
+from askwise.text import counted, money
+
+_ROWS_SHOWN = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Plan:
-    """The records to ask. `len(plan)` is their number, and 0 when nothing could be planned."""
+    """The records to ask. `len(plan)` is their number, and 0 when nothing could be planned.
+
+    Attributes:
+        number: The round, counted from 1.
+        strategy: The name of the strategy that picked the records.
+        ids: The records, in calling order.
+        reserves: Further records to ask, in this order, in place of those who cannot be reached.
+        columns: The columns that are asked of any of `ids`.
+        cost: What the round costs if everyone answers everything.
+        unspent: What that leaves of the budget, if there was one.
+        note: Why there are fewer records than were wanted, if so.
+
+    Example:
+        >>> from askwise import Campaign
+        >>> table = {"ill": [0, 1] * 20, "age": [40, 50, 60, 70] * 10, "lab": [None] * 40}
+        >>> plan = Campaign(table, "ill", costs={"lab": 2.5}).plan(4, strategy="random")
+        >>> plan
+        <Plan 1: 4 records about 1 column, picked by random, at most 10>
+        >>> plan.questions["lab"].to_list()
+        [True, True, True, True]
+    """
 
     number: int
     strategy: str
-    ids: list[Any]  # in calling order
-    reserves: list[Any]  # to be asked, in this order, in place of those who cannot be reached
-    columns: list[str]  # those asked of any of `ids`
-    cost: float  # if everyone answers everything
-    unspent: float | None  # of the budget, if there was one
-    note: str  # why there are fewer records than were wanted, if so
-    _event: Planned = field(repr=False, compare=False)
-    _current: Callable[[], CampaignState] = field(repr=False, compare=False)
+    ids: list[Any]
+    reserves: list[Any]
+    columns: list[str]
+    cost: float
+    unspent: float | None
+    note: str
+    _event: Planned = field(compare=False)
+    _current: Callable[[], CampaignState] = field(compare=False)
 
     @classmethod
-    def of(cls, plan: Planned, state: Callable[[], CampaignState], note: str = "") -> "Plan":
-        ids = list(map(state().start.container.own_id, state().ids.gather(plan.rows)))
+    def of(cls, plan: Planned, current: Callable[[], CampaignState], note: str = "") -> "Plan":
+        campaign = current()
+        ids = list(map(campaign.start.container.own_id, campaign.ids.gather(plan.rows)))
         asked = np.flatnonzero(plan.questions[: plan.n_chosen].any(axis=0))
         return cls(
-            plan.number,
-            plan.strategy,
-            ids[: plan.n_chosen],
-            ids[plan.n_chosen :],
-            [state().names[j] for j in asked],
-            plan.cost,
-            None if plan.budget is None else max(0.0, round(plan.budget - plan.cost, 10)),
-            note,
-            plan,
-            state,
+            number=plan.number,
+            strategy=plan.strategy,
+            ids=ids[: plan.n_chosen],
+            reserves=ids[plan.n_chosen :],
+            columns=[campaign.names[j] for j in asked],
+            cost=plan.cost,
+            unspent=None if plan.budget is None else max(0.0, round(plan.budget - plan.cost, 10)),
+            note=note,
+            _event=plan,
+            _current=current,
         )
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def questions(self) -> Any:
+        """A frame with a row for each of `ids`: the ID, and whether each of `columns` is asked.
+
+        It is a pandas frame if the campaign's table was one, and otherwise a polars frame.
+        """
+        campaign, plan = self._current(), self._event
+        asked = plan.questions[: plan.n_chosen]
+        frame = pl.DataFrame(
+            [
+                campaign.ids.gather(plan.rows[: plan.n_chosen]),
+                *(pl.Series(name, asked[:, campaign.names.index(name)]) for name in self.columns),
+            ]
+        )
+        container = replace(campaign.start.container, dtypes={}, indexed_by=None, index=None)
+        if container.kind != "pandas":
+            return frame
+        return container.restore(frame, campaign.settings.id_column)
+
+    @property
+    def panel(self) -> list[str]:
+        """The columns that every record is asked if it lacks them.
+
+        Those of `columns` that are not here are asked of a random share of the records.
+        """
+        shares, names = self._event.shares, self._current().names
+        return [name for name in self.columns if shares is None or shares[names.index(name)] == 1]
+
+    @property
+    def target(self) -> str:
+        """The name of the campaign's target."""
+        return self._current().settings.target
+
+    @property
+    def class_shares(self) -> dict[str, float]:
+        """The share of each class among `ids`, or of each bin of a numeric target.
+
+        Whoever sees a sheet learns this much about the labels of the records on it.
+        """
+        return self._shares(self._event.rows[: len(self)])
+
+    @property
+    def table_shares(self) -> dict[str, float]:
+        """The same shares in the whole table."""
+        return self._shares(np.arange(len(self._current().y)))
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        """The strategy's settings, if it logs any."""
+        return dict(self._event.terms.get("parameters", {}))
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row per record in calling order, reserves last. It is for the planner, not the callers.
+
+        The columns are the ID, `sheet`, `reserve`, the number of `questions`, and the
+        `probability` with which this round drew the record, which is null for a top-k pick.
+        """
+        campaign, plan = self._current(), self._event
+        sheets = RoundState(plan, campaign.prices).sheet
+        names = pl.Series(self._sheet_names, dtype=pl.String)
+        probability = np.full(len(plan.rows), np.nan)
+        if plan.chances is not None:
+            logged = dict(zip(plan.classes, range(len(plan.classes)), strict=True))
+            places = np.array([*(logged.get(key, -1) for key in stratum_keys(campaign.target)), -1])
+            own = places[campaign.target.strata(campaign.y[plan.rows])]
+            by_stratum = plan.chances[np.cumsum(plan.labelled)[plan.rows] - 1]
+            probability = np.where(own >= 0, by_stratum[np.arange(len(own)), own], np.nan)
+        columns = {
+            "sheet": names.gather(sheets),
+            "reserve": np.arange(len(plan.rows)) >= plan.n_chosen,
+            "questions": plan.questions.sum(axis=1),
+            "probability": pl.Series(probability, dtype=pl.Float64, nan_to_null=True),
+        }
+        ids = campaign.ids.gather(plan.rows)
+        return pl.DataFrame(
+            {ids.name: ids}
+            | {f"askwise_{n}" if n == ids.name else n: c for n, c in columns.items()}
+        )
 
     def sheets(self) -> list[Sheet]:
         """A fill-in sheet per caller, with the questions that have had no reply so far."""
         return build_sheets(self._current(), self._event) if self.ids else []
 
     def paths(self, path: str | os.PathLike[str]) -> list[Path]:
-        """Where `write` puts the sheets: at `path`, or for several at name-1.xlsx and so on."""
-        path, count = Path(path), self._event.sheets
-        if count == 1:
+        """Where `write` puts the sheets: at `path`, or at name-1.xlsx, name-York.xlsx and so on."""
+        path = Path(path)
+        if self._event.sheets == 1 and not self._event.sheet_names:
             return [path]
-        return [path.with_stem(f"{path.stem}-{number + 1}") for number in range(count)]
+        parts = [re.sub(r"\W+", "_", name).strip("_")[:40] for name in self._sheet_names]
+        if len({part.casefold() for part in parts}) < len(parts) or not all(parts):
+            parts = [f"{number}-{part}".rstrip("-") for number, part in enumerate(parts, start=1)]
+        return [path.with_stem(f"{path.stem}-{part}") for part in parts]
 
     def write(self, path: str | os.PathLike[str], overwrite: bool = False) -> list[Path]:
         """Write the sheets as Excel forms or as CSV, by the extension, and return their paths."""
@@ -68,3 +179,42 @@ class Plan:
         for sheet, place in zip(self.sheets(), paths, strict=True):
             write_sheet(sheet, place)
         return paths
+
+    def __repr__(self) -> str:
+        return f"<Plan {self.number}: {self._summary}>"
+
+    def _repr_html_(self) -> str:
+        lines = filter(None, (self._summary, self.note if self.ids else ""))
+        page = f"<p><b>Plan {self.number}</b><br>{'<br>'.join(map(escape, lines))}</p>"
+        if not self.ids:
+            return page
+        frame = self.to_frame().head(min(len(self), _ROWS_SHOWN)).drop("reserve", strict=False)
+        rows = [_row("th", frame.columns), *(_row("td", row) for row in frame.rows())]
+        more = f"<p>and {len(self) - _ROWS_SHOWN:,} more</p>" if len(self) > _ROWS_SHOWN else ""
+        return f"{page}<table>{''.join(rows)}</table>{more}"
+
+    @property
+    def _summary(self) -> str:
+        if not self.ids:
+            return f"no records. {self.note}"
+        return (
+            f"{counted(len(self), 'record')} about {counted(len(self.columns), 'column')}, "
+            f"picked by {self.strategy}, at most {money(self.cost)}"
+        )
+
+    @property
+    def _sheet_names(self) -> list[str]:
+        return list(self._event.sheet_names or map(str, range(1, self._event.sheets + 1)))
+
+    def _shares(self, rows: np.ndarray) -> dict[str, float]:
+        campaign = self._current()
+        strata = campaign.target.strata(campaign.y[rows])
+        counts = np.bincount(strata[strata >= 0], minlength=campaign.target.n_strata)
+        shares = counts / max(counts.sum(), 1)
+        return dict(zip(campaign.target.stratum_names(), shares.tolist(), strict=True))
+
+
+def _row(tag: str, cells: Iterable[object]) -> str:
+    texts = (f"{c:.3g}" if isinstance(c, float) and 0 < c < 1 else c for c in cells)
+    inner = "".join(f"<{tag}>{escape('' if t is None else str(t))}</{tag}>" for t in texts)
+    return f"<tr>{inner}</tr>"

@@ -23,6 +23,7 @@ class Round:
             called. None for a top-k pick.
         shares: Each feature's probability of being asked of a drawn row, shape (n_features,).
         eligible: Mask of the rows that could be picked.
+        forced: Mask of the rows that the planner named. They are asked the widest panel.
         asked: Mask of the rows whose attempt is over: they replied, or their sheet was closed.
         returned: For each row, the share of its sheets' rows that are `asked` rather than pending.
         planned: How many rows the plan chose, without its reserves.
@@ -34,6 +35,7 @@ class Round:
     probabilities: np.ndarray | None
     shares: np.ndarray
     eligible: np.ndarray
+    forced: np.ndarray
     asked: np.ndarray
     returned: np.ndarray
     planned: int
@@ -57,6 +59,7 @@ class Round:
             self,
             probabilities=None if self.probabilities is None else self.probabilities[rows],
             eligible=self.eligible[rows],
+            forced=self.forced[rows],
             asked=self.asked[rows],
             returned=self.returned[rows],
         )
@@ -86,10 +89,11 @@ def panel_probabilities(
             continue
         change: dict[Panel, Any] = defaultdict(float)
         for before, probability in found.items():
-            for panel, share in round_.panels()[: 1 if before else None]:
+            for place, (panel, share) in enumerate(round_.panels()[: 1 if before else None]):
                 if panel <= before:
                     continue
-                drawn = probability * round_.probabilities * share * lacks_some(panel - before)
+                assigned = np.where(round_.forced[:, None], place == 0, share)
+                drawn = probability * round_.probabilities * assigned * lacks_some(panel - before)
                 back = drawn * round_.returned[:, None]
                 change[before | panel] += back
                 # A pending row keeps what it had, and is not drawn again while it is out.

@@ -19,7 +19,7 @@ _ROUNDING = 1 + 1e-12  # three rows at 0.1 fit into 0.3
 class Quotas(NamedTuple):
     """The most rows to take from each part of the table."""
 
-    parts: np.ndarray  # each row's part, counted from 0
+    parts: np.ndarray  # each row's part had it been of each stratum, shape (n_rows, n_strata)
     counts: np.ndarray
 
 
@@ -65,19 +65,21 @@ def pick(
     first = np.flatnonzero(forced & state.eligible)
     rows = max((len(state.y) if rows is None else rows) - len(first), 0)
     budget = max((np.inf if budget is None else budget) - state.cost[first].sum(), 0)
-    parts, counts = quotas or (np.zeros(len(state.y), dtype=int), np.array([len(state.y)]))
-    quotas = Quotas(parts, np.maximum(counts - np.bincount(parts[first], minlength=len(counts)), 0))
+    quotas = quotas or Quotas(np.zeros((len(state.y), 1), dtype=int), np.array([len(state.y)]))
+    parts = np.broadcast_to(quotas.parts, (len(state.y), state.target.n_strata))
+    part, counts = at_strata(parts, state.strata), quotas.counts
+    quotas = Quotas(parts, np.maximum(counts - np.bincount(part[first], minlength=len(counts)), 0))
     own = utilities if utilities.ndim == 1 else at_strata(utilities, state.strata)
     in_reach = np.where(state.eligible, state.cost, state.cost_first) <= budget * _ROUNDING
     pool = np.flatnonzero(state.eligible & ~np.isnan(own) & in_reach & ~forced)
     pool = state.rng.permutation(pool)  # the calling order of a draw, and the tie-break of a top k
     if utilities.ndim == 1:
-        chosen, reserves = _top(own, state.cost, pool, rows, budget, quotas)
+        chosen, reserves = _top(own, state, pool, rows, budget, quotas)
         return Pick(np.append(first, chosen), reserves, None)
     utilities = np.where(in_reach[:, None], utilities, np.nan)
     probabilities = _probabilities(utilities, state, pool, rows, budget, quotas)
     blocks = state.strata if blocks is None else blocks
-    chosen, reserves, kept = _drawn(probabilities, state, pool, rows, budget, [blocks, parts])
+    chosen, reserves, kept = _drawn(probabilities, state, pool, rows, budget, [blocks, part])
     return Pick(np.append(first, chosen), reserves, np.where(forced[:, None], 1.0, kept))
 
 
@@ -130,15 +132,18 @@ def _checked(utilities: np.ndarray, state: State) -> np.ndarray:
 
 
 def _top(
-    own: np.ndarray, cost: np.ndarray, pool: np.ndarray, rows: int, budget: float, quotas: Quotas
+    own: np.ndarray, state: State, pool: np.ndarray, rows: int, budget: float, quotas: Quotas
 ) -> tuple[np.ndarray, np.ndarray]:
     """The chosen rows and the reserves of a top-k pick."""
-    order = pool[np.argsort(-own[pool], kind="stable")]
-    order = order[quotas.counts[quotas.parts[order]] > 0]
+    order, parts = (
+        pool[np.argsort(-own[pool], kind="stable")],
+        at_strata(quotas.parts, state.strata),
+    )
+    order = order[quotas.counts[parts[order]] > 0]
     taken = np.zeros(len(order), dtype=bool)
     for part, count in enumerate(quotas.counts):
-        taken[np.flatnonzero(quotas.parts[order] == part)[:count]] = True
-    taken[taken] = affordable(cost[order[taken]], rows, budget)
+        taken[np.flatnonzero(parts[order] == part)[:count]] = True
+    taken[taken] = affordable(state.cost[order[taken]], rows, budget)
     return order[taken], order[~taken][: ceil(RESERVE_SHARE * taken.sum())]
 
 
@@ -152,12 +157,12 @@ def _probabilities(
     relative = np.nan_to_num(np.maximum(relative, _LEAST_UTILITY))
     cost, ones, most = state.cost[pool], np.ones(len(pool)), np.inf
     if len(quotas.counts) > 1:
-        own, parts = at_strata(relative, state.strata)[pool], quotas.parts[pool]
+        own, parts = (at_strata(each, state.strata)[pool] for each in (relative, quotas.parts))
         scales = [
             capped(own[parts == part], ones[parts == part], count) if count else 0.0
             for part, count in enumerate(quotas.counts)
         ]
-        relative, most = scaled(relative, np.array(scales)[quotas.parts, None]), 1.0
+        relative, most = scaled(relative, np.array(scales)[quotas.parts]), 1.0
     if cost.min() > 0:
         rows = int(min(rows, budget * _ROUNDING / cost.min()))
     own = at_strata(relative, state.strata)[pool]

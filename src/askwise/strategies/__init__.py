@@ -2,13 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
-from askwise.design.state import State as State
-from askwise.design.state import Strategy as Strategy
-from askwise.strategies import registry
-from askwise.strategies.registry import STRATEGIES as STRATEGIES
+from askwise.design import State as State
+from askwise.design import Strategy as Strategy
 from askwise.strategies.registry import resolve_strategy as resolve_strategy
+from askwise.strategies.registry import strategy_classes
+from askwise.strategies.registry import strategy_names as strategy_names
 
 if TYPE_CHECKING:
+    from askwise.strategies.balanced import Balanced as Balanced
     from askwise.strategies.mdis import GODA as GODA
     from askwise.strategies.mdis import JIS as JIS
     from askwise.strategies.mdis import MDIS as MDIS
@@ -20,11 +21,11 @@ if TYPE_CHECKING:
     from askwise.strategies.random import Random as Random
     from askwise.strategies.surprise import Surprise as Surprise
 
-# The best case sees the true values, so it cannot be asked for by name.
-_HOMES = {name: module for module, name in STRATEGIES.values()} | {"BestCase": "mdis"}
-
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'askwise.strategies' has no attribute {name!r}")
-    return registry.load_class(_HOMES[name], name)
+    """Strategies are imported on first use, since most need scikit-learn or LightGBM."""
+    if name[0].isupper():
+        for found in strategy_classes(name):
+            if found.__name__ == name:
+                return found
+    raise AttributeError(f"module 'askwise.strategies' has no attribute {name!r}")

@@ -1,16 +1,16 @@
-"""Completing records at random: the habit that every other strategy is measured against."""
+"""Simple random sampling, the baseline for every other strategy."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from askwise.design.state import State
+from askwise.design import State
 
 
 @dataclass(frozen=True)
 class Random:
-    """Every row with something to ask has the same chance, whatever its label or price."""
+    """Every row with something to ask has the same inclusion probability."""
 
     name: ClassVar[str] = "random"
 

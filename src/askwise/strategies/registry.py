@@ -1,38 +1,59 @@
-"""Strategies by name."""
+"""Strategies by name. Each module of this package is searched, so a new one needs no entry."""
 
+import inspect
+import pkgutil
+from collections.abc import Iterator, Mapping
 from importlib import import_module
+from typing import Any
 
-from askwise.design.state import Strategy
+from askwise.design import Strategy
 from askwise.errors import AskwiseError
-
-# Name: (module, class). Loaded on first use, since most need scikit-learn or LightGBM.
-STRATEGIES = {
-    "surprise": ("surprise", "Surprise"),
-    "random": ("random", "Random"),
-    "mdis": ("mdis", "MDIS"),
-    "jis": ("mdis", "JIS"),
-    "error-sampling": ("mdis", "ErrorSampling"),
-    "expected-utility": ("mdis", "ExpectedUtility"),
-    "goda": ("mdis", "GODA"),
-    "farthest": ("mdis", "FarthestDisagreement"),
-    "sampled": ("mdis", "SampledDisagreement"),
-}
+from askwise.text import listed
 
 
-def load_class(module: str, name: str) -> type:
-    found: type = getattr(import_module(f"askwise.strategies.{module}"), name)
-    return found
+def strategy_classes(hint: str = "") -> Iterator[Any]:
+    """Every class in this package that has a `name` and a `utilities` method.
+
+    The module called `hint` comes first, since the others may be slow to import.
+    """
+    modules = [each.name for each in pkgutil.iter_modules(import_module(__package__).__path__)]
+    for name in sorted(modules, key=lambda name: name != hint.lower().replace("-", "_")):
+        module = import_module(f"askwise.strategies.{name}")
+        for _, found in inspect.getmembers(module, inspect.isclass):
+            if _is_strategy(found) and found.__module__.startswith(module.__name__):
+                yield found
 
 
-def resolve_strategy(strategy: str | Strategy) -> Strategy:
-    """The strategy of that name with its default settings, or the object itself."""
-    if isinstance(strategy, str) and strategy.lower() in STRATEGIES:
-        strategy = load_class(*STRATEGIES[strategy.lower()])()
-    if isinstance(strategy, str | type) or not (
-        hasattr(strategy, "utilities") and hasattr(strategy, "name")
-    ):
-        raise AskwiseError(
-            f"{strategy!r} is not a strategy. Give one of {', '.join(STRATEGIES)}, or an object "
-            "with a `name` and a `utilities(state)` method."
-        )
-    return strategy
+def strategy_names() -> list[str]:
+    """The names that `resolve_strategy` takes."""
+    return sorted(found.name for found in strategy_classes() if _has_defaults(found))
+
+
+def resolve_strategy(
+    strategy: str | Strategy, parameters: Mapping[str, Any] | None = None
+) -> Strategy:
+    """The strategy of that name, with these parameters or its defaults; or the object itself.
+
+    Example:
+        >>> resolve_strategy("random")
+        Random()
+    """
+    if isinstance(strategy, str):
+        for found in strategy_classes(strategy):
+            if found.name == strategy.lower() and _has_defaults(found):
+                built: Strategy = found(**parameters or {})
+                return built
+    elif _is_strategy(strategy) and not isinstance(strategy, type):
+        return strategy
+    raise AskwiseError(
+        f"{strategy!r} is not a strategy. Give one of {listed(strategy_names(), most=30)}, or an "
+        "object with a `name` and a `utilities(state)` method."
+    )
+
+
+def _is_strategy(found: Any) -> bool:
+    return hasattr(found, "utilities") and hasattr(found, "name")
+
+
+def _has_defaults(found: type) -> bool:
+    return all(p.default is not p.empty for p in inspect.signature(found).parameters.values())

@@ -87,3 +87,57 @@ def test_a_plan_that_cannot_be_written_is_not_recorded(study, options, message):
     study.start()
     Path("taken-2.csv").touch()
     assert message in study.refuses(study, "plan", "--strategy", "random", *options.split())
+
+
+def test_the_planner_is_shown_the_class_shares(study):
+    study.start()
+    lines = [
+        line.split() for line in study.plan("--rows", 2, "--where", "outcome=fail").out.split("\n")
+    ]
+    assert ["fail", "100%", "40%"] in lines
+
+
+@pytest.mark.parametrize(
+    ("options", "ids"),
+    [
+        (["--rows", 9, "--where", "colour=red,blue", "--where", "height>=170"], "007 R05"),
+        (["--include", "7,R05"], "7 R05"),
+        (["--include", "ids.csv"], "0070"),
+        (["--quota", "has_garage=no:2,yes:0"], "7 R04"),
+        (["--rows", 9, "--columns", "weight,colour"], "007 7 R04"),
+    ],
+)
+def test_constraints_choose_the_records(study, options, ids):
+    study.start()
+    Path("ids.csv").write_text("id\n0070\n")
+    assert sorted(study.plan(*options, "--json").json["ids"]) == ids.split()
+
+
+def test_each_value_of_a_column_gets_its_sheet_and_its_reprint(study):
+    study.start()
+    study.plan("--rows", 9, "--by", "has_garage")
+    assert sorted(study.rows("sheet-no.csv")) == ["7", "R04"]
+    assert study("merge", study.fill({"7": {"income": "5"}}, "sheet-no.csv"), "--close").code == 0
+    assert study.plan("--reprint", 1, "--json", sheet="new.csv").json["sheets"] == ["new-yes.csv"]
+
+
+def test_strata_imply_the_balanced_strategy(study):
+    study.start()
+    options = "-o", "s.csv", "--rows", 4, "--strata", "has_garage"
+    assert "--strata" in study.refuses(study, "plan", *options, "--strategy", "random")
+    plan = study("plan", *options, "--json").json
+    assert plan["strategy"] == "balanced" and {"7", "R04"} < set(plan["ids"])
+
+
+def test_nothing_is_saved_while_the_old_sheet_is_open_in_excel(study, monkeypatch):
+    study.start()
+    study.plan("--rows", 2)
+    rename = Path.replace
+
+    def held_open(source, target):
+        if Path(target).name == "sheet.csv":
+            raise PermissionError(13, "The file is being used by another process")
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "replace", held_open)
+    assert "close" in study.refuses(study.plan, "--rows", 2, "--force").lower()
