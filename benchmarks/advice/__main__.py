@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from askwise import AskwiseWarning
-from askwise.evaluation.advice.verdict import USUAL_DEMAND
+from askwise.evaluation.stopping import DEFAULT_DEMAND
 from askwise.metrics import METRICS, Metric
 from benchmarks.advice.runs import SHARES, run
 from benchmarks.common import options, print_table, run_all
@@ -88,7 +88,7 @@ def _outcome(steps: Steps, stop: int, metric: Metric) -> list[float]:
     """
     quality = np.array([metric.gain(0, step["truth"]) for step in steps])
     asked = np.array([step["asked"] for step in steps])
-    net = quality / steps[0]["span"] - USUAL_DEMAND * asked
+    net = quality / steps[0]["span"] - DEFAULT_DEMAND * asked
     best = net.argmax()
     return [asked[stop], asked[best], quality[best] - quality[stop], net[best] - net[stop]]
 

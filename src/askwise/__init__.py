@@ -1,4 +1,4 @@
-"""Classification on tables with gaps: what to complete, when to stop, and what to predict."""
+"""Tables with gaps: what to complete, when to stop, and what to predict."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -10,13 +10,14 @@ if TYPE_CHECKING:
     from askwise.data.costs import Costs as Costs
     from askwise.errors import AskwiseError as AskwiseError
     from askwise.errors import AskwiseWarning as AskwiseWarning
-    from askwise.evaluation.advice import advise as advise
-    from askwise.evaluation.backtesting import backtest as backtest
+    from askwise.evaluation import advise as advise
+    from askwise.evaluation import backtest as backtest
     from askwise.files import read_table as read_table
     from askwise.files import write_table as write_table
     from askwise.formats.model import load_model as load_model
     from askwise.formats.model import save_model as save_model
     from askwise.models import GapClassifier as GapClassifier
+    from askwise.models import GapRegressor as GapRegressor
     from askwise.models import LearnPPMFClassifier as LearnPPMFClassifier
     from askwise.report import write_report as write_report
     from askwise.serving import suggest as suggest
@@ -30,10 +31,11 @@ _HOMES = {
     "Campaign": "campaign",
     "Costs": "data.costs",
     "GapClassifier": "models",
+    "GapRegressor": "models",
     "LearnPPMFClassifier": "models",
     "Schema": "data",
-    "advise": "evaluation.advice",
-    "backtest": "evaluation.backtesting",
+    "advise": "evaluation",
+    "backtest": "evaluation",
     "inspect_table": "data",
     "load_model": "formats.model",
     "read_table": "files",

@@ -23,7 +23,7 @@ def test_it_shows_spending_response_rates_and_history(run, study):
     out = " ".join(run("status", study, "--no-advice").out.split())
     assert "Spent 312 of 900 in 2 rounds" in out
     assert "2 random 4 4 3 0 12 75%" in out
-    assert "[bold]Desk 1 4 3 12 75%" in out
+    assert "[bold]Desk 1 4 3 0 12 75%" in out
     assert "noise 104 100 3 0 96%" in out
     assert "(undone)" in out and "Advice" not in out
 

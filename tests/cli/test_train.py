@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from askwise import Campaign, LearnPPMFClassifier, load_model, read_table, write_table
-from askwise.evaluation.advice.panel import quality_panel
+from askwise.evaluation import Assessment
 from askwise.metrics import log_loss
 from tests.weather import blanked, weather
 
@@ -114,7 +114,7 @@ def test_learnpp_is_saved_and_a_poor_fit_is_said(run):
 
 def test_a_campaign_gives_its_corrected_model_and_quality(run, campaign):
     result = run("train", "study.askwise", "-o", "day.model", "--effort", 0.1, "--json").json
-    model, panel = campaign.fit(effort=0.1), quality_panel(campaign.evidence())
+    model, panel = campaign.fit(effort=0.1), Assessment.of(campaign).validation
     np.testing.assert_allclose(
         load_model("day.model").predict_proba(TABLE), model.predict_proba(TABLE)
     )

@@ -7,8 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from askwise import Campaign, advise, backtest, write_report
-from askwise.evaluation.advice import Advice
-from askwise.evaluation.advice.result import ColumnWorth, RoundQuality
+from askwise.evaluation.advice import Advice, ColumnWorth, RoundQuality
 from askwise.metrics import Interval
 from askwise.report import plot_columns, plot_gaps, plot_quality
 

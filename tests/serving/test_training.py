@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import precision_score, recall_score
 
 from askwise import AskwiseError, AskwiseWarning, GapClassifier, LearnPPMFClassifier, Schema
-from askwise.evaluation.advice.panel import Panel
+from askwise.data import Target
+from askwise.evaluation import ValidationSet
 from askwise.serving import Estimate, estimate, train
 from tests.weather import weather
 
@@ -126,7 +127,10 @@ def test_cutoffs_are_recall_and_precision():
     chance = 1 / (1 + np.exp(-X[:, 0]))
     y = (rng.random(300) < chance).astype(int)
     cutoffs = Estimate.of(
-        FirstColumn(), Panel(np.arange(300), X, y, weight, False), None, 1, 0
+        FirstColumn(),
+        ValidationSet(np.arange(300), X, y, weight, np.arange(300), Target.of_classes(2)),
+        1,
+        0,
     ).cutoffs
     assert len(cutoffs) == 5
     for cutoff in cutoffs:
@@ -138,7 +142,9 @@ def test_cutoffs_are_recall_and_precision():
 @given(st.lists(st.integers(1, 30_000), min_size=2, max_size=4))
 def test_thinning_is_bounded_and_keeps_each_class_its_weight(counts):
     y = np.repeat(np.arange(len(counts)), counts)
-    rows, weight = estimate.judged_rows(y, np.ones(len(y)), 0)
+    every = np.arange(len(y))
+    kept = ValidationSet(every, every, y, np.ones(len(y)), every, Target.of_classes(2)).sampled(0)
+    rows, weight = kept.rows, kept.weight
     assert len(set(rows)) == len(rows) <= estimate.MOST_ROWS
     assert np.bincount(y[rows], weight) == pytest.approx(counts)
     assert (np.bincount(y[rows]) >= np.minimum(counts, 1500)).all()

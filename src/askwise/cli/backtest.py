@@ -9,7 +9,8 @@ from askwise.cli.output import note, say, say_json, say_next, say_table
 from askwise.errors import AskwiseError
 
 if TYPE_CHECKING:
-    from askwise.evaluation.backtesting import Backtest
+    from askwise.evaluation import Backtest
+    from askwise.metrics import Interval
 
 
 def backtest(
@@ -20,7 +21,7 @@ def backtest(
     hide: Repeated = (),
     hide_share: float | None = None,
     repeats: int = 5,
-    metric: str = "log_loss",
+    metric: str | None = None,
     positive: Positive = None,
     effort: float = 0.1,
     jobs: int = -1,
@@ -32,16 +33,16 @@ def backtest(
 
     Args:
         study: The campaign file. It keeps the result for the report.
-        strategy: What to compare with random picks; surprise and mdis unless given. Repeatable.
+        strategy: What to compare with random picks; by default surprise, balanced and mdis.
         hide: Columns to hide, in place of gaps like the table's own. Repeat it, or use commas.
         hide_share: A share of the cells to hide at random instead, such as 0.5.
         repeats: How many times to split the rows and draw the gaps.
-        metric: log_loss, accuracy, auc or top_tenth.
+        metric: As for `status`.
         effort: The models' trade of time for accuracy, from 0.1 to 10.
         jobs: How many processes to use; -1 is one per core. The result is the same.
     """
+    from askwise import evaluation
     from askwise.campaign import Campaign
-    from askwise.evaluation import backtesting
 
     if hide and hide_share is not None:
         raise AskwiseError("Give --hide or --hide-share, not both.")
@@ -49,9 +50,9 @@ def backtest(
         raise AskwiseError("--jobs must be 1 or more, or -1 for one process per core.")
     campaign = Campaign.load(study)
     with on_cluster(scheduler):
-        result = backtesting.backtest(
+        result = evaluation.backtest(
             campaign,
-            column_names(strategy, ()) or backtesting.DEFAULT_STRATEGIES,
+            column_names(strategy, ()),
             hide=column_names(hide, campaign.settings.ask) or hide_share,
             repeats=repeats,
             metric=metric,
@@ -74,9 +75,9 @@ def backtest(
 
 
 def _show(result: "Backtest") -> None:
-    from askwise.metrics import METRICS
+    from askwise.metrics import metric_named
 
-    metric, curves = METRICS[result.metric], result.curves
+    metric, curves = metric_named(result.metric), result.curves
     say(f"\nThe {metric.label} by the share of the full price spent:")
     say_table(
         ["spent", *(curve.strategy for curve in curves)],
@@ -85,18 +86,28 @@ def _show(result: "Backtest") -> None:
             for at, share in enumerate(result.shares)
         ),
     )
-    say("\nRetention is the share of right answers that the next round's model keeps.")
-    say_table(
-        ["strategy", "saving", "retention: first third", "second", "last"],
-        (
-            [
-                curve.strategy,
-                ""
-                if curve.saving is None
-                else "{value:.1f} ({low:.1f} to {high:.1f})".format(**vars(curve.saving)),
-                *("" if kept is None else f"{kept:.1%}" for kept in curve.retention),
-            ]
-            for curve in curves
-        ),
-    )
+    if rivals := curves[:-1]:
+        say("\nHow much better than random picks, on the same splits:")
+        leads = [
+            [f"{share:.0%}", *(curve.lead[at].format_gain(metric) for curve in rivals)]
+            for at, share in list(enumerate(result.shares))[1:]
+        ]
+        savings = ["saving", *(_saving(curve.saving) for curve in rivals)]
+        say_table(["spent", *(curve.strategy for curve in rivals)], [*leads, savings])
+    if any(any(curve.retention) for curve in curves):
+        say("\nRetention is the share of right answers that the next round's model keeps.")
+        say_table(
+            ["strategy", "first third", "second", "last"],
+            (
+                [
+                    curve.strategy,
+                    *("" if kept is None else f"{kept:.1%}" for kept in curve.retention),
+                ]
+                for curve in curves
+            ),
+        )
     say("\n" + "\n".join(result.notes))
+
+
+def _saving(times: "Interval | None") -> str:
+    return "" if times is None else f"{times.value:.1f} ({times.low:.1f} to {times.high:.1f})"

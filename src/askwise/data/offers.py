@@ -91,12 +91,19 @@ class Offers:
             total += price * cells[:, members].any(axis=1)
         rows = np.arange(len(cells)) if rows is None else rows
         for j, owners, surcharges in self._own:
-            at = np.searchsorted(owners, rows).clip(max=len(owners) - 1)
             asked = contacted if j is None else cells[:, j]
-            total += surcharges[at] * (asked & (owners[at] == rows))
+            total += asked * _surcharge(owners, surcharges, rows)
         return np.asarray(total.round(10).clip(min=0))
 
     of = price
+
+    def contact(self, rows: np.ndarray) -> np.ndarray:
+        """The price of contacting each of the table's `rows`."""
+        total = np.full(len(rows), self._contact)
+        for j, owners, surcharges in self._own:
+            if j is None:
+                total += _surcharge(owners, surcharges, rows)
+        return total
 
     def extra(
         self, cells: np.ndarray, paid: np.ndarray, rows: np.ndarray | None = None
@@ -118,6 +125,11 @@ class Offers:
         usual = self._contact if j is None else self._columns[j]
         order = np.argsort(rows)
         self._own.append((j, rows[order], np.array(list(prices.values()))[order] - usual))
+
+
+def _surcharge(owners: np.ndarray, surcharges: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    at = np.searchsorted(owners, rows).clip(max=len(owners) - 1)
+    return np.asarray(surcharges[at] * (owners[at] == rows))
 
 
 Prices = Offers

@@ -30,6 +30,12 @@ class Interval:
         low, high = np.quantile(draws, [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
         return cls(float(value), float(min(low, value)), float(max(high, value)))
 
+    def __mul__(self, factor: float) -> "Interval":
+        return Interval(self.value * factor, *sorted((self.low * factor, self.high * factor)))
+
+    def __add__(self, shift: float) -> "Interval":
+        return Interval(self.value + shift, self.low + shift, self.high + shift)
+
     def format(self, metric: Metric) -> str:
         """Such as "91.2% (88.0% to 93.5%)"."""
         return self._words(metric.format, metric.format)

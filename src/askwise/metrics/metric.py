@@ -34,6 +34,10 @@ class Metric:
     ) -> Any:
         return self.score(y, predictions, weight)
 
+    @property
+    def is_foreign(self) -> bool:
+        return self.name not in (*METRICS, "cost")
+
     def gain(self, before: Any, after: Any) -> Any:
         """How much better `after` is than `before`."""
         return after - before if self.higher_is_better else before - after
@@ -47,7 +51,7 @@ class Metric:
         new records if it was counted on only so many `rows`.
         """
         if self.name != "top_tenth":
-            return 1.0 if self.higher_is_better and self.name in METRICS else np.inf
+            return 1.0 if self.higher_is_better and not self.is_foreign else np.inf
         positive = scores.rarest_class(y) if self.positive is None else self.positive
         share = np.average(y == positive, weights=weight)
         return scores.top_tenth_ceiling(share - _Z_90 * np.sqrt(share * (1 - share) / rows))

@@ -14,12 +14,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from askwise.campaign import Campaign
-from askwise.campaign.display import price
 from askwise.evaluation.advice import advise
 from askwise.evaluation.backtesting import last_backtest
 from askwise.files import replacing
 from askwise.metrics import METRICS
 from askwise.report import plots
+from askwise.text import price
 
 
 def write_report(campaign: Campaign, path: str | os.PathLike[str], **advice_options: Any) -> None:

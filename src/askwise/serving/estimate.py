@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from askwise.data import random_gaps
-from askwise.evaluation.advice.panel import Panel
+from askwise.evaluation import ValidationSet
 from askwise.metrics import Interval, metrics_for, resolve_metric
 from askwise.models.cross_fitting import CrossFitted
 
 HIDDEN = (0.1, 0.3, 0.5)  # shares of the known cells
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5)
-MOST_ROWS = 6_000
 
 
 @dataclass(frozen=True)
@@ -38,8 +37,7 @@ class Estimate:
     def of(
         cls,
         model: CrossFitted,
-        panel: Panel,
-        groups: np.ndarray | None,
+        panel: ValidationSet,
         positive: int | None,
         seed: int,
     ) -> "Estimate":
@@ -62,24 +60,13 @@ class Estimate:
         shares = np.bincount(y, weight, chances.shape[1]) / weight.sum()
         return cls(
             held_out=len(y),
-            model={metric.name: panel.quality(metric, chances, groups) for metric in metrics},
+            model={metric.name: panel.quality(metric, chances) for metric in metrics},
             guessing=figures(np.broadcast_to(shares, chances.shape)),
             with_more_gaps={share: figures(hiding(share)) for share in HIDDEN},
             cutoffs=[]
             if positive is None
             else _cutoffs(y == positive, chances[:, positive], weight),
         )
-
-
-def judged_rows(y: np.ndarray, weight: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """At most `MOST_ROWS` rows, and weights that stand for all. A rare class keeps every row."""
-    if len(y) <= MOST_ROWS:
-        return np.arange(len(y)), weight
-    rng, counts = np.random.default_rng(seed), np.bincount(y)
-    quota = MOST_ROWS // len(counts)
-    drawn = [rng.permutation(np.flatnonzero(y == label))[:quota] for label in range(len(counts))]
-    rows = np.sort(np.concatenate(drawn))
-    return rows, weight[rows] * np.maximum(counts / quota, 1)[y[rows]]
 
 
 def _cutoffs(is_positive: np.ndarray, chance: np.ndarray, weight: np.ndarray) -> list[Cutoff]:

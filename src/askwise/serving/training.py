@@ -12,7 +12,7 @@ from askwise.campaign import Campaign
 from askwise.data import Dropped, class_position, ignoring_counters, kind_of, to_polars
 from askwise.design.evidence import Evidence
 from askwise.errors import AskwiseError, AskwiseWarning, CellError
-from askwise.evaluation.advice.panel import Panel, has_two_classes, quality_panel
+from askwise.evaluation import Assessment, ValidationSet, can_judge
 from askwise.files.inputs import is_file, located
 from askwise.metrics import log_loss
 from askwise.metrics.scores import rarest_class
@@ -20,7 +20,7 @@ from askwise.models import GapClassifier, GapEnsemble, LearnPPMFClassifier, Tabl
 from askwise.models.cross_fitting import CrossFit, CrossFitted
 from askwise.models.learnpp import check_redundancy
 from askwise.models.records import Records
-from askwise.serving.estimate import Estimate, judged_rows
+from askwise.serving.estimate import Estimate
 from askwise.serving.examples import Examples
 
 _TOO_FEW = "There are too few rows of two classes to estimate how well the model does."
@@ -87,7 +87,7 @@ def train(
     notes = examples.notes()
     if isinstance(model, LearnPPMFClassifier):
         notes += _check_assumption(model, examples.features.frame, examples.y, seed)
-    if not has_two_classes(examples.y):
+    if not can_judge(model.target_, examples.y):
         return Trained(model, len(examples.y), examples.unlabelled, None, [*notes, _TOO_FEW])
     estimate = _cross_validate(model, examples, position, seed)
     return Trained(model, len(examples.y), examples.unlabelled, estimate, notes)
@@ -105,14 +105,11 @@ def train_campaign(
     notes, unlabelled = [], len(campaign.ids) - len(y)
     if isinstance(model, LearnPPMFClassifier):
         notes += _check_assumption(fitted, to_polars(campaign.table)[campaign.labelled], y, seed)
-    if not has_two_classes(y):
+    found = Assessment(evidence, model, seed=seed, n_jobs=campaign.n_jobs, fitted=fitted.member_)
+    if not found.possible:
         return Trained(fitted, len(y), unlabelled, None, [*notes, _TOO_FEW])
-    panel = quality_panel(evidence)
-    kept, weight = judged_rows(panel.y, panel.weight, seed)
-    panel = replace(panel.take(kept), weight=weight)
-    groups = Records.of(panel.X, panel.y).groups
-    estimate = Estimate.of(fitted.member_, panel, groups, position, seed)
-    notes += _panel_notes(fitted.member_, panel, evidence)
+    estimate = Estimate.of(found.model, found.validation, position, seed)
+    notes += _panel_notes(found.model, found.validation, found.state)
     return Trained(fitted, len(y), unlabelled, estimate, notes)
 
 
@@ -147,20 +144,23 @@ def _check_assumption(
 def _cross_validate(
     model: TableClassifier, examples: Examples, positive: int | None, seed: int
 ) -> Estimate:
-    rows, weight = judged_rows(examples.y, examples.weight, seed)
+    everyone = np.arange(len(examples.y))
+    panel = ValidationSet(
+        everyone, everyone, examples.y, examples.weight, examples.groups, model.target_
+    ).sampled(seed)
+    rows, y, weight, n_classes = panel.rows, panel.y, panel.weight, len(examples.classes)
     X = model.encoder_.encode(examples.features.frame[rows], Dropped())
-    y, n_classes = examples.y[rows], len(examples.classes)
-    groups = Records.of(X, y, examples.groups[rows]).groups
+    groups = Records.of(X, y, panel.groups).groups
     judge: CrossFitted
     if isinstance(model.member_, GapEnsemble):  # it is fitted by folds already
         judge = model.member_
     else:
         judge, rows = CrossFit(model.new_member, model.target_, seed, False), np.arange(len(y))
         judge.fit(X, y, weight / weight.mean(), np.zeros((len(y), n_classes)), groups)
-    return Estimate.of(judge, Panel(rows, X, y, weight, complete=False), groups, positive, seed)
+    return Estimate.of(judge, replace(panel, rows=rows, X=X, groups=groups), positive, seed)
 
 
-def _panel_notes(member: CrossFitted, panel: Panel, evidence: Evidence) -> list[str]:
+def _panel_notes(member: CrossFitted, panel: ValidationSet, evidence: Evidence) -> list[str]:
     if not evidence.open_first.any():
         return []
     if not panel.complete:

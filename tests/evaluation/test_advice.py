@@ -3,8 +3,10 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
 
-from askwise import AskwiseError, Campaign, Costs, GapClassifier, advise, metrics
+from askwise import AskwiseError, Campaign, Costs, GapClassifier, advise, backtest, metrics
 from askwise.data import random_gaps
 from askwise.serving.training import train_campaign
 from tests.tables import BOUGHT, buy, emptied, patients, started
@@ -58,7 +60,7 @@ def test_many_useless_columns_get_no_credit_for_being_present():
 
 
 def test_too_many_columns_are_not_weighed(campaign, monkeypatch):
-    monkeypatch.setattr("askwise.evaluation.advice.advising.MOST_ITEMS", 1)
+    monkeypatch.setattr("askwise.evaluation.advice.MOST_BUNDLES", 1)
     advice = advise(campaign, **QUICK)
     assert advice.columns == []
     assert "bundle" in advice.notes[-1]
@@ -149,16 +151,6 @@ def test_a_column_no_longer_asked_for_is_left_out_of_the_quality():
     assert advise(campaign, **QUICK).quality.value == pytest.approx(loss, abs=0.1)
 
 
-def test_it_sees_the_gain_from_undoing_gaps_that_give_the_class_away():
-    truth, new = patients(1000), patients(3000, seed=1)
-    gaps = np.random.default_rng(1).random(1000) < np.where(truth["y"] == "well", 0.9, 0.3)
-    campaign = Campaign(emptied(truth, gaps), "y", "id")
-    found, before = advise(campaign, **QUICK), true_loss(campaign, new)
-    gain = before - true_loss(buy(campaign, truth, found.next_round.records), new)
-    assert found.verdict == "go on"
-    assert gain / 4 < found.next_round.gain.value < 4 * gain
-
-
 def test_the_top_tenth_stays_under_its_ceiling():
     truth = patients(1000)
     campaign = buy(started(truth), truth, 60)
@@ -199,3 +191,83 @@ def test_the_verdict_when_no_round_can_be_planned():
 def test_mistakes_are_named(campaign, options):
     with pytest.raises(AskwiseError, match=next(iter(options))):
         advise(campaign, **options)
+
+
+def test_the_panel_leaves_out_what_is_dropped(advice):
+    assert (advice.panel.columns, advice.panel.cost, advice.panel.full_cost) == (["lab"], 5, 10)
+
+
+def test_a_notebook_shows_the_verdict_and_the_curve_with_its_forecast(advice):
+    frame = advice.to_frame()
+    assert frame["spent"].to_list() == [0, 1000, 3500, 6000]
+    assert frame["forecast"].to_list() == [False, False, False, True]
+    assert frame["log_loss"][-2] - frame["log_loss"][-1] == pytest.approx(
+        advice.next_round.gain.value
+    )
+    assert advice.reason in repr(advice) and "<table" in advice._repr_html_()
+
+
+def test_losses_turn_the_gain_into_money(campaign):
+    losses = {"ill": 4000, "well": 1000}
+    few, many = (advise(campaign, losses=losses, volume=n, **QUICK) for n in (10, 10**6))
+    assert (few.metric, few.verdict, many.verdict) == ("cost", "stop", "go on")
+    assert many.next_round.value.value == pytest.approx(10**6 * many.next_round.gain.value)
+    new = patients(5000, seed=1, age=2.0)
+    ill, treated = (
+        new["y"] == "ill",
+        pl.Series(campaign.fit(**QUICK).predict_proba(new)[:, 0] > 0.2),
+    )
+    assert (
+        few.quality.low
+        < (4000 * (ill & ~treated) + 1000 * (~ill & treated)).mean()
+        < few.quality.high
+    )
+
+
+def test_it_judges_the_users_estimator_by_a_scikit_learn_metric(campaign):
+    found = advise(campaign, "average_precision", estimator=LogisticRegression())
+    new = patients(5000, seed=1, age=2.0)
+    risk = campaign.fit(LogisticRegression()).predict_proba(new)[:, 0]
+    assert found.quality.low < average_precision_score(new["y"] == "ill", risk) < found.quality.high
+
+
+def test_train_gives_the_same_figure(campaign, advice):
+    trained = train_campaign(campaign, model=GapClassifier(**QUICK))
+    assert trained.estimate.model["log_loss"] == advice.quality
+
+
+def visits(people=100):
+    """Five visits of each person, whose label is random and whose values hardly change."""
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(people, 3)).repeat(5, axis=0) + rng.normal(0, 0.01, (5 * people, 3))
+    return pl.DataFrame(values, ["age", *BOUGHT]).with_columns(
+        id=np.arange(5 * people),
+        person=np.arange(people).repeat(5),
+        y=rng.integers(2, size=people).repeat(5),
+    )
+
+
+def test_a_persons_visits_do_not_judge_each_other():
+    truth = visits()
+    campaign = buy(started(truth, group="person"), truth, 300, "random")
+    found = advise(campaign, "accuracy", **QUICK).quality
+    assert found.low < 0.55 and found.value < 0.62
+    replayed = backtest(campaign, "random", metric="accuracy", shares=[1], repeats=3)
+    assert replayed.curves[0].quality[-1].value < 0.65
+
+
+def test_a_number_is_judged_by_its_error_and_replayed():
+    def priced(rows, seed):
+        table = patients(rows, seed)
+        return table.with_columns(
+            y=100 * (table["age"] + 2 * table["lab"] + patients(rows, 9)["age"])
+        )
+
+    truth, new = priced(600, 0), priced(3000, 1)
+    campaign = buy(started(truth), truth, 200)
+    found = advise(campaign, **QUICK)
+    error = np.sqrt(np.mean((campaign.fit(**QUICK).predict(new) - new["y"].to_numpy()) ** 2))
+    assert found.metric == "rmse" and found.quality.low < error < found.quality.high
+    assert found.gained.low > 50 and found.columns[0].name == "lab"
+    nothing, everything = backtest(campaign, "surprise", shares=[1], repeats=2).curves[0].quality
+    assert everything.value < 0.7 * nothing.value

@@ -7,10 +7,8 @@ from joblib import parallel_config
 from sklearn.naive_bayes import GaussianNB
 
 from askwise import AskwiseError, Campaign, backtest
-from askwise.evaluation.backtesting import Backtest, last_backtest
-from askwise.evaluation.backtesting.comparing import compare
-from askwise.evaluation.backtesting.replay import Replay, Rules
-from askwise.evaluation.backtesting.staging import Pool
+from askwise.evaluation.backtesting import Backtest, compare, last_backtest
+from askwise.evaluation.replay import Pool, Protocol, Replay
 from askwise.metrics import METRICS
 from askwise.strategies import Random
 from tests.tables import buy, emptied, patients, started
@@ -79,10 +77,10 @@ def unlike(rate_if_ill):
 def test_complete_rows_that_lack_a_class_are_weighted_to_match():
     pool = Pool.of(unlike(0.08), None)
     assert pool.known.unlike and pool.objection() is None
-    stage, ill = pool.stage(0, 0), np.mean(pool.evidence.y == 0)
-    assert np.mean(stage.campaign.evidence().y == 0) == pytest.approx(ill, abs=0.01)
-    assert np.average(stage.test_labels == 0, weights=stage.test_weight) == pytest.approx(ill)
-    ids = pl.concat([stage.truth["id"], stage.test_table["id"]])
+    split, ill = pool.split(0, 0), np.mean(pool.state.y == 0)
+    assert np.mean(split.campaign.evidence().y == 0) == pytest.approx(ill, abs=0.01)
+    assert np.average(split.test_y == 0, weights=split.test_weight) == pytest.approx(ill)
+    ids = pl.concat([split.truth["id"], split.test_table["id"]])
     assert ids.is_unique().all()
 
 
@@ -105,7 +103,7 @@ def test_the_saving_is_against_random_picks_and_only_if_they_gain(campaign, name
             key: [Replay(sign * np.array(curve), [0] * 5, np.ones(3))] * 2
             for key, curve in curves.items()
         }
-        rules = Rules((0.1, 0.2, 0.4, 1), METRICS[name], None, 1)
+        rules = Protocol((0.1, 0.2, 0.4, 1), METRICS[name], None, 1)
         return compare(replays, rules, Pool.of(campaign, None), 100).curves[0].saving
 
     assert saved([0.9, 0.8, 0.7, 0.5, 0.1]).value == pytest.approx(2)
@@ -142,8 +140,8 @@ def test_a_column_no_longer_asked_for_is_not_replayed():
     truth = patients(400)
     campaign = buy(started(truth), truth, 200, "random")
     campaign.amend(ask=["noise"])
-    stage = Pool.of(campaign, None).stage(0, 0)
-    for table in (stage.campaign.table, stage.truth, stage.test_table):
+    split = Pool.of(campaign, None).split(0, 0)
+    for table in (split.campaign.table, split.truth, split.test_table):
         assert table["lab"].null_count() == len(table)
 
 
@@ -152,3 +150,20 @@ def test_the_top_tenth_stays_under_its_ceiling():
     result = backtest(campaign, "random", metric="top_tenth", **QUICK)
     ceiling = 0.1 * 400 / campaign.status().classes["ill"]
     assert max(point.high for point in result.curves[0].quality) <= ceiling + 1e-9
+
+
+def test_a_result_is_stale_once_the_campaign_moves_on():
+    campaign = started(patients(400), known=200)
+    result = backtest(campaign, "random", **QUICK)
+    campaign.plan(10, strategy="random")
+    assert last_backtest(campaign) is None
+    campaign.undo()
+    assert last_backtest(campaign) == result
+
+
+def test_each_repeat_is_paired_with_random_picks_on_its_split(result):
+    rows = result.to_frame().filter(share=0.3)
+    own, random = (rows.filter(strategy=name) for name in ("surprise", "random"))
+    assert own["difference"].to_list() == (own["log_loss"] - random["log_loss"]).to_list()
+    assert result.curves[0].lead[1].value == pytest.approx(-own["difference"].mean())
+    assert own["log_loss"].mean() == pytest.approx(result.curves[0].quality[1].value)

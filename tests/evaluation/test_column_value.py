@@ -3,8 +3,9 @@ import pytest
 from scipy.special import expit
 
 from askwise import Costs
-from askwise.evaluation.advice.columns import Item, column_worths, price_list
-from askwise.evaluation.advice.panel import Panel
+from askwise.data import Target
+from askwise.evaluation.column_value import PricedBundle, column_worths, priced_bundles
+from askwise.evaluation.validation import ValidationSet
 from askwise.metrics import METRICS, log_loss
 from tests.tables import patients, started
 
@@ -20,15 +21,23 @@ def test_twins_share_the_credit_and_only_the_dearer_may_go():
     rng = np.random.default_rng(0)
     odds, noise = 3 * rng.normal(size=(2, 1000))
     y = (rng.random(1000) < expit(odds)).astype(int)
-    panel = Panel(np.arange(1000), np.c_[odds, odds, noise], y, np.ones(1000), complete=True)
+    rows = ValidationSet(
+        np.arange(1000),
+        np.c_[odds, odds, noise],
+        y,
+        np.ones(1000),
+        np.arange(1000),
+        Target.of_classes(2),
+    )
     items = [
-        Item(mask, p, p / 12) for mask, p in zip(np.eye(3, dtype=bool), [1, 10, 1], strict=True)
+        PricedBundle(name, mask, p, p / 12)
+        for name, mask, p in zip(
+            ["cheap", "dear", "noise"], np.eye(3, dtype=bool), [1, 10, 1], strict=True
+        )
     ]
     names = ["cheap", "dear", "noise"]
-    cheap, dear, useless = column_worths(
-        items, names, EitherTwin(), panel, METRICS["log_loss"], rng
-    )
-    total = np.log(2) - log_loss(y, panel.predict(EitherTwin()))
+    cheap, dear, useless = column_worths(items, names, EitherTwin(), rows, METRICS["log_loss"], rng)
+    total = np.log(2) - log_loss(y, rows.predict(EitherTwin()))
     assert [c.worth.value for c in (cheap, dear, useless)] == pytest.approx(
         [total / 2, total / 2, 0], abs=0.02
     )
@@ -48,5 +57,5 @@ def test_twins_share_the_credit_and_only_the_dearer_may_go():
 )
 def test_prices_are_per_column_or_bundle_without_the_contact(costs, expected):
     campaign = started(patients(10), costs=costs)
-    items = price_list(campaign, campaign.evidence())
+    items = priced_bundles(campaign.evidence())
     assert [(item.columns.sum(), item.price, item.share) for item in items] == expected

@@ -1,0 +1,44 @@
+"""What wrong decisions cost."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from askwise.data.costs import amount
+from askwise.data.labels import class_position
+from askwise.data.target import Target
+from askwise.errors import AskwiseError
+from askwise.text import listed
+
+
+def loss_matrix(losses: Any, target: Target) -> np.ndarray:
+    """What a `losses=` argument stands for.
+
+    Args:
+        losses: The cost of getting a record of each class wrong, or of each (true, decided) pair.
+            A pair takes precedence. For a number, the price of one unit of error.
+        target: The classes, or a number.
+
+    Returns:
+        The loss by true and decided class, shape (n_classes, n_classes). For a number, (1, 1).
+
+    Example:
+        >>> loss_matrix({"bad": 4000, "good": 1000}, Target.of_classes(["bad", "good"])).tolist()
+        [[0.0, 4000.0], [1000.0, 0.0]]
+    """
+    if target.numeric:
+        return np.array([[amount(losses, "For a number, the loss per unit of error")]])
+    if not isinstance(losses, Mapping):
+        raise AskwiseError(f"The losses must give a cost for each class, not {losses!r}.")
+    matrix = np.where(np.eye(target.n_outputs, dtype=bool), 0.0, np.nan)
+    for key in sorted(losses, key=lambda key: isinstance(key, tuple)):
+        loss = amount(losses[key], f"The loss for {key!r}")
+        if isinstance(key, tuple):
+            matrix[tuple(class_position(target.classes, name) for name in key)] = loss
+        else:
+            true = class_position(target.classes, key)
+            matrix[true, np.arange(target.n_outputs) != true] = loss
+    if len(lacking := target.classes[np.isnan(matrix).any(axis=1)]):
+        raise AskwiseError(f"The losses give no cost for getting {listed(lacking.tolist())} wrong.")
+    return matrix
