@@ -65,6 +65,7 @@ def fit_glm(
     weights: np.ndarray | float = 1.0,
     offset: np.ndarray | float = 0.0,
     penalty: np.ndarray | float = 0.0,
+    start: np.ndarray | None = None,
 ) -> Fit:
     """Maximise the weighted log likelihood, less half of `penalty` times the squared coefficients.
 
@@ -76,8 +77,9 @@ def fit_glm(
         weights: A weight per row.
         offset: A known part of each row's linear predictor.
         penalty: The ridge penalty, for all terms or for each.
+        start: The coefficients to start from, by default 0.
     """
-    beta = step = np.zeros(X.shape[1])
+    beta = step = np.zeros(X.shape[1]) if start is None else start
     penalty = np.broadcast_to(penalty, beta.shape)
 
     def loss(beta: np.ndarray) -> float:

@@ -1,0 +1,199 @@
+"""Estimates with their intervals, as a frame, as text and as HTML."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import polars as pl
+
+from askwise.design.glm import FAMILIES
+from askwise.estimation.equations import INTERCEPT
+from askwise.estimation.estimand import Estimand
+from askwise.text import counted
+
+_FIGURES = ("estimate", "std_error", "low", "high")
+_MOST_LINES = 12  # of the table in a repr
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One mean, share or coefficient. Its figures are NaN where the answers give none.
+
+    Attributes:
+        term: Such as "mean", "age", "stage=3" or "age:sex=male".
+        subgroup: The value of the subgroups' column, or None.
+        estimate, std_error, low, high: Log odds for a logistic model, log rates for Poisson.
+        p_value: Two-sided, for a coefficient of 0. NaN for a mean or a share.
+        effective_size: How many records, picked at random and analysed as they are, would give
+            the same standard error.
+    """
+
+    term: str
+    subgroup: str | None = None
+    estimate: float = math.nan
+    std_error: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    p_value: float = math.nan
+    effective_size: float = math.nan
+
+    @property
+    def ratios(self) -> tuple[float, ...]:
+        """The exponentials of the estimate and of its interval's ends."""
+        return tuple(math.exp(min(end, 700)) for end in (self.estimate, self.low, self.high))
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The records behind a set of estimates.
+
+    Attributes:
+        records: Those that the estimates describe.
+        completed: Those that have every value needed.
+        certain: Of these, the ones that were not drawn at random: the certainty stratum.
+        asked: Those that lacked a value and were asked for it.
+        answered: Of these, the ones that gave it.
+        groups: The number of groups, or None if each record is its own.
+    """
+
+    records: int
+    completed: int
+    certain: int
+    asked: int
+    answered: int
+    groups: int | None
+
+
+@dataclass(frozen=True, repr=False)
+class Estimates:
+    """What `estimate` found. Iterate over it for each `Estimate`, or index it by term.
+
+    Attributes:
+        estimand: What was estimated.
+        kind: "mean", "shares", "linear", "logistic" or "poisson".
+        event: The outcome's class that counts as the event, if it has classes.
+        by: The subgroups' column, or None.
+        level: The confidence level of the intervals.
+        rows: The estimates, subgroup by subgroup.
+        counts: How many records they describe, and how many they rest on.
+        raked: Whether the whole table's values improved the weights of the drawn records.
+        notes: What the estimates assume, which records they leave out, and why a figure is blank.
+    """
+
+    estimand: Estimand
+    kind: str
+    event: str | None
+    by: str | None
+    level: float
+    rows: tuple[Estimate, ...]
+    counts: Counts
+    raked: bool
+    notes: tuple[str, ...]
+
+    def __iter__(self) -> Iterator[Estimate]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, key: str | tuple[str, Any]) -> Estimate:
+        """The estimate of a term, or of a (term, subgroup) pair."""
+        wanted = (key, None) if isinstance(key, str) else (key[0], str(key[1]))
+        return {(row.term, row.subgroup): row for row in self.rows}[wanted]
+
+    @property
+    def ratio(self) -> str:
+        """What the exponential of a coefficient is called, or "" where it means nothing."""
+        if self.kind == "poisson" and self.event is not None and not self.estimand.exposure:
+            return "risk ratio"
+        return FAMILIES[self.kind].ratio if self.kind in FAMILIES else ""
+
+    @property
+    def title(self) -> str:
+        """Such as "Logistic regression of relapse = yes"."""
+        outcome = self.estimand.outcome + ("" if self.event is None else f" = {self.event}")
+        what = f"{self.kind} regression" if self.kind in FAMILIES else self.kind
+        return f"{what.capitalize()} of {outcome}" + (f", by {self.by}" if self.by else "")
+
+    @property
+    def basis(self) -> str:
+        """Such as "from 400 completed records of 4,028"."""
+        completed = counted(self.counts.completed, "completed record")
+        return f"from {completed} of {self.counts.records:,}"
+
+    def to_frame(self) -> pl.DataFrame:
+        """A polars frame with a row per estimate, and null where there is no figure.
+
+        The columns are `term`, `estimate`, `std_error`, `low` and `high`; then `ratio`,
+        `ratio_low` and `ratio_high` for a logistic or Poisson model; `p_value` for a regression;
+        and `effective_size`. With subgroups, `subgroup` comes first.
+        """
+        names = ["term", *_FIGURES] if self.by is None else ["subgroup", "term", *_FIGURES]
+        columns = {name: [getattr(row, name) for row in self] for name in names}
+        if self.ratio:
+            for at, name in enumerate(("ratio", "ratio_low", "ratio_high")):
+                columns[name] = [row.ratios[at] for row in self]
+        if self.kind in FAMILIES:
+            columns["p_value"] = [row.p_value for row in self]
+        columns["effective_size"] = [row.effective_size for row in self]
+        return pl.DataFrame(columns).fill_nan(None)
+
+    def table(self) -> list[list[str]]:
+        """The estimates as a paper gives them: a header, then a row of text for each."""
+        regression = self.kind in FAMILIES
+        what = self.ratio or ("coefficient" if regression else self.kind.removesuffix("s"))
+        header = ["term", what, f"{100 * self.level:g}% interval", "p", "effective size"]
+        lines = [header, *map(self._line, self.shown)]
+        if not regression:
+            lines = [line[:3] + line[4:] for line in lines]
+        if self.by is None:
+            return lines
+        subgroups = [self.by, *(str(row.subgroup) for row in self.shown)]
+        return [[subgroup, *line] for subgroup, line in zip(subgroups, lines, strict=True)]
+
+    @property
+    def shown(self) -> list[Estimate]:
+        """The estimates in the table. Among ratios it omits the intercept, which is none."""
+        hide = bool(self.ratio and self.estimand.predictors)
+        return [row for row in self if not (hide and row.term == INTERCEPT)]
+
+    def __repr__(self) -> str:
+        header, *lines = self.table()
+        shown = [header, *lines[:_MOST_LINES]]
+        widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+        text = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in shown]
+        more = [f"and {len(lines) - _MOST_LINES} more"] if len(lines) > _MOST_LINES else []
+        return "\n".join([f"{self.title}, {self.basis}", *text, *more])
+
+    def _repr_html_(self) -> str:
+        def row(tag: str, cells: list[str]) -> str:
+            return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+        header, *lines = self.table()
+        body = "".join(row("td", line) for line in lines)
+        notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in self.notes)
+        return (
+            f"<div><p><b>{escape(self.title)}</b>, {self.basis}</p><table>"
+            f"<thead>{row('th', header)}</thead><tbody>{body}</tbody></table>{notes}</div>"
+        )
+
+    def _line(self, row: Estimate) -> list[str]:
+        if math.isnan(row.estimate):
+            return [row.term, "", "no estimate", "", ""]
+        figures = row.ratios if self.ratio else (row.estimate, row.low, row.high)
+        value, low, high = rounded(figures, share=self.kind == "shares")
+        p_value = "<0.001" if row.p_value < 0.001 else f"{row.p_value:.3f}"
+        return [row.term, value, f"{low} to {high}", p_value, f"{row.effective_size:,.0f}"]
+
+
+def rounded(figures: Iterable[float], share: bool = False) -> list[str]:
+    """An estimate and its interval's ends, with enough decimals to tell them apart."""
+    value, low, high = figures
+    scale, unit = (100, "%") if share else (1, "")
+    margin = scale * min(value - low, high - value) or scale * (high - low)
+    decimals = 1 - math.floor(math.log10(margin)) if margin > 1e-12 else 2
+    if not share and abs(value) < 10:
+        decimals = max(decimals, 2)
+    return [f"{scale * figure:,.{max(decimals, 0)}f}{unit}" for figure in (value, low, high)]

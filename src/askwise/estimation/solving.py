@@ -1,0 +1,199 @@
+"""Raked estimates from a two-phase sample, and their variance over both phases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from askwise.errors import AskwiseError
+from askwise.estimation.equations import Equations
+from askwise.estimation.raking import orthonormal_basis, rake
+from askwise.estimation.sample import Sample
+from askwise.text import counted
+
+MIN_ANSWERS = 10
+MIN_PER_TERM = 5  # answers for each term, auxiliary, and category or class in a regression
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Estimates on the scale of the link. The arrays have an entry per parameter.
+
+    Attributes:
+        estimates: NaN where the answers do not determine one.
+        variance: From both phases: of the table about its population, and of the sample.
+        sampling_variance: The part that completing every record would remove.
+        degrees_of_freedom: Satterthwaite's, for the variance.
+        n_members: The estimated number of records in the population or subgroup.
+        kish_size: Kish's effective sample size, which the weights alone give.
+        raked: Whether the weights were calibrated on the expected influences.
+        reasons: For each estimate that is NaN, its name and why.
+    """
+
+    estimates: np.ndarray
+    variance: np.ndarray
+    sampling_variance: np.ndarray
+    degrees_of_freedom: np.ndarray
+    n_members: float
+    kish_size: float
+    raked: bool
+    reasons: dict[str, str]
+
+
+def check_answers(sample: Sample, equations: Equations) -> None:
+    """Refuse a sample too small for its intervals to be trusted."""
+    values = sample.values[sample.observed]
+    values = values[equations.members(values)]
+    needed = max(MIN_ANSWERS, MIN_PER_TERM * len(equations.terms))
+    if len(values) < needed:
+        raise _too_few(f"{_have(len(values))} all the values needed", needed)
+    uncertain = ~sample.certain
+    drawn = int(np.sum(sample.observed & uncertain))
+    unobserved = int(np.sum(~sample.observed))
+    if drawn < min(MIN_ANSWERS, unobserved):
+        others = counted(unobserved, "other")
+        raise _too_few(f"{_have(drawn)} been drawn at random to stand for {others}", MIN_ANSWERS)
+    if (n_groups := len(np.unique(sample.groups[sample.observed]))) < MIN_ANSWERS:
+        raise _too_few(f"the answers come from {counted(n_groups, 'group')}", MIN_ANSWERS)
+    if equations.family.ratio:
+        y = equations.responses(values)[:, 0]
+        rarer = int(np.count_nonzero(y))
+        if equations.family.name == "logistic":
+            rarer = min(rarer, len(y) - rarer)
+        if rarer < MIN_PER_TERM:
+            raise _too_few(f"{_have(rarer)} the rarer outcome", MIN_PER_TERM)
+
+
+def _have(count: int) -> str:
+    return f"{counted(count, 'record')} {'has' if count == 1 else 'have'}"
+
+
+def _too_few(what: str, needed: int) -> AskwiseError:
+    return AskwiseError(
+        f"There are too few answers for an estimate: {what}, and it takes at least {needed}.",
+        code="too-few-answers",
+    )
+
+
+def solve(sample: Sample, equations: Equations, expected: np.ndarray | None = None) -> Solution:
+    """Solve the equations on phase two.
+
+    Args:
+        sample: The two phases. Every row has a probability above 0.
+        equations: What to estimate.
+        expected: Each row's expected influence given phase one, shape (n_rows, n_parameters).
+            The weights are raked on these and on the strata. None leaves the design weights.
+    """
+    values, observed = sample.values[sample.observed], sample.observed
+    equations = equations.standardised(values[equations.members(values)])
+    uncertain = ~sample.certain
+    drawn = uncertain[observed]
+    design_weights = 1 / sample.probability[observed]
+    weights = design_weights.copy()
+    auxiliaries, raked = np.empty((np.count_nonzero(uncertain), 0)), False
+    if expected is not None and drawn.any():
+        auxiliaries, weights[drawn], raked = _calibrated(sample, expected)
+
+    fit = equations.solve(values, weights)
+    inverse = np.linalg.pinv(equations.information(values, fit.coefficients, weights), rcond=1e-14)
+    influence = equations.scores(values, fit.coefficients) @ (equations.to_original @ inverse).T
+
+    # A row adds its influence as phase one predicts it, and if observed, its weighted residual.
+    own = auxiliaries[observed[uncertain]]
+    slopes, leverage = _regression(own, design_weights[drawn], influence[drawn])
+    residuals = influence.copy()
+    residuals[drawn] = (influence[drawn] - own @ slopes) / (1 - leverage[:, None])
+    residuals *= weights[:, None]
+    parts = np.zeros((len(sample), len(equations.names)))
+    parts[uncertain] = auxiliaries @ slopes
+    parts[observed] += residuals
+    variance, degrees_of_freedom = _variance_of_sum(parts, sample.groups)
+
+    reasons = _undetermined(equations, values, fit.coefficients, fit.last_step)
+    estimates = equations.to_original @ fit.coefficients
+    estimates[np.isin(equations.names, list(reasons))] = np.nan
+    members = weights[equations.members(values)]
+    return Solution(
+        estimates,
+        variance,
+        np.minimum((1 - sample.probability[observed]) @ residuals**2, variance),
+        np.minimum(degrees_of_freedom, len(values) - len(equations.terms)),
+        float(members.sum()),
+        float(members.sum() ** 2 / (members @ members)),
+        raked,
+        reasons,
+    )
+
+
+def _calibrated(sample: Sample, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The auxiliaries of the uncertain rows, the drawn rows' weights, and if `expected` served.
+
+    Few answers cannot bear many auxiliaries, so the largest set that can be reached is used.
+    """
+    uncertain = ~sample.certain
+    drawn, strata = sample.observed[uncertain], sample.strata[uncertain]
+    weights = 1 / sample.probability[uncertain][drawn]
+    ones = np.ones((len(strata), 1))
+    # Strata with few answers share the intercept.
+    sizes = np.bincount(strata[drawn])
+    margins = np.hstack([ones, strata[:, None] == np.flatnonzero(sizes >= MIN_PER_TERM)])
+    influences = expected[uncertain]
+    for base, raked in ((margins, True), (ones, True), (margins, False)):
+        auxiliaries = np.hstack([base, influences]) if raked else base
+        if len(weights) >= MIN_PER_TERM * auxiliaries.shape[1]:
+            calibrated = rake(auxiliaries[drawn], weights, auxiliaries.sum(axis=0))
+            if calibrated is not None:
+                return auxiliaries, calibrated, raked
+    return ones, weights * len(ones) / weights.sum(), False
+
+
+def _regression(
+    auxiliaries: np.ndarray, weights: np.ndarray, influence: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weighted least squares: the slopes, and each row's leverage.
+
+    Residuals are too small by about their leverage, as in the jackknife.
+    """
+    if not auxiliaries.size:
+        return np.zeros((0, influence.shape[1])), np.zeros(len(weights))
+    basis = orthonormal_basis(auxiliaries, weights)
+    orthonormal = auxiliaries @ basis
+    slopes = basis @ (orthonormal.T * weights) @ influence
+    return slopes, np.minimum((weights - 1).clip(0) * (orthonormal**2).sum(axis=1), 0.75)
+
+
+def _variance_of_sum(parts: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sandwich variance from independent groups, and its degrees of freedom."""
+    present = np.bincount(groups) > 0
+    n_groups = np.count_nonzero(present)
+    if n_groups < len(groups):
+        parts = np.column_stack([np.bincount(groups, part)[present] for part in parts.T])
+    squares = parts**2
+    total = squares.sum(axis=0)
+    shares = squares / np.maximum(total, 1e-300)
+    spread = np.maximum(np.einsum("ij,ij->j", shares, shares) - 1 / n_groups, 1e-300)
+    return total * n_groups / (n_groups - 1), np.minimum(2 / spread, n_groups - 1)
+
+
+def _undetermined(
+    equations: Equations, values: np.ndarray, parameters: np.ndarray, last_step: np.ndarray
+) -> dict[str, str]:
+    """The terms that the answers say too little about, each with the reason."""
+    if len(equations.terms) == 1:
+        return {}
+    values = values[equations.members(values)]
+    X, change = equations.matrix(values), equations.to_original
+    # In the terms' own units, a change of 1 in any entry moves the linear predictor by about 1.
+    units = change * np.reshape(equations.scale, (-1, 1))
+    sizes, directions = np.linalg.eigh(X.T @ X / len(X))
+    null = sizes < 1e-10
+    aliased = np.abs(units @ directions[:, null]).max(axis=1, initial=0) > 1e-6
+    diverging = np.abs(units @ last_step) > 1e-3
+    if diverging.any() and np.abs(equations.scores(values, parameters)[:, 0]).max() < 1e-3:
+        diverging[:] = True  # the separation is complete
+    # A contrast between categories rests on about as many rows as the smaller one has.
+    contrasts = (X @ (directions[:, ~null] / sizes[~null] @ directions[:, ~null].T @ units.T)) ** 2
+    support = contrasts.sum(axis=0) ** 2 / np.maximum((contrasts**2).sum(axis=0), 1e-300)
+    indicator = ((X.min(axis=0) == X) | (X.max(axis=0) == X)).all(axis=0)
+    thin = indicator & (support < MIN_PER_TERM - 0.5)
+    reasons = np.select([thin, aliased, diverging], ["too few", "collinear", "separation"], "")
+    return {name: str(why) for name, why in zip(equations.names, reasons, strict=True) if why}
