@@ -102,3 +102,9 @@ def test_the_row_names_of_r_and_pandas_are_no_feature(tmp_path, text):
 def test_unquoted_decimal_commas_are_not_taken_for_row_names(tmp_path):
     with pytest.raises(AskwiseError, match="line 2 has 3"):
         read(saved(tmp_path, "id,weight\n1,70,5\n2,81,2\n"))
+
+
+@pytest.mark.parametrize("row", [",-,-,", "--,---,------,-------", ",,kg,"])
+def test_dashes_or_a_single_unit_under_the_names_are_no_record(tmp_path, row):
+    with pytest.warns(AskwiseWarning, match="Line 2"):
+        assert read_table(saved(tmp_path, f"{HEAD}{row}\n{BODY}")).height == 4

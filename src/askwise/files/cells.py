@@ -13,6 +13,7 @@ from askwise.data import Table, Variable, as_text
 from askwise.errors import AskwiseError
 from askwise.files import limits
 
+_NUMBERS = {float, int}
 _DTYPES: dict[type, pl.DataType] = {
     str: pl.String(),
     bool: pl.Boolean(),
@@ -26,15 +27,15 @@ Numbers = dict[str, pl.Series]
 
 def cell_text(value: object) -> str:
     """What a clean CSV file would hold for a cell's value."""
-    if isinstance(value, str):
-        return value
+    if value is None:
+        return ""
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     if isinstance(value, bool):
         return "TRUE" if value else "FALSE"
     if isinstance(value, dt.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
-    return "" if value is None else str(value)
+    return str(value)
 
 
 def text_frame(rows: Sequence[Sequence[str]], names: Sequence[str]) -> pl.DataFrame:
@@ -54,14 +55,15 @@ def from_cells(
         column = _of_one_type(name, cells, types) if typed or types == {str} else None
         if column is None:
             column = pl.Series(name, list(map(cell_text, cells)), pl.String)
-            if float in types or int in types:
-                values = [cell if type(cell) in (float, int) else None for cell in cells]
-                numbers[name] = pl.Series(name, values, pl.Float64)
-        frame.append(column.replace("", None) if column.dtype == pl.String else column)
-    return pl.DataFrame(frame), numbers
+            if types & _NUMBERS:
+                if types - _NUMBERS:
+                    cells = [cell if type(cell) in _NUMBERS else None for cell in cells]
+                numbers[name] = pl.Series(name, cells, pl.Float64)
+        frame.append(column)
+    return pl.DataFrame(frame).with_columns(pl.col(pl.String).replace("", None)), numbers
 
 
-def narrowed(numbers: pl.Series) -> pl.Series:
+def _narrowed(numbers: pl.Series) -> pl.Series:
     """Floats as integers if all are whole, so that the ID 7 is not written as 7.0."""
     whole = ((numbers == numbers.floor()) & (numbers.abs() <= 2**53)).all()
     return numbers.cast(pl.Int64) if whole else numbers
@@ -142,8 +144,8 @@ def as_codes(column: pl.Series, variable: Variable) -> pl.Series:
 def _of_one_type(name: str, cells: Sequence[Any], types: set[type]) -> pl.Series | None:
     if not types:
         return pl.Series(name, cells, pl.String)
-    if types <= {float, int}:
-        return narrowed(pl.Series(name, cells, pl.Float64).fill_nan(None))
+    if types <= _NUMBERS:
+        return _narrowed(pl.Series(name, cells, pl.Float64).fill_nan(None))
     if types == {dt.date, dt.datetime}:  # a workbook gives midnight as a date
         cells = [dt.datetime.combine(c, dt.time()) if type(c) is dt.date else c for c in cells]
         types = {dt.datetime}

@@ -77,16 +77,17 @@ def read_delimited(path: Path, options: ReadOptions) -> Iterator[Table]:
     if not options.keep_empty:
         parts = map(drop_blank_rows, parts)
     # A batch is held back until the next one shows that it does not end in notes.
-    last = next(parts)
-    before = last.frame.clear(), last.lines[:0]
+    held = [next(parts)]
     for part in parts:
         if part.frame.height:
-            yield last
-            before, last = (last.frame, last.lines), part
-    frame = pl.concat([before[0].tail(EDGE_ROWS), last.frame]).tail(EDGE_ROWS)
-    lines = np.append(before[1], last.lines)[-EDGE_ROWS:].tolist()
-    rows = ([cell or "" for cell in row] for row in frame.iter_rows())
-    end = find_notes(dict(zip(lines, rows, strict=True)), last.name)
+            yield held[0]
+            held = [part, held[0]]
+    upwards = (
+        (int(part.lines[at]), [cell or "" for cell in part.frame.row(at)])
+        for part in held
+        for at in reversed(range(part.frame.height))
+    )
+    last, end = held[0], find_notes(upwards, str(path))
     yield last if end is None else last.keep(last.lines < end)
 
 

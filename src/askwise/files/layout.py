@@ -6,9 +6,9 @@ record if it shares nothing with the records and has words where they have numbe
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise, takewhile, zip_longest
+from itertools import islice, pairwise, takewhile, zip_longest
 from statistics import median_high
 
 from askwise.data import Codebook, Variable
@@ -25,6 +25,7 @@ _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 _GAP = re.compile(r"\W*|n/?a|nan|null|none|missing|unknown", re.IGNORECASE)
 _NUMBER_OR_DATE = re.compile(r"[\W_]*+\d(?:[\W\d_]|(?<=\d)[eT](?=[-+\d]))*+Z?")
 _CODE = re.compile(r"(?=\D*+\d)[\w./#-]++")  # an ID such as P-017
+_ONLY_SIGNS = re.compile(r"[-=_%\[\]()]+")  # a rule under the names, or a dash for each unit
 _LEAD_IN = re.compile(r"(grand )?totals?|sum|.*:", re.IGNORECASE)
 _STATISTIC = re.compile(r"total|sum|mean|average|median|sd|min|max|count", re.IGNORECASE)
 
@@ -83,7 +84,7 @@ def find_header(
     head: dict[int, Row], header_row: int | None, name: str, unit: str = "line"
 ) -> Header:
     """The header among a file's first rows, which `head` holds by the line on which each ends."""
-    rows = _filled(head)
+    rows = dict(_filled(head.items()))
     if not rows:
         message = f"{name} is empty. It needs column names and a row for each record."
         raise AskwiseError(message, code="empty-file")
@@ -117,18 +118,20 @@ def are_row_names(rows: list[Row]) -> bool:
     return len(first) == len(rows) > 0
 
 
-def find_notes(tail: dict[int, Row], name: str, unit: str = "line") -> int | None:
-    """The line on which notes or totals begin, among a table's last rows by line, if any do."""
-    filled = _filled(tail)
-    rows = list(filled.values())[::-1]
-    if not rows or (_has_value(rows[0]) and not _may_be_summary(rows[0])):
+def find_notes(upwards: Iterable[tuple[int, Row]], name: str, unit: str = "line") -> int | None:
+    """The line on which notes or totals begin, if any do. `upwards` has the last row first."""
+    filled = _filled(islice(upwards, EDGE_ROWS))
+    last = next(filled, None)
+    if last is None or (_has_value(last[1]) and not _may_be_summary(last[1])):
         return None
+    tail = dict([last, *filled])
+    rows = list(tail.values())
     edge = _Edge(rows)
     notes = list(takewhile(lambda row: edge.is_summary(row) or edge.is_foreign(row), rows))
     records = rows[len(notes) :]
     if not records or not any(edge.is_summary(row) or _misfits(row, records) for row in notes):
         return None
-    line, start = list(filled)[len(records)], next(filter(None, notes[-1]))
+    line, start = list(tail)[len(notes) - 1], next(filter(None, notes[-1]))
     notify(
         "not-a-record",
         f"{name}, {unit} {line} holds totals or notes ({start[:40]!r}). It was left out, with any "
@@ -143,8 +146,13 @@ def _count_descriptions(rows: list[Row]) -> int:
         return 0
     foreign = list(takewhile(_Edge(rows).is_foreign, rows[:3]))
     records = rows[len(foreign) :]
-    described = takewhile(lambda row: sum(map(bool, row)) > 1 and _misfits(row, records), foreign)
-    return len(list(described)) if records else 0
+
+    def describes(row: Row) -> bool:
+        if _ONLY_SIGNS.fullmatch("".join(row)):
+            return all(_column(records, 0))
+        return (not row[0] or sum(map(bool, row)) > 1) and _misfits(row, records)
+
+    return len(list(takewhile(describes, foreign))) if records else 0
 
 
 class _Edge:
@@ -239,10 +247,10 @@ def _is_data(row: Row, below: list[Row]) -> bool:
     return recurs or not any(map(_is_word, row))
 
 
-def _filled(rows: dict[int, Row]) -> dict[int, Row]:
-    """The rows that are not blank, with their cells trimmed."""
-    trimmed = {line: list(map(str.strip, row)) for line, row in rows.items()}
-    return {line: row for line, row in trimmed.items() if any(row)}
+def _filled(rows: Iterable[tuple[int, Row]]) -> Iterator[tuple[int, Row]]:
+    """The lines and rows that are not blank, with their cells trimmed."""
+    trimmed = ((line, list(map(str.strip, row))) for line, row in rows)
+    return ((line, row) for line, row in trimmed if any(row))
 
 
 def _column(rows: list[Row], at: int) -> list[str]:

@@ -27,12 +27,17 @@ BLOCK_CELLS = 5_000_000
 def read_parquet(path: Path, options: ReadOptions) -> Iterator[Table]:
     with _naming_damage(path):
         scan = pl.scan_parquet(path.resolve(), glob=False)
-        rows, columns = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+        schema = scan.collect_schema()
+        rows, columns = scan.select(pl.len()).collect().item(), len(schema)
+        opaque = [
+            name for name, dtype in schema.items() if dtype == pl.Binary or _is_extension(dtype)
+        ]
         limits.check_shape(rows if options.whole else 0, columns, path)
         codebook = Codebook({name: Variable(role="identifier") for name in _pandas_index(path)})
         step = max(1, rows if options.whole else BLOCK_CELLS // max(columns, 1))
         for start in range(0, max(rows, 1), step):
-            frame = pl.DataFrame(list(map(_readable, scan.slice(start, step).collect())))
+            frame = scan.slice(start, step).collect()
+            frame = frame.with_columns(_as_text(frame[name]) for name in opaque)
             if options.whole:
                 limits.refuse_above(limits.TEXT_BYTES, _text_bytes(frame), "bytes of text", path)
             lines = start + 1 + np.arange(frame.height)
@@ -113,9 +118,13 @@ def _pandas_index(path: Path) -> list[str]:
     return []
 
 
-def _readable(column: pl.Series) -> pl.Series:
+def _is_extension(dtype: pl.DataType) -> bool:
+    return hasattr(dtype, "ext_storage")  # older versions of polars have no such types
+
+
+def _as_text(column: pl.Series) -> pl.Series:
     """JSON and UUIDs as text. Polars gives them as extension types or as bytes."""
-    if hasattr(column.dtype, "ext_storage"):
+    if _is_extension(column.dtype):
         column = column.ext.storage()
     if column.dtype != pl.Binary:
         return column

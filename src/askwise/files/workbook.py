@@ -4,8 +4,9 @@ import io
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -133,10 +134,9 @@ def _read_tab(
     ]
     for lines, column, _ in ranges:
         _spread(rows, lines, column, column)
-    head = list(every)[: EDGE_ROWS + (options.header_row or 0)]
-    header = find_header(_as_text(every, head), options.header_row, name, "row")
-    body = [line for line in rows if line > header.line]
-    end = find_notes(_as_text(rows, body[-EDGE_ROWS:]), name, "row")
+    head = islice(every, EDGE_ROWS + (options.header_row or 0))
+    header = find_header(dict(_as_text(every, head)), options.header_row, name, "row")
+    end = find_notes(_as_text(rows, (n for n in reversed(rows) if n > header.line)), name, "row")
     records = range(header.line + 1, end or 2**31)
     _refuse_uncalculated(uncalculated, records, name)
     for lines, first, last in ranges:
@@ -152,8 +152,8 @@ def _read_tab(
     )
 
 
-def _as_text(rows: _Rows, lines: list[int]) -> dict[int, Row]:
-    return {line: list(map(cell_text, rows[line])) for line in lines}
+def _as_text(rows: _Rows, lines: Iterable[int]) -> Iterator[tuple[int, Row]]:
+    return ((line, list(map(cell_text, rows[line]))) for line in lines)
 
 
 def _spread(rows: _Rows, lines: range, first: int, last: int) -> None:
