@@ -1,153 +1,152 @@
 """Do the intervals of `status` hold the truth, and what does following its advice lose?"""
 
-import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from askwise import AskwiseWarning
 from askwise.evaluation.stopping import DEFAULT_DEMAND
 from askwise.metrics import METRICS, Metric
-from benchmarks.advice.runs import SHARES, run
+from askwise.notices import receiving
+from benchmarks.advice.runs import SHARES, Step, run
 from benchmarks.common import options, print_table, run_all
 
-TUNED = ("spambase", "adult", "pendigits", "hmeq")
-HELD_OUT = ("credit", "optdigits", "thyroid_sick", "online_shoppers", "bank_marketing")
+TUNED = ("spambase", "adult", "pendigits", "hmeq", "credit", "thyroid_sick")
+HELD_OUT = ("optdigits", "online_shoppers", "bank_marketing")
 FEW_SETS = ("hmeq", "credit", "online_shoppers")
 SETTINGS = {
     "columns": (*TUNED, *HELD_OUT),
     "scattered": (*TUNED, *HELD_OUT),
     "biased replies": FEW_SETS,
     "few gaps": FEW_SETS,
+    "a number": ("concrete", "computers", "doctor_visits"),
 }
-Steps = list[dict[str, Any]]
+WILMS_RUNS = 8  # per seed
+STOPS = ("stop", "buy nothing")
+Steps = list[Step]
 Runs = list[dict[str, Steps]]
 
 
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--seeds", type=int, default=3, help="campaigns per data set and setting")
+    parser.add_argument("--effort", type=float, default=1.0, help="that of the model")
     arguments = parser.parse_args()
-    cases = [
-        (name, setting, seed)
-        for seed in range(arguments.seeds)
-        for setting, names in SETTINGS.items()
-        for name in names
-    ]
-    runs = run_all("advice", partial(_quietly, arguments.data), cases, arguments.jobs)
-    groups = {"all": runs}
-    for label in (*SETTINGS, *TUNED, *HELD_OUT):
-        groups[label] = [one for one, case in zip(runs, cases, strict=True) if label in case]
-    groups["held-out sets"] = [one for name in HELD_OUT for one in groups[name]]
-    _print_coverage(groups)
-    _print_policies(runs)
-    _print_regret(groups)
-    _print_gains(runs)
+    cases = []
+    for seed in range(arguments.seeds):
+        cases += [(name, setting, seed) for setting, names in SETTINGS.items() for name in names]
+        cases += [("wilms", "histology", WILMS_RUNS * seed + at) for at in range(WILMS_RUNS)]
+    work = partial(_quietly, arguments.data, arguments.effort)
+    runs = run_all(f"advice-{arguments.effort:g}", work, cases, arguments.jobs)
+
+    def having(*labels: str) -> Runs:
+        return [one for one, case in zip(runs, cases, strict=True) if set(labels) & set(case)]
+
+    classes = having(*TUNED, *HELD_OUT)
+    groups = {"classes": classes, "held-out sets": having(*HELD_OUT), "Wilms": having("wilms")}
+    groups["a number"] = having("a number")
+    _print_outcomes(groups)
+    _print_settings({label: having(label) for label in (*list(SETTINGS)[:-1], *TUNED, *HELD_OUT)})
+    _print_ablation(classes, groups["Wilms"])
 
 
-def _quietly(folder: Path, *case: Any) -> dict[str, Steps]:
-    with threadpool_limits(1), warnings.catch_warnings():
-        warnings.simplefilter("ignore", AskwiseWarning)
-        return run(folder, *case)
+def _quietly(*arguments: Any) -> dict[str, Steps]:
+    with threadpool_limits(1), receiving(lambda _: None):
+        return run(*arguments)
 
 
-def _print_coverage(groups: dict[str, Runs]) -> None:
-    def figures(runs: Runs, name: str) -> list[tuple[dict[str, float], float]]:
-        return [(s["quality"], s["truth as judged"]) for one in runs for s in one[name]]
-
-    rows = [
-        [label, len(figures(runs, "auc")), *(_coverage(figures(runs, name)) for name in METRICS)]
-        for label, runs in groups.items()
-    ]
-    widths = (
-        metric.format(np.median([q["high"] - q["low"] for q, _ in figures(groups["all"], name)]))
-        for name, metric in METRICS.items()
-    )
-    print_table(["campaigns", "intervals", *METRICS], [*rows, ["median width", "", *widths]])
-
-
-def _coverage(figures: Iterable[tuple[dict[str, float], float]]) -> str:
+def _covered(figures: Iterable[tuple[dict[str, float], float]]) -> str:
     return f"{np.mean([said['low'] <= truth <= said['high'] for said, truth in figures]):.0%}"
 
 
-def _advised_stop(steps: Steps) -> int:
-    stops = (at for at, step in enumerate(steps) if step["verdict"] in ("stop", "buy nothing"))
-    return next(stops, len(steps) - 1)
+def _quality_covered(runs: Runs, metric: Metric, key: str = "quality") -> str:
+    return _covered((s[key], s["truth as judged"]) for one in runs for s in one[metric.name])
 
 
-def _outcome(steps: Steps, stop: int, metric: Metric) -> list[float]:
-    """The share asked at `stop` and at the best stop, the quality lost, and the regret.
+def _forecasts(runs: Runs, metric: Metric) -> list[tuple[Step, float]]:
+    """Each step that had a forecast, with what the next round did gain."""
+    pairs = (pair for one in runs for pair in pairwise(one[metric.name]) if "gain" in pair[0])
+    return [(now, metric.gain(now["truth"], then["truth"])) for now, then in pairs]
 
-    The best stop has the most quality, as a share of the way from guessing to perfection, less
-    the price of the records asked at the rate that the advice assumes.
+
+def _regrets(steps: Steps, metric: Metric) -> np.ndarray:
+    """How far stopping at each step falls short of the best stop in hindsight.
+
+    A stop's value is its quality, as a share of the way from guessing to perfection, less the
+    price of the records asked at the rate that the advice assumes.
     """
-    quality = np.array([metric.gain(0, step["truth"]) for step in steps])
-    asked = np.array([step["asked"] for step in steps])
-    net = quality / steps[0]["span"] - DEFAULT_DEMAND * asked
-    best = net.argmax()
-    return [asked[stop], asked[best], quality[best] - quality[stop], net[best] - net[stop]]
+    net = np.array([metric.gain(0, s["truth"]) / steps[0]["span"] for s in steps])
+    net -= DEFAULT_DEMAND * np.array([step["asked"] for step in steps])
+    return net.max() - net
 
 
-def _outcomes(runs: Runs, stops: Sequence[int], metric: Metric) -> list[str]:
-    each = np.array([_outcome(r[metric.name], s, metric) for r, s in zip(runs, stops, strict=True)])
-    asked, best, lost, regret = each.mean(axis=0)
-    worst = each[:, 3].max()
-    return [
-        f"{asked:.0%}",
-        f"{best:.0%}",
-        metric.format_gain(lost),
-        f"{regret:.1%}",
-        f"{worst:.1%}",
+def _advised(step: Step) -> bool:
+    return step.get("verdict") in STOPS
+
+
+def _follow(runs: Runs, metric: Metric, stops: Callable[[Step], bool] = _advised) -> list[str]:
+    """The share asked, the regret, that of the best fixed share, their ratio, and bad stops."""
+    each = [one[metric.name] for one in runs]
+    regrets = np.array([_regrets(steps, metric) for steps in each])
+    at = [next((i for i, s in enumerate(steps) if stops(s)), len(SHARES)) for steps in each]
+    regret, fixed = regrets[np.arange(len(at)), at].mean(), regrets.mean(axis=0).min()
+    bad = [gain > 2 * step["needed"] for step, gain in _forecasts(runs, metric) if stops(step)]
+    asked = np.mean([steps[i]["asked"] for steps, i in zip(each, at, strict=True)])
+    figures = f"{asked:.0%}", f"{regret:.2%}", f"{fixed:.2%}", f"{regret / fixed:.2f}"
+    return [*figures, f"{sum(bad)} of {len(bad)}"]
+
+
+_FOLLOWING = ["asked", "regret", "best fixed share", "ratio", "stops before a double gain"]
+
+
+def _print_outcomes(groups: dict[str, Runs]) -> None:
+    lines = [(label, runs, METRICS[name]) for label, runs in groups.items() for name in runs[0]]
+    rows = [[label, metric.name, *_follow(runs, metric)] for label, runs, metric in lines]
+    print_table(["campaigns", "metric", *_FOLLOWING], rows)
+    rows = []
+    for label, runs, metric in lines:
+        forecasts = _forecasts(runs, metric)
+        said, true = np.sum(
+            [np.array([s["gain"]["value"], g]) / s["span"] for s, g in forecasts], 0
+        )
+        quality = (_quality_covered(runs, metric, key) for key in ("quality", "without allowance"))
+        gains = _covered((step["gain"], gain) for step, gain in forecasts)
+        rows.append([label, metric.name, *quality, gains, f"{said / true:.2f}"])
+    header = ["quality covered", "without allowance", "gain covered", "forecast over true gain"]
+    print_table(["campaigns", "metric", *header], rows)
+
+
+def _print_settings(groups: dict[str, Runs]) -> None:
+    metric = METRICS["log_loss"]
+    rows = [
+        [label, _quality_covered(runs, metric), *_follow(runs, metric)]
+        for label, runs in groups.items()
     ]
+    print_table(["log loss", "quality covered", *_FOLLOWING], rows)
 
 
-_OUTCOMES = ["records asked", "at the best stop", "quality lost", "mean regret", "worst regret"]
+def _print_ablation(classes: Runs, wilms: Runs) -> None:
+    def scaled(trend: float, unlearned: float) -> Callable[[Step], bool]:
+        def stops(step: Step) -> bool:
+            if "gain" not in step:
+                return _advised(step)
+            parts = step["gain"]["value"] - step["unlearned"], step["unlearned"]
+            return np.dot(parts, (trend, unlearned)) < step["needed"]
 
+        return stops
 
-def _print_policies(runs: Runs) -> None:
-    rows = []
-    for name, metric in METRICS.items():
-        stops = [_advised_stop(one[name]) for one in runs]
-        rows.append([name, "follow the advice", *_outcomes(runs, stops, metric)])
-        fixed = {
-            f"always ask {share:.0%}": _outcomes(runs, [at] * len(runs), metric)
-            for at, share in enumerate((0, *SHARES))
-        }
-        best = min(fixed, key=lambda policy: float(fixed[policy][3].rstrip("%")))
-        rows += [
-            [name, policy, *fixed[policy]] for policy in (fixed if name == "log_loss" else [best])
+    rows = [
+        [
+            *factors,
+            *_follow(classes, METRICS["log_loss"], scaled(*factors))[3:],
+            _follow(wilms, METRICS["auc"], scaled(*factors))[4],
         ]
-    print_table(["metric", "policy", *_OUTCOMES], rows)
-
-
-def _print_regret(groups: dict[str, Runs]) -> None:
-    rows = []
-    for label, runs in groups.items():
-        stops = [_advised_stop(one["log_loss"]) for one in runs]
-        nothing = f"{stops.count(0)} of {len(runs)}"
-        rows.append([label, nothing, *_outcomes(runs, stops, METRICS["log_loss"])])
-    print_table(["campaigns", "buy nothing", *_OUTCOMES], rows)
-
-
-def _print_gains(runs: Runs) -> None:
-    rows = []
-    for name, metric in METRICS.items():
-        figures = [
-            (now["gain"], metric.gain(now["truth"], then["truth"]))
-            for one in runs
-            for now, then in pairwise(one[name])
-            if now["gain"]
-        ]
-        said, true = np.transpose([(gain["value"], truth) for gain, truth in figures])
-        means = map(metric.format_gain, (said.mean(), true.mean()))
-        correlation = f"{np.corrcoef(said, true)[0, 1]:.2f}"
-        rows.append([name, len(figures), *means, correlation, _coverage(figures)])
-    print_table(["metric", "rounds", "expected gain", "true gain", "correlation", "covered"], rows)
+        for factors in ((1, 1), (0, 1), (1, 0), (0.5, 1), (2, 1), (1, 0.5), (1, 2))
+    ]
+    print_table(["trend times", "unlearned times", *_FOLLOWING[3:], "on Wilms, by AUC"], rows)
 
 
 if __name__ == "__main__":

@@ -214,8 +214,8 @@ def test_losses_turn_the_gain_into_money(campaign):
     assert many.next_round.value.value == pytest.approx(10**6 * many.next_round.gain.value)
     new = patients(5000, seed=1, age=2.0)
     ill, treated = (
-        new["y"] == "ill",
-        pl.Series(campaign.fit(**QUICK).predict_proba(new)[:, 0] > 0.2),
+        (new["y"] == "ill").to_numpy(),
+        campaign.fit(**QUICK).predict_proba(new)[:, 0] > 0.2,
     )
     assert (
         few.quality.low

@@ -117,8 +117,15 @@ class Assessment:
         )
 
     def headroom(self, metric: Metric) -> Interval:
-        """The gain from today's model to one that is always right."""
-        return self.validation.gain(metric, self.predictions, self.validation.perfect)
+        """The gain from today's model to one that is always right.
+
+        Rows with gaps are judged without the columns to be bought: which of them a row has may
+        give its label away, and a new, complete record gives no such hint.
+        """
+        rows, predictions = self.validation, self.predictions
+        if not rows.complete:
+            predictions = rows.predict(self.model, np.asarray(self.state.open_first.any(axis=0)))
+        return rows.gain(metric, predictions, rows.perfect)
 
     def learning_curve(self, metric: Metric) -> LearningCurve | None:
         """From a comparison with a model that knew less. None if too little is known."""
