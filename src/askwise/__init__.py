@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from askwise.data.costs import Costs as Costs
     from askwise.errors import AskwiseError as AskwiseError
     from askwise.errors import AskwiseWarning as AskwiseWarning
+    from askwise.estimation import estimate as estimate
+    from askwise.estimation import forecast as forecast
     from askwise.evaluation import advise as advise
     from askwise.evaluation import backtest as backtest
     from askwise.files import read_table as read_table
@@ -36,6 +38,8 @@ _HOMES = {
     "Schema": "data",
     "advise": "evaluation",
     "backtest": "evaluation",
+    "estimate": "estimation",
+    "forecast": "estimation",
     "inspect_table": "data",
     "load_model": "formats.model",
     "read_table": "files",

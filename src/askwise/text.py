@@ -16,6 +16,11 @@ def money(amount: float) -> str:
     return text + "0" if text[-2:-1] == "." else text
 
 
+def about(amount: float) -> str:
+    """A forecast sum of money, to three significant digits."""
+    return money(float(f"{amount:.3g}"))
+
+
 def price(amount: float) -> str:
     """A column's price, which may be a fraction of a cent. Blank if it has none of its own."""
     return money(round(amount, 4)) if amount else ""

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 COMMANDS = (
     *("demo", "inspect", "start", "plan", "merge", "undo", "refresh", "amend", "status"),
-    *("forget", "export", "backtest", "train", "predict", "suggest", "report"),
+    *("forget", "export", "estimate", "backtest", "train", "predict", "suggest", "report"),
 )
 MISTAKE, INTERRUPTED = 2, 130
 _ENDINGS = ("SIGTERM", "SIGHUP")  # by name, since Windows lacks the second

@@ -9,9 +9,11 @@ from cyclopts import Parameter
 from askwise.cli.advice import show_advice
 from askwise.cli.options import Json, Positive
 from askwise.cli.output import say, say_json, say_next, say_table
+from askwise.errors import AskwiseError
 
 if TYPE_CHECKING:
     from askwise.campaign import Status
+    from askwise.estimation import Forecast
     from askwise.evaluation import Advice
 
 _MOST_LINES = 20  # of a table; --json has them all
@@ -25,6 +27,7 @@ def status(
     positive: Positive = None,
     rows: int | None = None,
     worth: float | None = None,
+    width: float | None = None,
     effort: float = 1.0,
     no_advice: Annotated[bool, Parameter(show_default=False)] = False,
     seed: int | None = None,
@@ -38,29 +41,44 @@ def status(
             or the name of a scikit-learn scorer. The first of each is the default.
         rows: The size of the round to consider. The default is that of the last one.
         worth: The money that a gain of 0.01 in the metric is worth to you.
+        width: For a study planned by `precision`, the width wanted of the 95% interval; on the
+            log scale for an odds or rate ratio.
         effort: The model's trade of time for accuracy, from 0.1 to 10, as in `train`.
         no_advice: Show only the bookkeeping, which fits no model.
         seed: The same seed gives the same result. The default is the campaign's.
     """
     from askwise.campaign import Campaign
+    from askwise.estimation import forecast
 
     campaign = Campaign.load(study, n_jobs=-1)
     totals, advice = campaign.status(), None
-    if not no_advice:
+    precision = None if no_advice else forecast(campaign, rows, width)
+    if width is not None and precision is None:
+        raise AskwiseError("--width needs a round planned with --strategy precision.")
+    # A study that is planned for an estimate hears of a model only if it asks.
+    if not no_advice and (precision is None or metric or worth):
         from askwise.evaluation import advise
 
         advice = advise(
             campaign, metric, positive=positive, rows=rows, worth=worth, effort=effort, seed=seed
         )
     if json:
-        say_json(asdict(totals) | {"advice": advice and advice.to_dict()})
+        say_json(
+            asdict(totals)
+            | {"advice": advice and advice.to_dict(), "precision": precision and asdict(precision)}
+        )
         return
+    if precision:
+        say("\n".join([*precision.lines(), ""]))
     if advice:
         show_advice(advice, study)
     _show_totals(totals)
     _show_responses(totals)
     _show_history(totals)
-    _show_next(study, totals, advice)
+    if precision and not totals.sheets:
+        _show_next_for_estimate(study, totals, precision)
+    else:
+        _show_next(study, totals, advice)
 
 
 def _show_totals(totals: "Status") -> None:
@@ -152,3 +170,14 @@ def _show_next(study: Path, totals: "Status", advice: "Advice | None") -> None:
     else:
         size = advice.next_round.records if advice and advice.next_round else "N"
         say_next("plan", study, "--rows", size, "-o", step.output)
+
+
+def _show_next_for_estimate(study: Path, totals: "Status", precision: "Forecast") -> None:
+    from askwise.campaign import CampaignFile
+
+    step = CampaignFile(study).next_step(totals, stop=precision.rows_needed == 0)
+    if step.command == "plan":
+        size = precision.rows_needed or precision.rows or "N"
+        say_next("plan", study, "--rows", size, "--strategy", "precision", "-o", step.output)
+    else:
+        say_next("estimate", study)

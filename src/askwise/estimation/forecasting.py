@@ -18,7 +18,7 @@ from askwise.estimation.population import Population
 from askwise.estimation.result import rounded
 from askwise.estimation.solving import check_answers, solve
 from askwise.estimation.variables import equations_of
-from askwise.text import counted, money
+from askwise.text import about, counted
 
 if TYPE_CHECKING:
     from askwise.campaign import Campaign
@@ -89,7 +89,7 @@ class Forecast:
             narrower = max(term.next_width for term in self.terms)
             lines.append(
                 f"{which} would be about {narrower:.2g} wide after "
-                f"{counted(self.rows, 'more record')}, which cost about {_about(self.cost)}."
+                f"{counted(self.rows, 'more record')}, which cost about {about(self.cost)}."
             )
         if self.width is not None:
             lines.append(self._goal())
@@ -117,12 +117,8 @@ class Forecast:
             return f"A width of {self.width:g} needs no further round."
         return (
             f"A width of {self.width:g} takes about {counted(self.rows_needed, 'more record')}, "
-            f"which cost about {_about(self.cost_needed or 0)}."
+            f"which cost about {about(self.cost_needed or 0)}."
         )
-
-
-def _about(amount: float) -> str:
-    return money(float(f"{amount:.3g}"))
 
 
 def forecast(

@@ -12,7 +12,7 @@ from askwise.evaluation.completeness import known_counts
 from askwise.evaluation.learning_curve import LearningCurve
 from askwise.evaluation.validation import can_judge
 from askwise.metrics import Interval, Metric
-from askwise.text import counted, listed, money
+from askwise.text import about, counted, listed
 
 Verdict = Literal["go on", "stop", "too early to tell", "buy nothing"]
 
@@ -125,12 +125,12 @@ def _decide(
     gain, needed = round_.gain, round_.needed or 0.0
     enough: Verdict = "stop" if found.table.filled.any() else "buy nothing"
     lead = "" if enough == "stop" else "The rows as they stand already suffice. "
-    offer = f"Completing {counted(round_.records, 'record')} would cost about {_about(round_.cost)}"
+    offer = f"Completing {counted(round_.records, 'record')} would cost about {about(round_.cost)}"
     if gain is not None:
         offer += f" and should improve the {metric.label} by {gain.format_gain(metric)}"
         bar = f"the {metric.format_gain(needed)} that would pay for it"
         if round_.value is not None:
-            offer, bar = f"{offer}. That is worth about {_about(round_.value.value)}", "its cost"
+            offer, bar = f"{offer}. That is worth about {about(round_.value.value)}", "its cost"
         if gain.value >= needed:
             return "go on", f"{offer}, more than {bar}."
         if found.fullest is not None and found.fullest.size >= _ROWS_TO_STOP:
@@ -149,7 +149,3 @@ def _decide(
         if found.table.rounds:
             offer += ". Stop asking for any column that cannot be had"
     return "too early to tell", f"{lack}, so the gain cannot be estimated yet. {offer}."
-
-
-def _about(amount: float) -> str:
-    return money(float(f"{amount:.3g}"))
