@@ -31,7 +31,7 @@ def test_a_rare_spelling_joins_its_category_quietly():
 
 def test_common_spellings_are_merged_with_a_warning_unless_the_column_is_kept():
     cells = ["mW", "MW"] * 10
-    with pytest.warns(AskwiseWarning, match="'MW', 'mW' differ only in case.*--keep 'x'"):
+    with pytest.warns(AskwiseWarning, match="'MW', 'mW' differ only in case.*keep=\\['x'\\]"):
         assert levels(cells) == ["MW"]
     assert "case" in [finding.topic for finding in inspect_table({"x": cells}).findings]
     assert levels(cells, keep=["x"]) == ["MW", "mW"]

@@ -6,7 +6,7 @@ import pytest
 
 from askwise import AskwiseWarning, Campaign, Schema, inspect_table
 from askwise.cli import main
-from askwise.data.counters import find_counters
+from askwise.data.screening import find_counters
 
 ROWS = np.arange(200)
 SHUFFLED = np.random.default_rng(0).permutation(200)
@@ -62,7 +62,7 @@ def test_a_campaign_leaves_a_counter_out_unless_it_is_wanted(sorted_by_label):
     def features(table=sorted_by_label, **options):
         return Campaign(table, -1, **options).evidence().encoder.names
 
-    with pytest.warns(AskwiseWarning, match="numbering the rows.*'patient'.*--keep"):
+    with pytest.warns(AskwiseWarning, match="numbering the rows.*'patient'.*keep="):
         assert features() == ["noise"]
     assert features(schema={"keep": "Patient"}) == features(ask="patient") == ["patient", "noise"]
     assert features(sorted_by_label.to_numpy()) == ["x0", "x1"]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from askwise.data import Column, Schema, decimal_mark, fold, read_labels
+from askwise.data import Column, Schema, fold, read_labels
 from askwise.errors import AskwiseError, AskwiseWarning
 
 AMOUNTS = st.lists(st.integers(-(10**9), 10**9).map(lambda cents: cents / 100), max_size=8)
@@ -37,14 +37,14 @@ def test_a_number_reads_the_same_however_it_is_spelled(spell, amounts):
 
 @pytest.mark.parametrize(
     ("cells", "decimal"),
-    [(["48,000", "0.5"], None), (["48.000", "0,5"], None), (["48.000", "0,5"], ",")],
+    [(["48,000", "9000.5"], None), (["48.000", "9000,5"], None), (["48.000", "9000,5"], ",")],
 )
 def test_round_thousands_are_not_taken_for_decimals(cells, decimal):
-    assert read(cells, decimal=decimal).tolist() == [48000, 0.5]
+    assert read(cells, decimal=decimal).tolist() == [48000, 9000.5]
 
 
 def test_a_comma_that_could_be_either_is_refused():
-    with pytest.raises(AskwiseError, match="--decimal"):
+    with pytest.raises(AskwiseError, match="decimal=','"):
         read(["48,000", "7"])
 
 
@@ -125,7 +125,3 @@ def test_a_column_of_lakhs_is_remembered_for_later_cells():
 def test_a_list_among_ordinary_numbers_is_a_misfit():
     cells = pl.Series("age", [*map(str, range(30)), "10,20,100"])
     assert Column.infer(cells, Schema()).read(cells)[1].tolist() == [False] * 30 + [True]
-
-
-def test_a_list_of_codes_does_not_settle_the_decimal_mark():
-    assert decimal_mark(pl.DataFrame({"codes": ["10,20,100"], "size": ["1,5"]})) == ","

@@ -62,6 +62,8 @@ class Describing:
         together: Columns that go missing together, separated by commas. Repeatable.
         decimal: The decimal mark, where a number such as 1,234 could be read two ways.
         date_order: Whether dates such as 01/02/2024 start with the day or the month.
+        codebook: A REDCap data dictionary, or a table of column, label, unit, choices and range.
+        event: The event to use, of a longitudinal REDCap export.
     """
 
     ignore: Repeated = ()
@@ -72,9 +74,13 @@ class Describing:
     together: Repeated = ()
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
+    codebook: Path | None = None
+    event: str | None = None
 
     def schema(self, columns: Sequence[str]) -> "Schema":
+        """The options as a schema for a table with these columns."""
         from askwise.data import Schema
+        from askwise.files import read
 
         return Schema(
             ignore=column_names(self.ignore, columns),
@@ -89,7 +95,7 @@ class Describing:
             groups={group: column_names([group], columns) for group in self.together},
             decimal=self.decimal,
             date_order=self.date_order,
-        )
+        ).with_codebook(self.codebook and read(self.codebook), self.event)
 
 
 @Parameter(name="*", group="Matching the file to the campaign")

@@ -1,11 +1,11 @@
-"""A frame becomes arrays once: the schema, column kinds, the gap profile and hiding cells."""
+"""Tables and what describes them: codebook, schema, target, encoder and profile."""
 
+from askwise.data.categories import spellings
 from askwise.data.codebook import Codebook, Variable
+from askwise.data.codes import likely_code, likely_codes, usual_span
 from askwise.data.column import Column, numeric_part
-from askwise.data.counters import ignoring_counters
-from askwise.data.encoder import Dropped, Encoder
-from askwise.data.findings import likely_code, usual_span
-from askwise.data.folding import folds, group_numbers
+from askwise.data.describing import describe_table
+from askwise.data.encoder import FEWEST_RECORDS, Dropped, Encoder
 from askwise.data.frames import (
     TableKind,
     as_records,
@@ -15,20 +15,34 @@ from askwise.data.frames import (
     to_polars,
     to_series,
 )
-from askwise.data.hiding import hide_cells, random_gaps
-from askwise.data.labels import check_classes, class_position, read_labels
-from askwise.data.layout import Layout
-from askwise.data.names import WEIGHT_COLUMN, check_names, match_names, require_names, several
+from askwise.data.matrix import Layout, Standardizer, folds, group_numbers, hide_cells, random_gaps
+from askwise.data.names import (
+    OWN_PREFIX,
+    WEIGHT_COLUMN,
+    check_names,
+    match_names,
+    require_names,
+    several,
+)
 from askwise.data.notation import Notation
-from askwise.data.parsing import GAP_WORDS, as_text, decimal_mark, fold, unmistakable
-from askwise.data.profile import Profile, inspect_table
+from askwise.data.parsing import GAP_WORDS, as_text, at_limit, decimal_mark, fold, unmistakable
+from askwise.data.profile import Profile, inspect_table, table_findings
 from askwise.data.schema import Schema
-from askwise.data.standardizer import Standardizer
+from askwise.data.screening import ignoring_counters, screen_table
 from askwise.data.table import Table
-from askwise.data.target import Target, Task, read_target
+from askwise.data.target import (
+    Target,
+    Task,
+    check_classes,
+    class_position,
+    read_labels,
+    read_target,
+)
 
 __all__ = [
+    "FEWEST_RECORDS",
     "GAP_WORDS",
+    "OWN_PREFIX",
     "WEIGHT_COLUMN",
     "Codebook",
     "Column",
@@ -46,10 +60,12 @@ __all__ = [
     "Variable",
     "as_records",
     "as_text",
+    "at_limit",
     "check_classes",
     "check_names",
     "class_position",
     "decimal_mark",
+    "describe_table",
     "fold",
     "folds",
     "from_polars",
@@ -60,13 +76,17 @@ __all__ = [
     "is_frame",
     "kind_of",
     "likely_code",
+    "likely_codes",
     "match_names",
     "numeric_part",
     "random_gaps",
     "read_labels",
     "read_target",
     "require_names",
+    "screen_table",
     "several",
+    "spellings",
+    "table_findings",
     "to_polars",
     "to_series",
     "unmistakable",

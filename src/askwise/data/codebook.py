@@ -18,6 +18,7 @@ class Variable:
         choices: The label of each code, in their declared order. Codes are text: "1", not "1.0".
         missing: The codes that mean a gap. They may have labels among `choices`.
         missing_ranges: Closed intervals of numbers that mean a gap, as SPSS declares them.
+        decimal: The decimal mark of its numbers, where they are text.
         low: The lowest valid number.
         high: The highest valid number.
         role: An identifier or a bookkeeping column is never a feature.
@@ -33,6 +34,7 @@ class Variable:
     choices: Mapping[str, str] = field(default_factory=dict)
     missing: tuple[str, ...] = ()
     missing_ranges: tuple[tuple[float, float], ...] = ()
+    decimal: str | None = None
     low: float | None = None
     high: float | None = None
     role: Role = "data"

@@ -1,33 +1,57 @@
-"""One column: what kind of values it holds, and how its cells become floats."""
+"""One column: what it holds, how it is written, and how its cells become floats."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from functools import cached_property, lru_cache
-from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from askwise.data.dates import parse_dates, to_days, warn_of_century
-from askwise.data.notation import Notation, Size, how_to_say
-from askwise.data.parsing import BOOLEAN_WORDS, GAP_WORDS, as_text, fold, has_lakhs, parse_numbers
+from askwise.data.categories import are_genotypes, merged_spellings, spellings
+from askwise.data.dates import century_in_doubt, last_year, parse_dates
+from askwise.data.kinds import Kind, are_codes, cast_numbers, is_date, kind_of_text, typed_values
+from askwise.data.notation import DATE_OPTIONS, DECIMAL_OPTIONS, Notation, Size
+from askwise.data.parsing import (
+    BOOLEAN_WORDS,
+    GAP_WORDS,
+    LIMIT,
+    MIXED,
+    fold,
+    folded,
+    has_lakhs,
+    parse_numbers,
+    plain,
+    signs,
+    without,
+)
 from askwise.data.schema import Schema
 from askwise.errors import AskwiseError, CellError
+from askwise.notices import Notice, Option, notify
 from askwise.text import listed
 
-Kind = Literal["numeric", "boolean", "date", "text", "empty"]
-_PAIRS = re.compile(r"(([^\W\d])/?\2 ?)+", re.IGNORECASE)
-_LIST = r"^\d+(,\d+){2,}$"
+_FOUR_DIGITS = "Save the dates with all four digits of the year."
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column's kind and, for text, its categories with the commonest first.
+    """A column's kind, and the decisions about its notation that were made on its first table.
 
-    The fields from `decimal` to `size` remember how its table was written, as a few later rows
-    may not show that.
+    Attributes:
+        name: As the first table spells it.
+        kind: "numeric", "boolean", "date" (as days since 1970), "text" or "empty".
+        levels: The categories of text, commonest first. A cell's value is its position here.
+        missing: The codes that mean a gap.
+        decimal: The decimal mark, if the column showed one or the user gave one.
+        date_order: "dmy" or "mdy", likewise.
+        lakhs: Whether digits are grouped as in 12,34,567.
+        size: The scale of its numbers, which can rule out a reading of 1,234.
+        cased: Whether AA and aa are two categories.
+        sign: The currency or per cent sign of its numbers, or "". None accepts any.
+        unit: The codebook's unit, which a cell may repeat after its number.
+        labels: The codebook's label of each level, which a cell may hold in its place.
+        missing_ranges: Closed intervals of numbers that mean a gap.
+        last_year: Where dates that start in the 1900s end, which puts 13/05/28 in doubt.
+        pooled: Whether the last level stands for all rare and unseen categories.
     """
 
     name: str
@@ -38,7 +62,13 @@ class Column:
     date_order: str | None = None
     lakhs: bool = False
     size: Size | None = None
-    cased: bool = False  # whether AA and aa are two categories
+    cased: bool = False
+    sign: str | None = None
+    unit: str = ""
+    labels: tuple[str, ...] = ()
+    missing_ranges: tuple[tuple[float, float], ...] = ()
+    last_year: int | None = None
+    pooled: bool = False
 
     @classmethod
     def infer(
@@ -48,257 +78,356 @@ class Column:
         notation: Notation | None = None,
         usual: "Column | None" = None,
     ) -> "Column":
-        """Decide the kind from the cells.
+        """Decide a column's kind and notation from its own cells and what `schema` declares.
 
-        `notation` is that of the whole table, and `usual` the column as known from an earlier one.
+        Args:
+            series: The cells, under the column's name.
+            schema: The declarations.
+            notation: That of the cells' file, if it is not the one that `schema` describes.
+            usual: The column as it was known while it was empty.
         """
-        name, missing = series.name, schema.codes(series.name)
-        notation = notation or Notation.given(schema)
-        declared = name in schema.categorical or series.dtype in (pl.Categorical, pl.Enum)
-        decimal, order = (usual.decimal, usual.date_order) if usual else (None, None)
-        mark = notation.quick_mark(name, decimal, len(series))
-        numbers = None if declared else _plain_numbers(series, mark)
-        kind = "text" if declared else _kind(series, missing, numbers is not None)
-        cased = kind == "text" and (name in schema.keep or are_genotypes(series, missing))
-        levels = spellings(series, missing, cased) if kind == "text" else ()
-        if kind == "text" and not levels:
-            kind = "empty"
-        column = cls(name, kind, levels, missing, notation.likely_mark(decimal), cased=cased)
-        column = replace(column, date_order=notation.date_order or order)
-        if kind == "date" and numbers is None:
-            way = notation.for_dates(column._distinct(series)[1], order)
-            return replace(column, date_order=way.name)
-        if kind != "numeric":
-            return column
-        if numbers is None:
-            keys = column._distinct(series)[1]
-            way, lakhs = notation.for_numbers(keys, decimal), has_lakhs(keys)
-            column = replace(column, decimal=way.name, lakhs=lakhs)
-            if way.doubt:
+        name, variable = series.name, schema.codebook[series.name]
+        notation, usual = notation or Notation.given(schema), usual or cls(name, "empty")
+        column = cls(
+            name,
+            "empty",
+            missing=schema.codes(name),
+            decimal=notation.decimal or variable.decimal or usual.decimal,
+            date_order=notation.date_order or usual.date_order,
+            unit=variable.unit,
+            missing_ranges=variable.missing_ranges,
+        )
+        cells = _checked(series)
+        categorical = cells.dtype in (pl.Categorical, pl.Enum)
+        declared = schema.kind(name) or ("text" if categorical else None)
+        values = None if declared == "text" else column._quick_values(series, notation)
+        kind = declared or column._kind(cells, values)
+        if kind == "numeric":
+            column, values = column._with_numbers(series, values, notation)
+            if declared or name in schema.ranges or not are_codes(cells, values):
                 return column
-            numbers = parse_numbers(keys, way.name, lakhs)
-        return replace(column, size=_size(numbers.to_numpy(), column.numeric_codes()))
+            # Among codes of digits, as among numbers, NA is a gap.
+            words = fold(cells.filter(np.isnan(values)).unique()).drop_nulls().unique().sort()
+            gaps = [word for word in words if word in GAP_WORDS]
+            column = cls(name, "text", missing=(*column.missing, *gaps))
+        elif kind == "date":
+            return column._with_dates(cells, notation)
+        elif kind != "text":
+            return replace(column, kind=kind)
+        cased = name in schema.keep or are_genotypes(cells, column.missing)
+        return replace(column, cased=cased)._with_levels(cells, variable.choices)
 
     def read(
         self, series: pl.Series, decimal: str | None = None, notation: Notation | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The cells as floats with NaN for a gap, and a mask of the cells that do not fit.
+        """The cells as floats with NaN for a gap, and a mask of the misfits, which are NaN too.
 
-        Those are words among numbers, infinities, unknown categories and cells at odds with the
-        `notation` of their table; they are NaN too. `decimal` serves if the column knows no mark.
+        Misfits are words among numbers, infinities, unknown categories, and cells whose sign or
+        notation differs from the column's. A limit such as "<0.5" is read as 0.5.
         """
         if self.kind == "empty":
             return np.full(len(series), np.nan), np.zeros(len(series), dtype=bool)
-        decimal, notation = self.decimal or decimal, notation or Notation()
-        mark = notation.quick_mark(self.name, decimal, len(series))
-        numbers = _plain_numbers(series, mark) if self.kind in ("numeric", "date") else None
-        if numbers is not None and (self.kind == "date") == _is_date(series):
-            values = numbers.to_numpy(writable=True)
-            if mark and self.name not in notation.taken and (np.floor(values) < values).any():
-                notation.taken[self.name] = mark
+        if decimal and not self.decimal:
+            return replace(self, decimal=decimal).read(series, None, notation)
+        notation = notation or Notation()
+        if series.name != self.name:
+            series = series.alias(self.name)
+        # Until the end, infinity marks a misfit.
+        if self.kind == "numeric":
+            values = self._read_numbers(series, notation)
+            values[self.is_missing(values)] = np.nan
+        elif self.kind == "date":
+            values = self._read_dates(plain(series), notation)
         else:
-            values = self._read_text(series, decimal, notation)
-        if self.missing and self.kind == "numeric":
-            values[np.isin(values, self.numeric_codes())] = np.nan
-        bad = np.isinf(values)
-        values[bad] = np.nan
-        return values, bad
+            values = self._read_categories(plain(series))
+        misfits = np.isinf(values)
+        values[misfits] = np.nan
+        return values, misfits
 
-    def numeric_codes(self) -> np.ndarray:
-        """The numbers that mean a gap here."""
-        return _numbers(self.missing)
+    def is_missing(self, numbers: np.ndarray) -> np.ndarray:
+        """Mask of the numbers that are declared to mean a gap."""
+        gaps = np.zeros(len(numbers), dtype=bool)
+        for code in _numbers_among(self.missing):
+            gaps |= numbers == code
+        for low, high in self.missing_ranges:
+            gaps |= (low <= numbers) & (numbers <= high)
+        return gaps
 
     def code(self, cell: object) -> float | None:
-        """The code of a category or boolean that is spelled just as expected, or else None."""
+        """The value of a category or boolean that is spelled just as expected, or else None."""
         return self._codes.get(str(cell) if self.cased else str(cell).lower())
-
-    @cached_property
-    def _codes(self) -> dict[str, float]:
-        if self.kind == "boolean":
-            return BOOLEAN_WORDS | {"1": 1.0, "0": 0.0}
-        keys = fold(pl.Series(self.levels, dtype=pl.String), self.cased)
-        return {key: float(code) for code, key in enumerate(keys)}
-
-    def _distinct(self, series: pl.Series) -> tuple[pl.Series, pl.Series]:
-        """The distinct cells and their folded keys, null for a gap: each is worked out once."""
-        distinct = series.cast(pl.String).unique().drop_nulls().alias(self.name)
-        gaps = self.missing + (() if self.kind == "text" else GAP_WORDS)
-        return distinct, _without(fold(distinct, self.cased), gaps)
-
-    def _read_text(self, series: pl.Series, decimal: str | None, notation: Notation) -> np.ndarray:
-        text = series.cast(pl.String)
-        distinct, keys = self._distinct(text)
-        if self.kind == "numeric":
-            way = notation.for_numbers(keys, decimal, self.size).sure()
-            parsed = parse_numbers(keys, way.name, self.lakhs, way.strict)
-        elif self.kind == "date":
-            way = notation.for_dates(keys, self.date_order).sure()
-            parsed = parse_dates(keys, way.name if way.strict else None)
-            warn_of_century(keys, parsed)
-        else:
-            parsed = pl.Series([self._codes.get(key) for key in keys], dtype=pl.Float64)
-        # Infinity marks a misfit, as it does among plain numbers.
-        parsed = parsed.set(parsed.is_null() & keys.is_not_null(), np.inf)
-        values = text.replace_strict(distinct, parsed, default=None, return_dtype=pl.Float64)
-        return values.cast(pl.Float64).to_numpy(writable=True)
 
     def misfit(self, series: pl.Series, row: int) -> CellError:
         """The error for a cell that `read` marked."""
-        cell = str(series[row]).strip()
-        wanted = "a date" if self.kind == "date" else "a finite number"
-        problem = self.odd_notation(cell) or (
-            f"{cell!r} is not {wanted}. Correct it, declare it a gap with --missing {cell!r}, "
-            "or start or train with the column as --categorical (in Python, use schema=)."
+        why = self.why_misfit(str(plain(series)[row]).strip())
+        return CellError(row, f"column {self.name!r}: {why.message}", *why.options, code=why.code)
+
+    def why_misfit(self, cell: str) -> Notice:
+        """What is wrong with a misfit. The code is "misfit" for a cell that is no value at all."""
+        key = self._bare(fold(pl.Series([cell])))
+        if self.kind == "date" and (days := parse_dates(key)).count():
+            if self.last_year and century_in_doubt(key, days.to_numpy(), self.last_year)[0]:
+                return Notice("century", f"{cell!r} could be in either century. {_FOUR_DIGITS}")
+            message = f"{cell!r} has its day and month in another order than the column."
+            return Notice("date-order", f"{message} Correct it.", DATE_OPTIONS)
+        if self.kind == "numeric" and parse_numbers(key).is_finite().any():
+            if self._odd_signs(key)[0]:
+                own = f"have the sign {self.sign}" if self.sign else "have no sign"
+                message = f"{cell!r} is written unlike the column's numbers, which {own}."
+                return Notice("sign", f"{message} Write it in their unit and their way.")
+            message = f"{cell!r} has another decimal mark than the column. Correct it."
+            return Notice("decimal-mark", message, DECIMAL_OPTIONS)
+        wanted = {"date": "a date", "numeric": "a finite number", "boolean": "yes or no"}
+        message = f"{cell!r} is not {wanted.get(self.kind, 'one of its categories')}. Correct it."
+        options = (
+            Option("If it means a gap", "missing", {self.name: [cell]}),
+            Option("To start or train with the column as categories", "categorical", [self.name]),
         )
-        return CellError(row, f"column {self.name!r}: {problem}")
+        return Notice("misfit", message, options)
 
     def odd_notation(self, cell: str) -> str | None:
-        """What to say of a misfit that would be a fine number or date in another table."""
-        key = fold(pl.Series([cell]))
-        if self.kind == "date" and parse_dates(key).count():
-            odd, what = "has its day and month in another order", "date"
-        elif self.kind == "numeric" and parse_numbers(key).is_finite().any():
-            odd, what = "has another decimal mark", "decimal"
-        else:
+        why = self.why_misfit(cell)
+        return None if why.code == "misfit" else str(why)
+
+    def merged_case(self, series: pl.Series) -> Notice | None:
+        """A notice if one category stands for two common spellings, which may be two things."""
+        if self.kind != "text" or self.cased:
             return None
-        return (
-            f"{cell!r} {odd} than the column is read with. Correct it, or if the whole table is "
-            f"written so, say that with {how_to_say(what)}."
+        if plain(series).drop_nulls().n_unique() <= len(self.levels):
+            return None
+        if not (merged := merged_spellings(series, self.missing)):
+            return None
+        message = f"{listed(merged)} differ only in case, and count as one category."
+        option = Option("If they are different things", "keep", [self.name])
+        return Notice("case", message, (option,), f"Column {self.name!r}")
+
+    # Inference
+
+    def _kind(self, cells: pl.Series, values: np.ndarray | None) -> Kind:
+        if cells.null_count() == len(cells):
+            return "empty"
+        if cells.dtype == pl.Boolean:
+            return "boolean"
+        if is_date(cells):
+            return "date"
+        if values is not None:
+            return "numeric"
+        return kind_of_text(self._without_unit(self._distinct(cells)[1]).drop_nulls().unique())
+
+    def _with_numbers(
+        self, series: pl.Series, values: np.ndarray | None, notation: Notation
+    ) -> tuple["Column", np.ndarray]:
+        column = replace(self, kind="numeric", sign="")
+        if values is None:
+            keys = self._bare(self._distinct(_text_cells(series))[1])
+            column = replace(column, lakhs=has_lakhs(keys), sign=_usual_sign(keys))
+            values = column._read_numbers(series, notation)
+        decimal = notation.taken.get(self.name, self.decimal)
+        size = _size(values[np.isfinite(values) & ~self.is_missing(values)])
+        if size == "whole" and _has_mark(series, decimal or "."):  # as in 1500.000
+            size = None
+        return replace(column, decimal=decimal, size=size), values
+
+    def _with_dates(self, cells: pl.Series, notation: Notation) -> "Column":
+        if (days := typed_values(cells)) is not None:
+            return replace(self, kind="date", last_year=last_year(days))
+        keys = self._distinct(cells)[1]
+        order, strict = notation.order(keys, self.date_order)
+        days = parse_dates(keys, order if strict else None).to_numpy()
+        return replace(self, kind="date", date_order=order, last_year=last_year(days))
+
+    def _with_levels(self, cells: pl.Series, choices: Mapping[str, str]) -> "Column":
+        """With the categories of the cells, followed by any declared choices that none holds."""
+        levels = spellings(cells, self.missing, self.cased)
+        if choices or self.missing_ranges:
+            return self._with_choices(levels, choices)
+        return replace(self, kind="text" if levels else "empty", levels=levels)
+
+    def _with_choices(self, found: tuple[str, ...], choices: Mapping[str, str]) -> "Column":
+        every = pl.Series([*choices, *found], dtype=pl.String)
+        keys = without(fold(every), self.missing)
+        gaps = keys.is_null().to_numpy() | self.is_missing(parse_numbers(keys).to_numpy())
+        missing = tuple(dict.fromkeys([*self.missing, *every.filter(gaps)]))
+        codes = tuple(code for code in choices if code not in missing)
+        declared = replace(self, kind="text", levels=codes, missing=missing)
+        declared = replace(declared, labels=_usable_labels(codes, choices))
+        cells = pl.Series([cell for cell in found if cell not in missing], dtype=pl.String)
+        positions = declared._read_categories(cells)
+        seen = [
+            cell if np.isinf(at) else codes[int(at)]
+            for cell, at in zip(cells, positions, strict=True)
+        ]
+        levels = tuple(dict.fromkeys([*seen, *codes]))
+        labels = _usable_labels(levels, choices)
+        return replace(declared, kind="text" if levels else "empty", levels=levels, labels=labels)
+
+    # Reading
+
+    def _quick_values(self, series: pl.Series, notation: Notation) -> np.ndarray | None:
+        """The floats of typed cells, or of text that needs only a cast. Otherwise None."""
+        if series.dtype != pl.String:
+            return typed_values(series)
+        for mark in ".,":
+            if (values := cast_numbers(series, mark)) is None:
+                continue
+            if notation.is_decimal(mark, series, self.decimal, self.size):
+                if self.name not in notation.taken and (np.floor(values) < values).any():
+                    notation.taken[self.name] = mark
+                return values
+            return None if _has_mark(series, mark) else values
+        return None
+
+    def _read_numbers(self, series: pl.Series, notation: Notation) -> np.ndarray:
+        if series.dtype == MIXED:
+            typed = self._read_numbers(series.struct.field("number").alias(self.name), notation)
+            text = self._read_numbers(_text_cells(series), notation)
+            return np.where(np.isnan(typed), text, typed)
+        series, per_cent = plain(series), self.sign == "%"
+        if not (is_date(series) or (per_cent and series.dtype == pl.String)):
+            values = self._quick_values(series, notation)
+            if values is not None:
+                if per_cent:  # a workbook holds 70% as 0.7, so 70 has lost its sign
+                    values[(np.abs(values) > 1) & (values % 1 == 0)] = np.inf
+                return values
+        distinct, keys = self._distinct(series)
+        keys = self._bare(keys)
+        mark, strict = notation.mark(keys, self.decimal, self.size)
+        numbers = parse_numbers(keys, mark, self.lakhs, strict)
+        gaps = self.is_missing(numbers.to_numpy())
+        odd = self._odd_signs(keys) & (numbers != 0).fill_null(False) & pl.Series(~gaps)
+        return _spread(series, distinct, keys, numbers.set(odd, None))
+
+    def _read_dates(self, series: pl.Series, notation: Notation) -> np.ndarray:
+        if is_date(series) and (values := typed_values(series)) is not None:
+            return values
+        distinct, keys = self._distinct(series)
+        order, strict = notation.order(keys, self.date_order)
+        days = parse_dates(keys, order if strict else None)
+        doubt = pl.Series(century_in_doubt(keys, days.to_numpy(), self.last_year))
+        if self.last_year:
+            days = days.set(doubt, None)
+        elif doubt.any():
+            notify(
+                "century",
+                f"Column {self.name!r} holds {keys.filter(doubt).min()!r}, and the years 30 to 69 "
+                "are read as 2030 to 2069. If they are in the 1900s, save the dates with all four "
+                "digits of the year.",
+            )
+        return _spread(series, distinct, keys, days)
+
+    def _read_categories(self, series: pl.Series) -> np.ndarray:
+        distinct, keys = self._distinct(series)
+        codes = pl.Series([self._codes.get(key) for key in keys], dtype=pl.Float64)
+        return _spread(series, distinct, keys, codes)
+
+    @cached_property
+    def _codes(self) -> dict[str, float]:
+        """The value of each key: the levels, and their labels as other names for them."""
+        if self.kind == "boolean":
+            return BOOLEAN_WORDS | {"1": 1.0, "0": 0.0}
+        labels, levels = (
+            {
+                key: float(at)
+                for at, key in enumerate(fold(pl.Series(names, dtype=pl.String), self.cased))
+                if key is not None
+            }
+            for names in (self.labels, self.levels)
         )
+        if labels and levels.keys() >= {"0", "1"}:  # R writes such codes as FALSE and TRUE
+            labels = {"false": levels["0"], "true": levels["1"]} | labels
+        if len(set(map(len, levels))) == 1:  # a spreadsheet drops the zero of the postcode 02139
+            labels = {
+                key.lstrip("0") or "0": at for key, at in levels.items() if key.isdigit()
+            } | labels
+        return labels | levels
+
+    def _distinct(self, series: pl.Series) -> tuple[pl.Series, pl.Series]:
+        """The distinct cells, so that each is parsed once, and their keys, null for a gap."""
+        distinct = series.cast(pl.String).unique().drop_nulls().alias(self.name)
+        gaps = self.missing + (() if self.kind == "text" else GAP_WORDS)
+        return distinct, without(fold(distinct, self.cased), gaps)
+
+    def _without_unit(self, keys: pl.Series) -> pl.Series:
+        unit = folded((self.unit,))[0]
+        return keys.str.strip_suffix(unit).str.strip_chars() if unit else keys
+
+    def _bare(self, keys: pl.Series) -> pl.Series:
+        return self._without_unit(keys).str.replace(LIMIT, "")
+
+    def _odd_signs(self, keys: pl.Series) -> pl.Series:
+        """Mask of the cells whose sign is not the column's. A currency may be left off."""
+        if self.sign is None:
+            return pl.Series(np.zeros(len(keys), dtype=bool))
+        return ~signs(keys).is_in(["%"] if self.sign == "%" else ["", self.sign])
 
 
 def numeric_part(frame: pl.DataFrame, columns: Iterable[Column]) -> pl.DataFrame:
-    """The columns that may hold numbers as text. Only they say what the decimal mark is."""
     numeric = {column.name for column in columns if column.kind in ("numeric", "empty")}
     return pl.DataFrame([c for c in frame if c.name in numeric and c.dtype == pl.String])
 
 
-def spellings(
-    series: pl.Series, missing: tuple[str, ...] = (), cased: bool = False
-) -> tuple[str, ...]:
-    """Each distinct value in its commonest spelling, commonest value first."""
-    ranked = _counted(series, missing, cased)
-    merged = ranked.group_by("key").agg(pl.col("cell").first(), pl.col("n").sum())
-    return tuple(merged.sort("n", "key", descending=[True, False])["cell"])
-
-
-def are_genotypes(series: pl.Series, missing: tuple[str, ...] = ()) -> bool:
-    """Whether the cells are pairs of letters in which case tells alleles apart: AA, Aa, aaBb."""
-    cells = series.unique().cast(pl.String).str.strip_chars().drop_nulls()
-    if not any(_PAIRS.fullmatch(cell) for cell in cells.head(1000)):
-        return False
-    cells = cells.filter(_without(fold(cells), missing + GAP_WORDS).is_not_null())
-    paired = all(_PAIRS.fullmatch(cell) for cell in cells)
-    return paired and any(not (cell.isupper() or cell.islower()) for cell in cells)
-
-
-def merged_spellings(column: Column, series: pl.Series) -> str | None:
-    """What to say if one category stands for two common spellings, which may be two things."""
-    if column.kind != "text" or series.drop_nulls().n_unique() == len(column.levels):
-        return None
-    counts = _counted(series, column.missing, cased=True)
-    counts = counts.group_by("key").agg(pl.col("n").sum()).sort("key")
-    n, same = pl.col("n"), pl.col("key").str.to_lowercase()
-    common = counts.filter(n >= 10, n >= n.sum().over(same) / 10).filter(same.is_duplicated())
-    if column.cased or common.is_empty():
-        return None
-    return (
-        f"{listed(common.filter(same == same.first())['key'])} differ only in case, and count as "
-        f"one category. If they are different things, add --keep {column.name!r} (in Python, "
-        "Schema(keep=...))."
-    )
-
-
-def _counted(series: pl.Series, missing: tuple[str, ...], cased: bool) -> pl.DataFrame:
-    """Each spelling as `cell`, with its `key` and its count `n`, commonest first."""
-    counts = series.cast(pl.String).alias("cell").value_counts(name="n")
-    counts = counts.with_columns(
-        cell=as_text(counts["cell"]), key=_without(fold(counts["cell"], cased), missing)
-    )
-    return counts.drop_nulls().sort("n", "cell", descending=[True, False])
-
-
-def _kind(series: pl.Series, missing: tuple[str, ...], plain: bool) -> Kind:
-    if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object):
+def _checked(series: pl.Series) -> pl.Series:
+    cells = plain(series)
+    if cells.dtype.is_nested():
         raise AskwiseError(
             f"Column {series.name!r} holds {series.dtype} values; a cell must be a number, a date "
-            "or text. Leave it out with --ignore (in Python, Schema(ignore=...))."
+            "or text.",
+            Option("To leave it out", "ignore", [series.name]),
+            code="nested",
         )
-    if series.null_count() == len(series):
-        return "empty"
-    if series.dtype == pl.Boolean:
-        return "boolean"
-    if plain:
-        return "date" if _is_date(series) else "numeric"
-    distinct = fold(series.cast(pl.String).unique()).unique()
-    keys = _without(distinct, missing + GAP_WORDS).drop_nulls()
-    if keys.is_empty():
-        return "empty"
-    if keys.is_in(list(BOOLEAN_WORDS)).all() and (len(keys) > 1 or len(keys[0]) > 1):
-        return "boolean"
-    numbers = parse_numbers(keys, ".")
-    if numbers.count() <= 10 and keys.filter(numbers.is_null()).str.contains(_LIST).any():
-        return "text"  # beside a list such as 10,20,100, the cell 10,20 is no measurement
-    if _mostly(numbers):
-        return "numeric"
-    return "date" if _mostly(parse_dates(keys)) else "text"
+    return cells
 
 
-def _mostly(parsed: pl.Series) -> bool:
-    """Whether distinct values are measurements, of which a few may be mistyped.
-
-    Reading those as categories would hide the mistake. A short scale such as 0, 1, 2, "3+" does
-    hold categories.
-    """
-    values, strays = parsed.drop_nulls(), parsed.null_count()
-    measured = len(values) > 10 or (len(values) > strays and (values != values.round()).any())
-    return strays == 0 or (measured and strays <= max(3, len(values) // 10))
+def _text_cells(series: pl.Series) -> pl.Series:
+    """The cells, with null in place of a mixed column's numbers."""
+    if series.dtype != MIXED:
+        return plain(series)
+    return plain(series).set(series.struct.field("number").is_not_null(), None)
 
 
-def _size(values: np.ndarray, codes: np.ndarray) -> Size | None:
-    values = np.abs(values[np.isfinite(values) & ~np.isin(values, codes)])
-    largest, cents = values.max(initial=0), 100 * values[:1000]
+def _spread(
+    series: pl.Series, distinct: pl.Series, keys: pl.Series, parsed: pl.Series
+) -> np.ndarray:
+    """Each cell's value from those of the distinct cells. A key with no value gives infinity."""
+    parsed = parsed.set(parsed.is_null() & keys.is_not_null(), np.inf)
+    text = series.cast(pl.String)
+    values = text.replace_strict(distinct, parsed, default=None, return_dtype=pl.Float64)
+    return values.cast(pl.Float64).to_numpy(writable=True)
+
+
+def _has_mark(series: pl.Series, mark: str) -> bool:
+    return series.dtype == pl.String and bool(series.str.contains(mark, literal=True).any())
+
+
+def _usual_sign(keys: pl.Series) -> str:
+    """The commonest currency, or per cent if most of the numbers have it."""
+    found = signs(keys.filter(keys.str.contains("[1-9]")))
+    currencies = found.filter(~found.is_in(["", "%"]))
+    if 2 * (found == "%").sum() > len(found):
+        return "%"
+    return str(currencies.mode().min()) if len(currencies) else ""
+
+
+def _size(known: np.ndarray) -> Size | None:
+    if not len(known):
+        return None
+    largest, cents = np.abs(known).max(), 100 * known[:1000]
     if largest < 100 and (np.abs(cents - cents.round()) > 0.01).any():
         return "fine"
-    return "small" if largest < 1000 else None
+    if largest < 1000:
+        return "small"
+    return "whole" if (known == np.floor(known)).all() else None
 
 
-def _plain_numbers(series: pl.Series, decimal: str | None) -> pl.Series | None:
-    """The cells as floats if a cast is all it takes, which is the usual and the quick case."""
-    if _is_date(series):
-        return to_days(series)
-    if series.dtype == pl.Duration:
-        return series / pl.Series([timedelta(days=1)]).cast(series.dtype)
-    if series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null):
-        return series.cast(pl.Float64)
-    if series.dtype != pl.String or decimal is None:
-        return None
-    if decimal == ",":
-        if series.str.contains(".", literal=True).any():
-            return None
-        series = series.str.replace(",", ".", literal=True)
-    numbers = series.cast(pl.Float64, strict=False)
-    if numbers.null_count() == series.null_count():
-        return numbers
-    if numbers.null_count() == len(series):
-        return None
-    rest = series.filter(numbers.is_null()).unique()
-    return numbers if _without(fold(rest), GAP_WORDS).count() == 0 else None
+def _usable_labels(levels: tuple[str, ...], choices: Mapping[str, str]) -> tuple[str, ...]:
+    """The label of each level, or none at all if a label could stand for two levels."""
+    labels = tuple(choices.get(level) or level for level in levels)
+    if labels == levels:
+        return ()
+    names = {(key, at) for each in (levels, labels) for at, key in enumerate(folded(each))}
+    return labels if len({key for key, _ in names}) == len(names) else ()
 
 
-def _is_date(series: pl.Series) -> bool:
-    return series.dtype in (pl.Date, pl.Datetime)
-
-
-@lru_cache(maxsize=64)
-def _keys(words: tuple[str, ...]) -> pl.Series:
-    return fold(pl.Series(words, dtype=pl.String))
-
-
-@lru_cache(maxsize=64)
-def _numbers(words: tuple[str, ...]) -> np.ndarray:
-    return parse_numbers(_keys(words), ".").drop_nulls().to_numpy()
-
-
-def _without(keys: pl.Series, words: tuple[str, ...]) -> pl.Series:
-    return keys.set(keys.str.to_lowercase().is_in(_keys(words).to_list()), None) if words else keys
+@lru_cache(maxsize=256)
+def _numbers_among(words: tuple[str, ...]) -> list[float]:
+    return parse_numbers(pl.Series(folded(words), dtype=pl.String), ".").drop_nulls().to_list()

@@ -1,22 +1,52 @@
 """Reading dates from text, in the usual spellings."""
 
-import warnings
 from collections import Counter
 
+import numpy as np
 import polars as pl
 
-from askwise.errors import AskwiseWarning
-
+# Hours ahead of UTC.
+_ZONES = {
+    "z": 0,
+    "utc": 0,
+    "gmt": 0,
+    "wet": 0,
+    "west": 1,
+    "bst": 1,
+    "cet": 1,
+    "cest": 2,
+    "eet": 2,
+    "eest": 3,
+    "jst": 9,
+    "aest": 10,
+    "aedt": 11,
+    "nzst": 12,
+    "nzdt": 13,
+    "ast": -4,
+    "adt": -3,
+    "est": -5,
+    "edt": -4,
+    "cst": -6,
+    "cdt": -5,
+    "mst": -7,
+    "mdt": -6,
+    "pst": -8,
+    "pdt": -7,
+    "akst": -9,
+    "akdt": -8,
+    "hst": -10,
+}
 _TIME = (
     r",?[ t]+(\d{1,2}):(\d{2})(?::(\d{2}(?:\.\d+)?))? ?([ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:([-+])(\d{2}):?(\d{2})?)?$"
+    rf" ?({'|'.join(_ZONES)})? ?"
+    r"(?:([-+])(\d{1,2}):?(\d{2})?)?(?: ?[(\[][^()]*[)\]])?$"
 )
 _WEEKDAY = r"^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?[., ]+"
 _ORDINAL = r"(\d)(?:st|nd|rd|th)\b"
 _MONTH_NAMES = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE_LIKE = r"^(\d{1,4}[-/. ]+(\d{1,2}|[a-z]{3,9}\.?)|[a-z]{3,9}\.? \d{1,2})[-/., ]+\d{2}"
 _STARTS = {"dmy": "%d %m", "mdy": "%m %d"}
-_BEFORE_2030 = 21_900  # days since 1970, early enough for any time zone
+_LONGEST_BREAK = 20  # years
 
 
 def to_days(series: pl.Series) -> pl.Series:
@@ -45,17 +75,30 @@ def orders_shown(keys: pl.Series) -> tuple[Counter[str], pl.Series]:
     return +shown, keys.filter(dmy != mdy)
 
 
-def warn_of_century(keys: pl.Series, days: pl.Series) -> None:
-    """Polars puts the years 30 to 69 in this century, and Excel puts them in the last."""
-    late = keys.filter(days > _BEFORE_2030)
-    unsure = late.filter(_day(late).str.contains(r"^\w{1,3} \w+ [3-6]\d$"))
-    if unsure.len():
-        warnings.warn(
-            f"Column {keys.name!r} holds {unsure.min()!r}, and the years 30 to 69 are read as 2030 "
-            "to 2069. If they are in the 1900s, save the dates with all four digits of the year.",
-            AskwiseWarning,
-            stacklevel=2,
-        )
+def last_year(days: np.ndarray) -> int | None:
+    """For dates that start in the 1900s, the last year before their first long break."""
+    years = np.unique(_years(days[np.isfinite(days)]))
+    if not len(years) or years[0] >= 2000:
+        return None
+    breaks = (np.diff(years) > _LONGEST_BREAK) & (years[1:] >= 2000)
+    return int(years[breaks.argmax()] if breaks.any() else years[-1])
+
+
+def century_in_doubt(keys: pl.Series, days: np.ndarray, last: int | None) -> np.ndarray:
+    """Mask of the two-digit years that are read as 2000 to 2069 but may be in the 1900s.
+
+    Excel puts 30 to 69 in the 1900s. An earlier year is in doubt if it lies long after `last`,
+    the column's `last_year`.
+    """
+    first = 2030 if last is None else min(2030, max(2000, last + _LONGEST_BREAK + 1))
+    late = np.isfinite(days) & (_years(np.nan_to_num(days, posinf=0)) >= first)
+    if late.any():
+        late &= _day(keys).str.contains(r"^\w{1,3} \w+ \d\d$").fill_null(False).to_numpy()
+    return late
+
+
+def _years(days: np.ndarray) -> np.ndarray:
+    return days.astype(np.int64).astype("M8[D]").astype("M8[Y]").astype(int) + 1970
 
 
 def _unworded(keys: pl.Series) -> pl.Series:
@@ -81,8 +124,9 @@ def _time_of_day(keys: pl.Series) -> pl.Series:
     """The time as a fraction of a day, moved to UTC where it names a zone."""
     parts = keys.str.extract_groups(_TIME).struct.unnest()
     hour, minute, second, zone_hour, zone_minute = (
-        pl.nth(part).cast(pl.Float64).fill_null(0) for part in (0, 1, 2, 5, 6)
+        pl.nth(part).cast(pl.Float64).fill_null(0) for part in (0, 1, 2, 6, 7)
     )
     hour = pl.when(pl.nth(3).is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.nth(3) == "pm"))
-    ahead = pl.when(pl.nth(4) == "-").then(-1).otherwise(1) * (zone_hour * 60 + zone_minute)
+    ahead = pl.when(pl.nth(5) == "-").then(-1).otherwise(1) * (zone_hour * 60 + zone_minute)
+    ahead += 60 * pl.nth(4).replace_strict(_ZONES, default=0, return_dtype=pl.Float64)
     return parts.select(((hour * 60 + minute - ahead) * 60 + second) / 86_400).to_series()

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from askwise.data.costs import amount
-from askwise.data.labels import class_position
-from askwise.data.target import Target
+from askwise.data.target import Target, class_position
 from askwise.errors import AskwiseError
 from askwise.text import listed
 

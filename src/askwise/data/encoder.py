@@ -1,9 +1,7 @@
-"""A table becomes a value matrix, once."""
+"""The encoder, which turns a table into a value matrix."""
 
-import re
-import warnings
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,25 +9,27 @@ import narwhals as nw
 import numpy as np
 import polars as pl
 
-from askwise.data.column import Column, merged_spellings, numeric_part
+from askwise.data.codebook import Codebook
+from askwise.data.column import Column
 from askwise.data.frames import as_records, is_frame, to_polars
-from askwise.data.layout import Layout
-from askwise.data.names import WEIGHT_COLUMN, match_names, require_names
+from askwise.data.identifiers import is_id_like
+from askwise.data.matrix import Layout
+from askwise.data.names import match_names, require_names
 from askwise.data.notation import Notation
+from askwise.data.parsing import MIXED, plain
 from askwise.data.schema import Schema
-from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.errors import AskwiseError
+from askwise.notices import Option, notify, report
 from askwise.text import listed
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])id$|[\W_]n[or]\.?$|^(index|unnamed: 0)$)|[a-z](ID|Id)$")
-_INDEX_NAME = re.compile(r"(?i)[\W_]index$")
+FEWEST_RECORDS = 5  # that must share a category for a model to store it
+OTHER = "(other)"
 _LIKE_AN_ID = "looks like an ID"
-FEWEST_IDS = 20
-_PADDING_ROWS = 1_000  # in which to look for leading zeros
 
 
 @dataclass
 class Dropped:
-    """The cells that were taken as gaps although they held something, by column."""
+    """The cells whose values could not be used, by column."""
 
     unseen: dict[str, str] = field(default_factory=dict)  # an example of each column's
     out_of_range: dict[str, int] = field(default_factory=dict)
@@ -37,21 +37,35 @@ class Dropped:
     def warn(self) -> None:
         if self.unseen:
             examples = listed(f"{name}: {cell}" for name, cell in self.unseen.items())
-            message = f"Categories that were not seen in training count as gaps: {examples}."
-            warnings.warn(message, AskwiseWarning, stacklevel=2)
+            notify(
+                "unseen-category",
+                f"Categories that were not seen in training, or too rarely to be kept: {examples}. "
+                "They count as their column's other rare categories, or as gaps if it has none.",
+            )
         if self.out_of_range:
             count, names = sum(self.out_of_range.values()), listed(self.out_of_range)
-            message = f"Values out of range count as gaps: {count:,} in {names}."
-            warnings.warn(message, AskwiseWarning, stacklevel=2)
+            notify("out-of-range", f"Values out of range count as gaps: {count:,} in {names}.")
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Turns tables with the columns `inputs` into value matrices with the columns `columns`."""
+    """Turns tables into value matrices: floats of shape (n_rows, n_columns), NaN for a gap.
+
+    Attributes:
+        inputs: The names of all the table's columns.
+        columns: The features, in the matrix's order.
+        left_out: Why each other column is no feature.
+        schema: What was declared about the table.
+
+    Example:
+        >>> encoder = Encoder.fit({"size": ["1,5", "NA", "2"], "colour": ["red", "blue", "Red"]})
+        >>> encoder.transform({"size": "3,25", "colour": "BLUE"})
+        array([[3.25, 1.  ]])
+    """
 
     inputs: tuple[str, ...]
     columns: tuple[Column, ...]
-    left_out: Mapping[str, str]  # column name -> why
+    left_out: Mapping[str, str]
     schema: Schema
 
     @classmethod
@@ -59,23 +73,57 @@ class Encoder:
         """Decide each column's kind. Columns that look like IDs are left out unless in `keep`."""
         frame = to_polars(table)
         schema = Schema.of(schema).matched(frame.columns)
-        notation = Notation.given(schema).of(frame)
+        notation = Notation.given(schema)
         columns, left_out = [], {}
         keep = {*keep, *schema.keep, *schema.categorical}
         for series in frame:
             name = series.name
-            if name in schema.ignore or name == WEIGHT_COLUMN:
-                left_out[name] = "ignored" if name in schema.ignore else "holds row weights"
+            if why := schema.excluded(name):
+                left_out[name] = why
                 continue
             column = Column.infer(series, schema, notation)
             _check_options(column, series, notation)
-            if name not in keep and is_id_like(column, series):
+            if name not in keep and is_id_like(column, series, schema):
                 left_out[name] = _LIKE_AN_ID
-            else:
-                columns.append(column)
-                if merged := merged_spellings(column, series):
-                    warnings.warn(f"In column {name!r}, {merged}", AskwiseWarning, stacklevel=2)
+                continue
+            columns.append(column)
+            if merged := column.merged_case(series):
+                report(merged)
         return cls(tuple(frame.columns), tuple(columns), left_out, schema)
+
+    def pooled(self, X: np.ndarray, groups: np.ndarray | None = None) -> "Encoder":
+        """The encoder for a model that is trained on `X`, which holds no rare text.
+
+        The categories that fewer than five records have become one last level, "(other)". A
+        column without values becomes empty. `recode` gives the matrix that goes with it.
+
+        Args:
+            X: This encoder's value matrix of the training rows.
+            groups: An integer per row. Rows that share one count as one record.
+        """
+        columns = tuple(_pooled(c, X[:, j], groups) for j, c in enumerate(self.columns))
+        return replace(self, columns=columns, schema=_for_model(self.schema, columns))
+
+    def recode(self, X: np.ndarray, source: "Encoder") -> np.ndarray:
+        """A value matrix of `source`, from which this encoder was pooled, in this one's codes."""
+        pairs = enumerate(zip(self.columns, source.columns, strict=True))
+        changed = [(j, a, b) for j, (a, b) in pairs if (a.kind, a.levels) != (b.kind, b.levels)]
+        X = X.copy() if changed else X
+        for j, own, theirs in changed:
+            if own.kind == "empty":
+                X[:, j] = np.nan
+            elif own.kind == "text":
+                position = {level: at for at, level in enumerate(own.levels)}
+                other = len(own.levels) - 1 if own.pooled else np.nan
+                codes = np.array([position.get(level, other) for level in theirs.levels], float)
+                known = ~np.isnan(X[:, j])
+                X[known, j] = codes[X[known, j].astype(np.intp)]
+        return X
+
+    @property
+    def unused(self) -> list[str]:
+        """The columns that were empty in training, and whose values a model ignores."""
+        return [column.name for column in self.columns if column.kind == "empty"]
 
     @property
     def names(self) -> list[str]:
@@ -88,11 +136,10 @@ class Encoder:
 
     def warn_of_ids(self) -> None:
         if self.id_like:
-            warnings.warn(
-                f"Left out for looking like an ID: {listed(self.id_like)}. To use such a column, "
-                "name it with --keep (in Python, Schema(keep=...)).",
-                AskwiseWarning,
-                stacklevel=4,
+            notify(
+                "id-like",
+                f"Left out for looking like an ID: {listed(self.id_like)}.",
+                Option("To use such a column", "keep", self.id_like[:1]),
             )
 
     @property
@@ -149,7 +196,6 @@ class Encoder:
 
     def _read(self, frame: pl.DataFrame, dropped: Dropped, notation: Notation) -> np.ndarray:
         X = np.empty((frame.height, len(self.columns)))
-        notation = notation.of(numeric_part(frame, self.columns))
         for j, column in enumerate(self.columns):
             series = frame.get_column(column.name)
             X[:, j], bad = column.read(series, notation=notation)
@@ -157,19 +203,21 @@ class Encoder:
                 row = int(bad.argmax())
                 if column.kind not in ("text", "boolean"):
                     raise column.misfit(series, row)
-                dropped.unseen.setdefault(column.name, str(series[row]))
+                dropped.unseen.setdefault(column.name, str(plain(series)[row]))
+                if column.pooled:
+                    X[bad, j] = len(column.levels) - 1
         return X
 
     def _ready_numbers(self, table: Any) -> np.ndarray | None:
-        """The matrix of input that needs no parsing, or None. A service lives on this path."""
+        """The matrix of input that needs no parsing, or None. It keeps single records fast."""
         if (records := as_records(table)) is not None:
             X = self._from_records(records)
         else:
             X = self._from_array(table)
         if X is None or np.isinf(X).any():
             return None
-        for j, codes in self._numeric_codes:
-            X[np.isin(X[:, j], codes), j] = np.nan
+        for j in self._coded:
+            X[self.columns[j].is_missing(X[:, j]), j] = np.nan
         return X
 
     def _from_records(self, records: Sequence[Mapping[str, Any]]) -> np.ndarray | None:
@@ -192,14 +240,12 @@ class Encoder:
             return None
         X = np.array(table, dtype=float, order="C")
         X[:, self._empty] = np.nan
-        if isinstance(table, np.ma.MaskedArray):
-            X[np.ma.getmaskarray(table)] = np.nan
         return X
 
     @cached_property
     def _empty(self) -> np.ndarray | None:
         """The empty columns of a table that holds numbers only; None for any other table."""
-        if self.left_out or any(c.kind not in ("numeric", "empty") for c in self.columns):
+        if self.left_out or not all(c.kind == "empty" or _is_bare(c) for c in self.columns):
             return None
         return np.flatnonzero([column.kind == "empty" for column in self.columns])
 
@@ -208,9 +254,10 @@ class Encoder:
         return frozenset(self.inputs)
 
     @cached_property
-    def _numeric_codes(self) -> list[tuple[int, np.ndarray]]:
-        coded = ((j, c) for j, c in enumerate(self.columns) if c.missing and c.kind == "numeric")
-        return [(j, column.numeric_codes()) for j, column in coded]
+    def _coded(self) -> list[int]:
+        """The numeric columns that have codes for a gap."""
+        numeric = ((j, c) for j, c in enumerate(self.columns) if c.kind == "numeric")
+        return [j for j, column in numeric if column.missing or column.missing_ranges]
 
     @cached_property
     def _ranges(self) -> list[tuple[int, str, float, float]]:
@@ -221,30 +268,45 @@ class Encoder:
         ]
 
 
-def is_id_like(column: Column, series: pl.Series) -> bool:
-    """Text that hardly repeats, or distinct numbers such as 007 or named like `customer_id`."""
-    known = series.count()
-    if column.kind == "text":
-        return len(column.levels) >= max(FEWEST_IDS, 0.8 * known)
-    if column.kind != "numeric" or known < FEWEST_IDS:
-        return False
-    named = _ID_NAME.search(column.name) is not None
-    padded = series.dtype == pl.String and series.head(_PADDING_ROWS).str.contains(r"^0\d+$").any()
-    if not (named or padded or _INDEX_NAME.search(column.name)):
-        return False
-    values, _ = column.read(series)
-    distinct = (values % 1 == 0).all() and len(np.unique(values)) >= 0.9 * known
-    # Amounts padded with zeros, or a price index, do not run nearly in sequence.
-    return bool(distinct and (named or np.ptp(values) < 2 * known))
+def _pooled(column: Column, values: np.ndarray, groups: np.ndarray | None) -> Column:
+    known = ~np.isnan(values)
+    if not known.any():
+        return Column(column.name, "empty")
+    if column.kind != "text":
+        return column
+    codes, n_levels = values[known].astype(np.int64), len(column.levels)
+    if groups is not None:
+        codes = np.unique(groups[known].astype(np.int64) * n_levels + codes) % n_levels
+    counts = np.bincount(codes, minlength=n_levels)
+    common = np.flatnonzero(counts >= FEWEST_RECORDS)
+    if column.pooled:
+        common = common[common != n_levels - 1]
+    pooled = bool(counts.sum() > counts[common].sum())
+    levels = tuple(column.levels[at] for at in common)
+    labelled = column.labels + column.levels[len(column.labels) :]
+    labels = tuple(labelled[at] for at in common) if column.labels else ()
+    return replace(column, levels=levels + (OTHER,) * pooled, labels=labels, pooled=pooled)
+
+
+def _for_model(schema: Schema, columns: Sequence[Column]) -> Schema:
+    """Without the codebook's choices and logic, which may spell out rare categories."""
+    described = (column.name for column in columns if column.name in schema.codebook)
+    variables = {name: replace(schema.codebook[name], choices={}, logic="") for name in described}
+    return replace(schema, codebook=Codebook(variables))
 
 
 def _check_options(column: Column, series: pl.Series, notation: Notation) -> None:
-    """The options bind the table that they were given for. To later ones they are only usual."""
+    """Every cell must follow the options of its own table. Later tables may show another way."""
     given = {"numeric": notation.decimal, "date": notation.date_order}.get(column.kind)
-    if given and series.dtype == pl.String:
+    if given and series.dtype in (pl.String, MIXED):
         _, bad = column.read(series, notation=notation)
         if bad.any():
             raise column.misfit(series, int(bad.argmax()))
+
+
+def _is_bare(column: Column) -> bool:
+    """Whether any number is a value of this column as it stands."""
+    return column.kind == "numeric" and column.sign != "%"
 
 
 def _all_numbers(frame: Any) -> bool:
@@ -257,6 +319,6 @@ def _ready(column: Column, cell: Any) -> float | None:
     """A cell's value if it needs no parsing, or else None."""
     if cell is None or column.kind == "empty":
         return np.nan
-    if isinstance(cell, float | int) and (column.kind == "numeric" or cell != cell):
+    if isinstance(cell, float | int) and (_is_bare(column) or cell != cell):
         return cell
     return column.code(cell)

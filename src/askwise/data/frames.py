@@ -1,6 +1,7 @@
 """Tables of any kind become polars frames on the way in, and their own kind on the way out."""
 
 import datetime as dt
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from numbers import Number
 from typing import Any, Literal
@@ -10,8 +11,10 @@ import numpy as np
 import polars as pl
 
 from askwise.data.names import check_names
-from askwise.data.parsing import unmistakable
+from askwise.data.parsing import MIXED, mixed, plain
+from askwise.data.table import Table
 from askwise.errors import AskwiseError
+from askwise.text import listed
 
 TableKind = Literal["numpy", "pandas", "polars"]
 
@@ -24,6 +27,8 @@ def kind_of(table: Any) -> TableKind:
 
 def is_frame(table: Any) -> bool:
     """Whether the table has named columns of its own."""
+    if isinstance(table, pl.LazyFrame | Table):
+        return True
     return hasattr(table, "columns") or (_is_dict(table) and as_records(table) is None)
 
 
@@ -38,13 +43,21 @@ def as_records(table: Any) -> Sequence[Mapping[str, Any]] | None:
 
 
 def to_polars(table: Any) -> pl.DataFrame:
-    """A polars frame in which null is the only gap. An array's columns are named x0, x1, ..."""
+    """A polars frame in which null is the only gap. An array's columns are named x0, x1, ...
+
+    A column that mixes text with fractions has the type `MIXED`, as in `Table.cells`.
+    """
+    if isinstance(table, Table):
+        table = table.cells
+    if nw.dependencies.is_pyarrow_table(table):
+        _check_distinct(table.column_names)
+        table = pl.from_arrow(table)
     if isinstance(table, pl.LazyFrame):
         table = table.collect()
     if isinstance(table, pl.DataFrame):
         check_names(table.columns)
         return table.with_columns(pl.selectors.float().fill_nan(None))
-    columns = [to_series(values, str(name)) for name, values in _columns(table)]
+    columns = [to_cells(values, str(name)) for name, values in _columns(table)]
     check_names(column.name for column in columns)
     try:
         return pl.DataFrame(columns)
@@ -53,7 +66,12 @@ def to_polars(table: Any) -> pl.DataFrame:
 
 
 def to_series(values: Any, name: str = "") -> pl.Series:
-    """One column, from a series of any library, an array or a list."""
+    """One column, from a series of any library, an array or a list. Mixed cells become text."""
+    return plain(to_cells(values, name))
+
+
+def to_cells(values: Any, name: str) -> pl.Series:
+    """As `to_series`, but numbers among text keep their type."""
     column = nw.from_native(values, series_only=True, pass_through=True)
     if isinstance(values, pl.Series):
         series = values
@@ -70,12 +88,20 @@ def to_series(values: Any, name: str = "") -> pl.Series:
 
 
 def from_polars(frame: pl.DataFrame, kind: TableKind) -> Any:
+    """The frame as the kind of table that a caller gave."""
+    if MIXED in frame.dtypes:
+        frame = pl.DataFrame([plain(cells) if cells.dtype == MIXED else cells for cells in frame])
     if kind == "polars":
         return frame
     if kind == "numpy":
         return frame.to_numpy(writable=True)
     columns = {series.name: series.to_numpy(writable=True) for series in frame}
     return nw.from_dict(columns, backend="pandas").to_native()
+
+
+def _check_distinct(names: Sequence[str]) -> None:
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise AskwiseError(f"Each column needs a name of its own. Rename {listed(twice)}.")
 
 
 def _is_dict(table: Any) -> bool:
@@ -110,7 +136,7 @@ def _from_library(column: nw.Series[Any], name: str) -> pl.Series:
         return to_series(column.to_numpy())
     series = _from_objects(np.where(gaps, None, np.fromiter(column.to_list(), object)), name)  # type: ignore[call-overload]
     if dtype in (nw.Categorical, nw.Enum):
-        return series.cast(pl.String).cast(pl.Categorical)
+        return plain(series).cast(pl.String).cast(pl.Categorical)
     return series
 
 
@@ -135,10 +161,10 @@ def _from_objects(values: Any, name: str) -> pl.Series:
 
 
 def _from_mixed(cells: list[Any]) -> pl.Series:
-    """As text, in which a true number cannot be mistaken for thousands."""
+    """As text. Fractions are kept as numbers too, since 2.483 as text may read as thousands."""
     text = pl.Series([None if cell is None else str(cell) for cell in cells])
-    floats = pl.Series([isinstance(cell, float) for cell in cells])
-    return pl.select(unmistakable(pl.lit(text))).to_series().zip_with(floats, text)
+    numbers = pl.Series([c if isinstance(c, float) else None for c in cells], dtype=pl.Float64)
+    return mixed(text, numbers) if (numbers != numbers.round()).any() else text
 
 
 def _plain(cell: Any, column: str) -> Any:
@@ -158,4 +184,4 @@ def _plain(cell: Any, column: str) -> Any:
     if isinstance(cell, Number | Mapping):
         number = float(cell)  # type: ignore[arg-type]  # scikit-learn expects this TypeError of a dict
         return None if np.isnan(number) else number
-    return str(cell)
+    return cell if isinstance(cell, bytes) else str(cell)

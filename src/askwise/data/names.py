@@ -8,6 +8,7 @@ from typing import Any
 from askwise.errors import AskwiseError
 from askwise.text import listed
 
+OWN_PREFIX = "askwise_"  # of the columns that askwise writes, which are never features
 WEIGHT_COLUMN = "askwise_weight"
 
 

@@ -1,148 +1,175 @@
-"""Which way to read 1,234 and 01/02/2024.
+"""Which way to read 1,234 and 01/02/2024. Each column decides alone.
 
-An option decides alone. Otherwise a column keeps its usual way, unless the cells that can only be
-read one way plainly show the other. A slip is a misfit, and never changes what its neighbours mean.
+An option decides first, then the column's cells that read one way only, then the way stored with
+the column. Failing those, a dot is a decimal point, and so is a comma in a file of semicolons.
+Any other doubt is an error.
 """
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from askwise.data.dates import orders_shown
-from askwise.data.parsing import marks_at_top, marks_shown
+from askwise.data.parsing import AMBIGUOUS, AMPLE, marks_shown, parse_numbers
 from askwise.data.schema import Schema
 from askwise.errors import AskwiseError
+from askwise.notices import Option
 
-# What a column's numbers are like: below 100 with three decimals or more, or else below 1,000.
-Size = Literal["fine", "small"]
+# A column's numbers in its first table. "fine": below 100, some with three decimals or more.
+# "small": below 1,000. "whole": no fractions, and some of 1,000 or more.
+Size = Literal["fine", "small", "whole"]
 
-
-class Way(NamedTuple):
-    """How to read a column's cells."""
-
-    name: str | None  # a decimal mark or an order
-    strict: bool = False  # cells written the other way do not fit
-    doubt: str | None = None  # what keeps the column from being read
-
-    def sure(self) -> "Way":
-        if self.doubt:
-            raise AskwiseError(self.doubt)
-        return self
+DECIMAL_OPTIONS = (
+    Option("If the file has decimal commas", "decimal", ","),
+    Option("If it has decimal points", "decimal", "."),
+)
+DATE_OPTIONS = (
+    Option("If the file's dates start with the day", "date_order", "dmy"),
+    Option("If they start with the month", "date_order", "mdy"),
+)
 
 
 @dataclass(frozen=True)
 class Notation:
-    """What is known of how one table is written: the options given for it, and what it shows."""
+    """How one file is written. All its batches share one, so that they are read the same way.
+
+    Attributes:
+        decimal: The decimal mark that the user gave for this file.
+        date_order: The order that the user gave for this file.
+        separator: That of a CSV file.
+        foreign: Whether someone else wrote it, so that a stored order of dates is not assumed.
+        taken: The mark or order that each column has had so far.
+        assumed: The columns in which an ambiguous cell was read by `taken`. There, a cell
+            written the other way is a misfit.
+    """
 
     decimal: str | None = None
     date_order: str | None = None
-    marks: Counter[str] = field(default_factory=Counter)  # the cells at its top that show each
-    taken: dict[str, str] = field(default_factory=dict)  # by column, for a file's later batches
-    assumed: set[str] = field(default_factory=set)  # the columns in which a value rests on that
+    separator: str = ","
+    foreign: bool = False
+    taken: dict[str, str] = field(default_factory=dict)
+    assumed: set[str] = field(default_factory=set)
 
     @classmethod
     def given(cls, schema: Schema) -> "Notation":
-        """A new one, with the options of `schema`."""
-        return cls(schema.decimal, schema.date_order)
+        """A new one for the table that `schema` describes."""
+        return cls(schema.decimal, schema.date_order, schema.separator)
 
     def of(self, frame: pl.DataFrame) -> "Notation":
-        """With what the cells of the table, or of its next batch, show."""
-        return replace(self, marks=marks_at_top(frame))
+        return self
 
-    def likely_mark(self, usual: str | None, unsure: int = 0) -> str | None:
-        """The mark for a column that shows none, with `unsure` cells that depend on it."""
-        return self.decimal or _plainly(self.marks, unsure) or usual
+    def is_decimal(self, mark: str, text: pl.Series, stored: str | None, size: Size | None) -> bool:
+        """A quick test that `mark`, the only one in these cells, is their decimal mark."""
+        if settled := self.decimal or self.taken.get(text.name):
+            return settled == mark
+        if mark == "." and stored != "," and self.separator != ";" and size != "whole":
+            return True
+        top = text.head(50 * AMPLE)
+        sure = top.str.contains(mark, literal=True) & ~top.str.contains(AMBIGUOUS)
+        return top.filter(sure).n_unique() >= AMPLE
 
-    def quick_mark(self, name: str, usual: str | None, rows: int) -> str | None:
-        """The mark that the column has if none of its cells objects; None if they must be asked."""
-        if settled := self.decimal or self.taken.get(name):
-            return settled
-        likely = self.likely_mark(usual, rows) or "."
-        return likely if _leader(self.marks) in (None, likely) else None
-
-    def for_numbers(self, keys: pl.Series, usual: str | None, size: Size | None = None) -> Way:
-        """The way to read distinct folded cells, in a column whose mark is `usual`, if known."""
+    def mark(
+        self, keys: pl.Series, stored: str | None, size: Size | None = None
+    ) -> tuple[str | None, bool]:
+        """The decimal mark of distinct folded cells, and whether all of them must have it."""
         if self.decimal:
-            return Way(self.decimal, strict=True)
-        if size == "fine":  # 2,483 and 2.483 are both decimals there, whatever stands beside them
-            return Way(None)
-        shown, unsure = marks_shown(keys)
-        if unsure.is_empty():
-            mark = _plainly(shown) or self.likely_mark(usual) or _leader(shown)
-            if mark and shown:
-                mark = self.taken.setdefault(keys.name, mark)
-            return Way(mark, strict=keys.name in self.assumed)
-        if taken := self.taken.get(keys.name):
-            return self._take(keys.name, taken)
-        held = {mark for mark in ".," if unsure.str.contains(mark, literal=True).any()}
-        mark = _way(shown, len(unsure), self.likely_mark(usual, len(unsure)))
-        hint = _leader(shown) or _leader(self.marks)
-        # Habit alone makes no thousands where there never were any.
-        habit = size == "small" and held != {mark} and hint != mark
-        if (mark is None and held == {hint or "."}) or (habit and held == {hint}):
-            (mark,) = held
-        elif mark is None or (not shown and (habit or hint not in (None, mark))):
-            return Way(None, doubt=_doubt(keys, unsure, "mark decimals or thousands", "decimal"))
-        return self._take(keys.name, mark)
+            return self.decimal, True
+        if size == "fine":  # 2,483 and 2.483 are both fractions there
+            return None, False
+        shown, ambiguous = marks_shown(keys)
+        if not ambiguous.any():
+            return self._keep(keys.name, shown, stored), keys.name in self.assumed
+        unsure = keys.filter(ambiguous)
+        mark = self.taken.get(keys.name)
+        if mark is None:
+            # One cell may outvote the stored mark, since the scale of the numbers is checked too.
+            agreed = stored if stored in shown else None
+            mark = _way_shown(shown, len(unsure), agreed) or self._usual_mark(unsure, stored, size)
+            if mark is None or (shown and mark not in shown):
+                raise _ambiguous_number(unsure)
+            usual = stored or ("." if _all_hold(unsure, ".") else None)
+            if mark != usual and shown.total() < AMPLE and _out_of_scale(keys, ambiguous, mark):
+                raise _ambiguous_number(unsure)
+        self.assumed.add(keys.name)
+        return self.taken.setdefault(keys.name, mark), True
 
-    def for_dates(self, keys: pl.Series, usual: str | None) -> Way:
-        """As `for_numbers`, for the order of day and month."""
+    def order(self, keys: pl.Series, stored: str | None) -> tuple[str | None, bool]:
+        """As `mark`, for the order of day and month."""
         if self.date_order:
-            return Way(self.date_order, strict=True)
+            return self.date_order, True
         shown, unsure = orders_shown(keys)
         if unsure.is_empty():
-            order = _plainly(shown) or usual or max(shown, key=shown.__getitem__, default=None)
-            if order and shown:
-                order = self.taken.setdefault(keys.name, order)
-            return Way(order, strict=len(shown) > 1 or keys.name in self.assumed)
-        # Nobody writes the month first with full stops.
-        dotted = unsure.str.contains(r"^\D*\d+\.").all()
-        usual = usual or ("dmy" if dotted else None)
-        if order := self.taken.get(keys.name) or _way(shown, len(unsure), usual):
-            return self._take(keys.name, order)
-        return Way(None, doubt=_doubt(keys, unsure, "start with the day or the month", "date"))
+            strict = len(shown) > 1 or keys.name in self.assumed
+            return self._keep(keys.name, shown, stored), strict
+        order = self.taken.get(keys.name) or _way_shown(shown, len(unsure), stored)
+        if order is None:
+            dotted = unsure.str.contains(r"^\D*\d+\.").all()  # nobody writes the month first so
+            order = (None if self.foreign else stored) or ("dmy" if dotted else None)
+        if order is None or (shown and order not in shown and keys.name not in self.taken):
+            raise AskwiseError(
+                f"Column {keys.name!r} holds {unsure.min()!r}, which could start with the day or "
+                "the month, and its other cells do not settle it.",
+                *DATE_OPTIONS,
+                code="ambiguous-date",
+            )
+        self.assumed.add(keys.name)
+        return self.taken.setdefault(keys.name, order), True
 
-    def _take(self, column: str, way: str) -> Way:
-        self.assumed.add(column)
-        return Way(self.taken.setdefault(column, way), strict=True)
+    def _keep(self, column: str, shown: Counter[str], stored: str | None) -> str | None:
+        """The way of a column with no ambiguous cell, kept for the file's later batches."""
+        if way := _way_shown(shown, 0, stored):
+            self.taken.setdefault(column, way)
+        return self.taken.get(column, stored)
 
-
-def how_to_say(what: str) -> str:
-    """The option that settles a "date" or a "decimal" mark."""
-    if what == "date":
-        return "--date-order dmy or --date-order mdy (in Python, date_order=)"
-    return "--decimal ',' or --decimal '.' (in Python, decimal=)"
-
-
-def _way(shown: Counter[str], unsure: int, usual: str | None) -> str | None:
-    """The way of a column that has `unsure` cells. Cells written otherwise will stop the work."""
-    if len(shown) > 1:
-        return _leader(shown) or usual
-    if usual is None and unsure == 1:
-        return _leader(shown)
-    return _plainly(shown, unsure) or usual
-
-
-def _plainly(shown: Counter[str], unsure: int = 0) -> str | None:
-    """The one way that is shown, if by too many cells for them to be slips."""
-    enough = len(shown) == 1 and shown.total() >= min(max(2, unsure / 20), 20)
-    return next(iter(shown)) if enough else None
+    def _usual_mark(self, unsure: pl.Series, stored: str | None, size: Size | None) -> str | None:
+        """The mark of ambiguous cells that their column does not settle, or None if in doubt."""
+        semicolons = self.separator == ";"
+        mark = stored or ("," if semicolons else ".")
+        contradicted = semicolons and mark == "."
+        if _all_hold(unsure, mark):  # they would be fractions
+            return None if size == "whole" or (contradicted and size != "small") else mark
+        return None if size == "small" or contradicted else stored  # they would be thousands
 
 
-def _leader(shown: Counter[str]) -> str | None:
-    leaders = [way for way, count in shown.items() if count == max(shown.values())]
-    return leaders[0] if len(leaders) == 1 else None
+def _way_shown(shown: Counter[str], n_unsure: int, stored: str | None) -> str | None:
+    """The way that the unambiguous cells show, unless they are few enough to be typing slips."""
+    if not shown:
+        return None
+    way = max(shown, key=lambda way: (shown[way], way == stored))
+    needed = min(max(2, n_unsure / AMPLE), AMPLE)
+    if stored is None:
+        needed = min(needed, n_unsure)
+    # Where both ways are shown, the cells of the rarer one become misfits.
+    return way if way == stored or len(shown) > 1 or shown[way] >= needed else None
 
 
-def _doubt(keys: pl.Series, unsure: pl.Series, could: str, what: str) -> str:
-    part = "which" if what == "date" else f"where the {_sign(str(unsure.min()))}"
-    return (
-        f"Column {keys.name!r} holds {unsure.min()!r}, {part} could {could}, and the other cells "
-        f"do not settle it. Say which with {how_to_say(what)}."
+def _all_hold(cells: pl.Series, mark: str) -> bool:
+    return cells.str.contains(mark, literal=True).all()
+
+
+def _out_of_scale(keys: pl.Series, ambiguous: pl.Series, mark: str) -> bool:
+    """Whether the other mark puts the ambiguous cells nearer to the column's other numbers."""
+    unsure, other = ambiguous.to_numpy(), "," if mark == "." else "."
+    own, rival = (np.abs(parse_numbers(keys, each).to_numpy()) for each in (mark, other))
+    rest = np.log(own[~unsure & (own > 0)])
+    if not len(rest):
+        return False
+
+    def distance(values: np.ndarray) -> float:
+        logs = np.log(values[unsure])
+        return float(np.median(np.abs(logs - logs.clip(rest.min(), rest.max()))))
+
+    return distance(rival) < distance(own)
+
+
+def _ambiguous_number(unsure: pl.Series) -> AskwiseError:
+    cell = str(unsure.min())
+    return AskwiseError(
+        f"Column {unsure.name!r} holds {cell!r}, where the {'comma' if ',' in cell else 'point'} "
+        "could mark decimals or thousands, and its other cells do not settle it.",
+        *DECIMAL_OPTIONS,
+        code="ambiguous-number",
     )
-
-
-def _sign(cell: str) -> str:
-    return "comma" if "," in cell else "point"

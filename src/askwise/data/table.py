@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from askwise.data.codebook import Codebook
 from askwise.data.names import check_names
+from askwise.data.parsing import MIXED, mixed, plain
 from askwise.errors import AskwiseError, CellError
 
 
@@ -43,6 +44,16 @@ class Table:
 
     def __post_init__(self) -> None:
         check_names(self.frame.columns)
+        if both := [cells for cells in self.frame if cells.dtype == MIXED]:
+            numbers = {cells.name: cells.struct.field("number") for cells in both}
+            object.__setattr__(self, "numbers", {**self.numbers, **numbers})
+            object.__setattr__(self, "frame", self.frame.with_columns(map(plain, both)))
+
+    @property
+    def cells(self) -> pl.DataFrame:
+        """The frame to read values from, in which a mixed column holds its numbers too."""
+        both = [(self.frame[n], each) for n, each in self.numbers.items() if n in self.frame]
+        return self.frame.with_columns(mixed(*pair) for pair in both) if both else self.frame
 
     def place(self, row: int) -> str:
         """Where a person finds the frame's row number `row`, such as "visits.csv, line 7"."""

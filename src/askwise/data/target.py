@@ -1,21 +1,28 @@
 """The column to be predicted: classes or a number."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
-from askwise.data.column import Column, are_genotypes
-from askwise.data.frames import to_series
-from askwise.data.labels import check_classes, read_labels
+from askwise.data.categories import are_genotypes, spellings
+from askwise.data.codebook import Codebook
+from askwise.data.codes import GAP_CODES, likely_codes
+from askwise.data.column import Column
+from askwise.data.frames import to_cells, to_series
+from askwise.data.notation import Notation
+from askwise.data.parsing import BOOLEAN_WORDS, GAP_WORDS, fold, plain, without
 from askwise.data.schema import Schema
 from askwise.errors import AskwiseError
 from askwise.metrics.losses import LogLoss, Loss, SquaredError
 from askwise.notices import Option
+from askwise.text import listed
 
 Task = Literal["classification", "regression"]
 
+MAX_CLASSES = 1000
 _MOST_BINS = 10
 _ROWS_PER_BIN = 30
 _MOST_CODED_CLASSES = 20
@@ -101,11 +108,12 @@ class Target:
 
     def read(self, labels: Any, schema: Schema | None = None) -> np.ndarray:
         """`y` for more labels of this target. An unknown class counts as no label."""
-        cells, schema = to_series(labels, getattr(labels, "name", None) or ""), Schema.of(schema)
+        cells, schema = _named(labels), Schema.of(schema)
         if self.numeric:
             return _numbers(cells, schema)
         names = to_series(self.classes).cast(pl.String)
         column = Column("", "text", tuple(names), cased=are_genotypes(names))
+        cells = _as_codes(plain(cells), schema)
         return np.nan_to_num(column.read(cells)[0], nan=-1).astype(np.intp)
 
     def check(self, name: str, y: np.ndarray) -> None:
@@ -139,19 +147,122 @@ def read_target(
     """
     if task not in (None, "classification", "regression"):
         raise AskwiseError(f"The task must be 'classification' or 'regression', not {task!r}.")
-    cells, schema = to_series(labels, str(getattr(labels, "name", None) or "")), Schema.of(schema)
-    if (task or _infer_task(cells, schema)) == "regression":
+    cells, schema = _named(labels), Schema.of(schema)
+    if task != "regression":
+        cells = _as_codes(cells, schema)
+    values = _numbers(cells, schema) if task == "regression" else _numbers_if_any(cells, schema)
+    if values is not None:
+        task = task or _infer_task(cells.name, values)
+        _refuse_codes(cells.name, values, task, schema)
+    if task == "regression":
         y = _numbers(cells, schema)
         return Target.of_numbers(y), y
-    classes, y = read_labels(cells, schema.codes(cells.name))
+    missing = [*schema.codes(cells.name), *gap_labels(cells, schema)]
+    if ranges := schema.codebook[cells.name].missing_ranges:
+        distinct = plain(cells).unique().drop_nulls()
+        numbers = distinct.cast(pl.String).cast(pl.Float64, strict=False).to_numpy()
+        declared = Column("", "numeric", missing_ranges=ranges).is_missing(numbers)
+        missing.extend(distinct.filter(declared).cast(pl.String))
+    classes, y = read_labels(cells, missing)
     return Target.of_classes(classes), y
 
 
-def _infer_task(cells: pl.Series, schema: Schema) -> Task:
-    column = Column.infer(cells, schema)
-    if column.kind != "numeric":
-        return "classification"
-    values = column.read(cells)[0]
+def gap_labels(cells: pl.Series, schema: Schema) -> list[str]:
+    """The words among classes that mean no label, such as NA, unless they are declared classes."""
+    name, distinct = cells.name, plain(cells).unique().drop_nulls()
+    if distinct.dtype.is_numeric() or name in (*schema.keep, *schema.categorical):
+        return []
+    keys = without(fold(distinct), (*schema.codes(name), *schema.codebook[name].choices))
+    classes = ["none", *(["-"] if "+" in keys else [])]
+    gaps = (keys.is_in(GAP_WORDS + GAP_CODES) & ~keys.is_in(classes)).fill_null(False)
+    if keys.filter(~gaps).drop_nulls().n_unique() < 2:
+        return []
+    return sorted(distinct.filter(gaps).cast(pl.String))
+
+
+def read_labels(labels: Any, missing: Sequence[str] = ()) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each row's position among them, or -1 where it has no label.
+
+    Classes keep the column's type. Text that differs only in case or spaces is one class,
+    unless it is genotypes.
+    """
+    series, missing = to_series(labels), tuple(missing)
+    if _coded(series):
+        missing += GAP_WORDS
+    cased = are_genotypes(series, missing)
+    names = pl.Series(spellings(series, missing, cased), dtype=pl.String)
+    classes = (
+        names if series.dtype in (pl.String, pl.Categorical, pl.Enum) else _typed(series, names)
+    )
+    classes = classes.sort()
+    column = Column("", "text", tuple(classes.cast(pl.String)), missing, cased=cased)
+    positions = np.nan_to_num(column.read(series)[0], nan=-1).astype(np.intp)
+    return classes.to_numpy(), positions
+
+
+def check_classes(target: str, classes: np.ndarray, positions: np.ndarray) -> None:
+    """Refuse a target that gives a classifier nothing to learn."""
+    if len(classes) < 2:
+        holds = f"only one class, {str(classes[0])!r}" if len(classes) else "no label"
+        raise AskwiseError(f"The target {target!r} holds {holds}; it needs two or more classes.")
+    seen_once = np.bincount(positions[positions >= 0]) == 1
+    if len(classes) > MAX_CLASSES or (len(classes) > 20 and seen_once.mean() > 0.5):
+        raise AskwiseError(
+            f"The target {target!r} has {len(classes):,} different values, so it looks like a "
+            f"measurement or an ID. askwise predicts up to {MAX_CLASSES:,} classes: choose another "
+            "target, or group its values into classes.",
+            Option("To predict a number", "task", "regression"),
+            code="too-many-classes",
+        )
+
+
+def class_position(classes: np.ndarray, name: Any) -> int:
+    """Where the class that a person calls `name` stands, whatever its case or type."""
+    names = to_series(classes)
+    cased = are_genotypes(names)
+    same = fold(names, cased) == fold(pl.Series([str(name)]), cased)
+    if not same.any():
+        raise AskwiseError(
+            f"There is no class {name!r}. The classes are {listed(classes.tolist())}."
+        )
+    return int(same.arg_true()[0])
+
+
+def _named(labels: Any) -> pl.Series:
+    return to_cells(labels, str(getattr(labels, "name", None) or ""))
+
+
+def _as_codes(cells: pl.Series, schema: Schema) -> pl.Series:
+    """With the codebook's code in place of each of its labels."""
+    choices = schema.codebook[cells.name].choices
+    if not choices or cells.dtype != pl.String:
+        return cells
+    codes = {label: code for code, label in choices.items() if label not in choices}
+    return cells.replace(codes)
+
+
+def _numbers(cells: pl.Series, schema: Schema) -> np.ndarray:
+    """The values of a numeric target. Those outside its declared range count as no label."""
+    declared = replace(schema.codebook[cells.name], kind="numeric")
+    schema = replace(schema, categorical=(), codebook=Codebook({cells.name: declared}))
+    notation = Notation.given(schema)
+    column = Column.infer(cells, schema, notation)
+    values, misfits = column.read(cells, notation=notation)
+    if misfits.any():
+        raise column.misfit(cells, int(misfits.argmax()))
+    if cells.name in schema.ranges or (declared.low, declared.high) != (None, None):
+        low, high = schema.limits(cells.name)
+        values[(values < low) | (values > high)] = np.nan
+    return values
+
+
+def _numbers_if_any(cells: pl.Series, schema: Schema) -> np.ndarray | None:
+    notation = Notation.given(schema)
+    column = Column.infer(cells, schema, notation)
+    return column.read(cells, notation=notation)[0] if column.kind == "numeric" else None
+
+
+def _infer_task(name: str, values: np.ndarray) -> Task:
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if (distinct % 1 != 0).any():
         return "regression"
@@ -159,20 +270,42 @@ def _infer_task(cells: pl.Series, schema: Schema) -> Task:
         return "classification"
     # Class codes each have their share of the rows. A count or an amount thins out.
     rare = counts < max(5, counts.mean() / 10)
-    if rare.mean() >= 0.1:
+    if rare.mean() >= 0.1 or len(distinct) > MAX_CLASSES:
         return "regression"
     raise AskwiseError(
-        f"The target {cells.name!r} holds {len(distinct):,} different whole numbers, which could "
-        "be amounts or the codes of classes.",
+        f"The target {name!r} holds {len(distinct):,} different whole numbers, which could be "
+        "amounts or the codes of classes.",
         Option("To predict a number", "task", "regression"),
         Option("To predict a class", "task", "classification"),
         code="ambiguous-task",
     )
 
 
-def _numbers(cells: pl.Series, schema: Schema) -> np.ndarray:
-    column = Column(cells.name, "numeric", missing=schema.codes(cells.name), decimal=schema.decimal)
-    values, bad = column.read(cells)
-    if bad.any():
-        raise column.misfit(cells, int(bad.argmax()))
-    return values
+def _refuse_codes(name: str, values: np.ndarray, task: str, schema: Schema) -> None:
+    """A code such as -99 would become a class, or drag a mean. A lone 99 may be a true count."""
+    codes = [
+        code
+        for code in likely_codes(values[~np.isnan(values)])
+        if code < -1 or (code > 9 and (task != "regression" or (values == code).sum() > 1))
+    ]
+    if codes and name not in schema.keep:
+        words = [f"{code:.0f}" for code in codes]
+        raise AskwiseError(
+            f"The target {name!r} holds {', '.join(words)}, far from its other values.",
+            Option("If that means no label", "missing", {name: words}),
+            Option("If it is a true value", "keep", [name]),
+            code="target-code",
+        )
+
+
+def _coded(series: pl.Series) -> bool:
+    """Whether the labels are numbers or yes and no, among which "NA" cannot be a class."""
+    keys = fold(series.unique()).drop_nulls()
+    keys = keys.filter(~keys.is_in(GAP_WORDS))
+    numbers = keys.cast(pl.Float64, strict=False).is_not_null()
+    return keys.n_unique() > 1 and bool((numbers | keys.is_in(list(BOOLEAN_WORDS))).all())
+
+
+def _typed(series: pl.Series, names: pl.Series) -> pl.Series:
+    distinct = series.unique().drop_nulls()
+    return distinct.filter(distinct.cast(pl.String).is_in(names.to_list()))

@@ -1,0 +1,110 @@
+"""What kind of values a column holds, judged from its cells."""
+
+from datetime import timedelta
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from askwise.data.dates import parse_dates, to_days
+from askwise.data.parsing import BOOLEAN_WORDS, GAP_WORDS, LIMIT, fold, parse_numbers, without
+
+Kind = Literal["numeric", "boolean", "date", "text", "empty"]
+
+_LIST = r"^\d+(,\d+){2,}$"
+_EXACT = 2**53  # a float holds every whole number below this
+_SHORT_SCALE = 10  # distinct values
+
+
+def typed_values(series: pl.Series) -> np.ndarray | None:
+    """The floats of a series of numbers, dates or booleans. None for any other type."""
+    if is_date(series):
+        series = to_days(series)
+    elif series.dtype == pl.Duration:
+        series = series / pl.Series([timedelta(days=1)]).cast(series.dtype)
+    elif not (series.dtype.is_numeric() or series.dtype in (pl.Boolean, pl.Null)):
+        return None
+    return series.cast(pl.Float64).to_numpy(writable=True)
+
+
+def cast_numbers(text: pl.Series, mark: str) -> np.ndarray | None:
+    """The floats of text that holds only gaps and bare numbers with `mark`: the quick case."""
+    if mark == ",":
+        if not text.str.contains(",", literal=True).any():
+            return None
+        if text.str.contains(".", literal=True).any():
+            return None
+        text = text.str.replace(",", ".", literal=True)
+    numbers = text.cast(pl.Float64, strict=False)
+    if numbers.null_count() > text.null_count():
+        if numbers.null_count() == len(text):
+            return None
+        rest = text.filter(numbers.is_null())
+        # A look at the first few spares most columns of other text the full test.
+        for cells in (rest.head(100), rest):
+            if without(fold(cells.unique()), GAP_WORDS).count():
+                return None
+    return numbers.to_numpy(writable=True)
+
+
+def is_date(series: pl.Series) -> bool:
+    return series.dtype in (pl.Date, pl.Datetime)
+
+
+def kind_of_text(keys: pl.Series) -> Kind:
+    """The kind of a column whose distinct folded cells, without gaps, are `keys`."""
+    if keys.is_empty():
+        return "empty"
+    if keys.is_in(list(BOOLEAN_WORDS)).all() and (len(keys) > 1 or len(keys[0]) > 1):
+        return "boolean"
+    if not keys.str.contains(r"\d|inf").any():
+        return "text"
+    numbers = parse_numbers(keys.str.replace(LIMIT, ""), ".")
+    if numbers.count() <= _SHORT_SCALE and _is_scale(keys, numbers):
+        return "text"
+    if _are_measurements(numbers):
+        return "numeric"
+    return "date" if _are_measurements(parse_dates(keys)) else "text"
+
+
+def are_codes(series: pl.Series, values: np.ndarray) -> bool:
+    """Whether whole numbers would lose digits as floats: leading zeros, or more than 15 digits."""
+    known = values[np.isfinite(values)]
+    if series.dtype.is_float() or not len(known) or (known != np.floor(known)).any():
+        return False
+    if series.dtype != pl.String:
+        return bool(np.abs(known).max() > _EXACT - 1)
+    if np.abs(known).max() >= _EXACT and series.str.contains(r"^\s*-?\d{16,}\s*$").any():
+        return True
+    if not series.str.contains(r"^\s*0\d+\s*$").any():
+        return False
+    # Fixed-width files pad amounts: one width, mostly two zeros or more, and sparse values.
+    digits = series.drop_nulls().str.strip_chars()
+    padded = digits.str.len_bytes().n_unique() == 1 and digits.str.starts_with("00").sum() > (
+        len(digits) / 2
+    )
+    distinct = len(np.unique(known))
+    return not (padded and distinct >= max(20, 0.8 * len(known)) and np.ptp(known) > 2 * distinct)
+
+
+def _is_scale(keys: pl.Series, numbers: pl.Series) -> bool:
+    """Whether a few values are lists of codes (10,20,100) or bands (<1, 1, 2, >2)."""
+    if keys.filter(numbers.is_null()).str.contains(_LIST).any():
+        return True
+    limits, values = keys.str.contains(LIMIT), numbers.drop_nulls()
+    if not limits.any():
+        return False
+    merged = values.n_unique() < len(values) and (values == values.round()).all()
+    return bool(merged or (limits.all() and len(keys) > 1))
+
+
+def _are_measurements(parsed: pl.Series) -> bool:
+    """Whether distinct values are measurements, of which a few may be mistyped.
+
+    Reading those as categories would hide the mistake. A short scale such as 0, 1, 2, "3+" does
+    hold categories.
+    """
+    values, strays = parsed.drop_nulls(), parsed.null_count()
+    fractions = len(values) > strays and (values != values.round()).any()
+    measured = len(values) > _SHORT_SCALE or fractions
+    return strays == 0 or (measured and strays <= max(3, len(values) // 10))
