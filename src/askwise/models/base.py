@@ -1,6 +1,5 @@
 """What askwise's estimators share: checking input, encoding it, and scikit-learn's conventions."""
 
-import inspect
 from abc import ABC, abstractmethod
 from collections import Counter
 from numbers import Real
@@ -58,7 +57,7 @@ class TableModel(BaseEstimator, ABC):
         self._origin = origin if isinstance(origin, Origin) else Origin(**origin)
 
     @abstractmethod
-    def _member(self, layout: Layout, target: Any) -> Member:
+    def _member(self, layout: Layout, target: Target) -> Member:
         """A new, unfitted learner."""
 
     @abstractmethod
@@ -113,8 +112,6 @@ class TableModel(BaseEstimator, ABC):
 
     def new_member(self) -> Member:
         """An unfitted learner like `member_`, for refitting on the value matrix."""
-        if "n_classes" in inspect.signature(self._member).parameters:  # until all have moved
-            return self._member(self.encoder_.layout, self.target_.n_outputs)
         return self._member(self.encoder_.layout, self.target_)
 
     @property

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import lightgbm
 import numpy as np
 
 from askwise.metrics.losses import Loss
+from askwise.models.leaf_tables import LeafTables
 
+_LARGE_BATCH = 1500  # rows, from which building the look-up tables pays
 _SETTINGS = {
     "num_threads": 1,
     "deterministic": True,
@@ -68,9 +71,17 @@ class BoostedTrees:
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Shape (n_rows, n_outputs)."""
-        raw = np.asarray(self.booster.predict(X, raw_score=True, num_threads=1))
-        raw = raw.reshape(len(X), self.booster.num_model_per_iteration()) / self.n_fits
+        width = self.booster.num_model_per_iteration()
+        if len(X) >= _LARGE_BATCH and self._tables:
+            raw = self._tables.scores(X, width)
+        else:
+            raw = np.asarray(self.booster.predict(X, raw_score=True, num_threads=1))
+        raw = raw.reshape(len(X), width) / self.n_fits
         return raw * [-0.5, 0.5] if self.n_outputs == 2 else raw
+
+    @cached_property
+    def _tables(self) -> LeafTables | None:
+        return LeafTables.of(self.booster.model_to_string())
 
     @classmethod
     def average(cls, fits: Sequence[Self]) -> Self:

@@ -43,17 +43,13 @@ class GapEnsemble:
     """
 
     layout: Layout
-    target: Any
+    target: Target
     effort: float = 1.0
     seed: int = 0
     n_jobs: int | None = None
     hiding: float = 1.0
     monotonic: tuple[int, ...] = ()
     loss: Loss | None = None
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.target, Target):  # a count of classes, until its users have moved
-            self.target = Target.of_classes(self.target)
 
     def fit(
         self,

@@ -41,26 +41,21 @@ class GapModel(TableModel):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def ensemble(self, encoder: Encoder, target: Target) -> GapEnsemble:
-        """An unfitted ensemble with these settings, for the value matrices of `encoder`."""
-        ensemble = self._unconstrained(encoder.layout, target)
-        if self.monotonic_cst is not None:
-            ensemble.monotonic = _directions(self.monotonic_cst, encoder, target)
-        return ensemble
-
-    def _member(self, layout: Layout, target: Any) -> GapEnsemble:
-        if hasattr(self, "encoder_"):
-            return self.ensemble(self.encoder_, target)
-        return self._unconstrained(layout, target)  # until a campaign's model calls `ensemble`
-
-    def _unconstrained(self, layout: Layout, target: Target) -> GapEnsemble:
+    def _member(self, layout: Layout, target: Target) -> GapEnsemble:
         if not (isinstance(self.effort, Real) and LEAST_EFFORT <= self.effort <= MOST_EFFORT):
             raise AskwiseError(
                 f"effort must be a number from {LEAST_EFFORT:g} to {MOST_EFFORT:g}, "
                 f"not {self.effort!r}."
             )
-        seed = seed_from(self.random_state)
-        return GapEnsemble(layout, target, float(self.effort), seed, self.n_jobs, loss=self.loss)
+        return GapEnsemble(
+            layout,
+            target,
+            effort=float(self.effort),
+            seed=seed_from(self.random_state),
+            n_jobs=self.n_jobs,
+            monotonic=_directions(self.monotonic_cst, self.encoder_, target),
+            loss=self.loss,
+        )
 
 
 class GapClassifier(GapModel, TableClassifier):
@@ -146,6 +141,8 @@ class GapRegressor(GapModel, TableRegressor):
 
 def _directions(constraints: Any, encoder: Encoder, target: Target) -> tuple[int, ...]:
     """-1, 0 or 1 for each column of the value matrix."""
+    if constraints is None:
+        return ()
     if isinstance(constraints, Mapping):
         found = require_names(list(constraints), encoder.inputs)
         by_name = {found[name]: direction for name, direction in constraints.items()}

@@ -116,7 +116,8 @@ def _regress(
     mean = terms.mean(axis=0)  # centred, the terms' products stay accurate in single precision
     terms = np.hstack([terms - mean, np.ones((len(terms), 1), np.float32)])
     penalty = block_diag(penalty, PENALTY)
-    hessian = loss.curvature * sample.weight.mean() * (terms.T @ terms) + penalty
+    precise = terms.astype(float)  # in single precision the product may not be positive definite
+    hessian = loss.curvature * sample.weight.mean() * (precise.T @ precise) + penalty
     hessian += 1e-5 * np.diag(np.diag(hessian))
     whitening = solve_triangular(cholesky(hessian), np.eye(len(hessian))).T.astype(np.float32)
     penalty, weight = penalty.astype(np.float32), sample.weight.astype(np.float32)
