@@ -34,6 +34,6 @@ def test_a_repeated_column_name_is_refused_by_name():
 
 def test_the_warning_about_an_id_names_what_keeps_it():
     table = pd.DataFrame({"a": X[:, 0], "shop_id": np.arange(60)})
-    with pytest.warns(AskwiseWarning, match=r"--keep .*Schema\(keep="):
+    with pytest.warns(AskwiseWarning, match=r"keep=\['shop_id'\]"):
         GapClassifier(0.1).fit(table, Y)
     assert not GapClassifier(0.1, schema=Schema(keep="shop_id")).fit(table, Y).encoder_.left_out

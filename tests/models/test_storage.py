@@ -7,7 +7,16 @@ import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
 
-from askwise import AskwiseError, GapClassifier, Schema, load_model, save_model
+from askwise import (
+    AskwiseError,
+    GapClassifier,
+    GapRegressor,
+    LearnPPMFClassifier,
+    Schema,
+    load_model,
+    save_model,
+)
+from askwise.data import Codebook, Variable
 
 
 @pytest.fixture(scope="module")
@@ -110,3 +119,22 @@ def test_what_cannot_be_saved_leaves_no_file(model, message, tmp_path):
     with pytest.raises(AskwiseError, match=message):
         save_model(model, tmp_path / "a.model")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.filterwarnings("ignore:Categories that were not seen")
+@pytest.mark.parametrize("model", [GapClassifier(0.1), GapRegressor(0.1), LearnPPMFClassifier()])
+def test_no_text_of_fewer_than_five_people_is_in_the_file(model, tmp_path):
+    notes = ["fine"] * 70 + [f"lives with cousin {n}" for n in range(20)] + ["one patient's"] * 30
+    table = pl.DataFrame({"note": notes, "level": np.arange(120.0) % 17})
+    labels = {"7": "The cousin's doctor"}
+    codebook = Codebook({"doctor": Variable(choices=labels, role="identifier")})
+    model.set_params(schema=Schema(codebook=codebook))
+    model.fit(
+        table.with_columns(doctor=7), np.arange(120) % 2, groups=np.minimum(np.arange(120), 90)
+    )
+    save_model(model, tmp_path / "a.model")
+    with zipfile.ZipFile(tmp_path / "a.model") as archive:
+        content = b"".join(map(archive.read, archive.namelist()))
+    assert b"fine" in content and b"cousin" not in content and b"patient" not in content
+    loaded, records = load_model(tmp_path / "a.model"), table.to_dicts()
+    np.testing.assert_allclose(loaded.predict(records), model.predict(records))

@@ -4,12 +4,15 @@ import json
 import os
 import zipfile
 import zlib
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from lightgbm.basic import LightGBMError
 
+from askwise.data import Codebook, Schema
 from askwise.errors import AskwiseError
 from askwise.files import replacing
 from askwise.formats import columns, correction, gap, learnpp
@@ -53,7 +56,7 @@ def save_model(model: TableModel, path: str | os.PathLike[str]) -> None:
         ['yes']
     """
     try:
-        tree, parts = _CODEC.encode(model)
+        tree, parts = _CODEC.encode(_without_codebook(model))
     except NotStorableError as error:
         raise AskwiseError(
             f"Only askwise's own models with built-in members can be saved so, and this one is or "
@@ -91,6 +94,18 @@ def load_model(path: str | os.PathLike[str]) -> Any:
             f"{path} is damaged or is not an askwise model ({error}). Restore it from a copy, or "
             "train it again."
         ) from error
+
+
+def _without_codebook(model: Any) -> Any:
+    """A codebook's labels may name people. The encoder keeps the part that predictions need."""
+    if not isinstance(model, TableModel):
+        return model
+    model = copy(model)
+    if model.schema is not None:
+        model.schema = replace(Schema.of(model.schema), codebook=Codebook())
+    if hasattr(model, "estimator"):
+        model.estimator = _without_codebook(model.estimator)
+    return model
 
 
 def _read(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> TableModel:

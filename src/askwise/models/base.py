@@ -93,8 +93,8 @@ class TableModel(BaseEstimator, ABC):
         values, y, weight, offset, groups = (
             array[kept] for array in (encoder.transform(X), y, weight, offset, groups)
         )
-        self.target_, self.encoder_, self.origin_ = target, encoder, Origin()
-        self._learn(values, y, weight, offset, groups)
+        self.target_, self.encoder_, self.origin_ = target, encoder.pooled(values, groups), Origin()
+        self._learn(self.encoder_.recode(values, encoder), y, weight, offset, groups)
         return self
 
     def _learn(
