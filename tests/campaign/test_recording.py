@@ -367,3 +367,28 @@ def test_a_withdrawal_overrides_an_exclusion_and_not_the_other_way(gappy):
     receipt = campaign.record({"id": ["R00", "R01"], "status": ["withdrawn", "excluded"]})
     assert (receipt.records, receipt.withdrawn_records) == (1, 1)
     assert campaign.states["status"][:2].to_list() == ["withdrawn", "withdrawn"]
+
+
+def test_comments_are_kept_once_and_cost_nothing(gappy):
+    campaign, plan = planned(gappy, 2)
+    sheet = plan.sheets()[0].cells.with_columns(comments=pl.Series(["Call after 5", None]))
+    receipt = campaign.record(sheet)
+    assert (receipt.comments, receipt.cost, receipt.pending) == (1, 0, 2)
+    assert not campaign.record(sheet).changed
+    commented = campaign.export().drop_nulls("askwise_comments")
+    assert commented.select("id", "askwise_comments").rows() == [(plan.ids[0], "Call after 5")]
+
+
+def test_a_column_added_midway_is_bought_like_any_other(tmp_path, gappy):
+    campaign = Campaign(gappy, "y", "id", {"size": 2, "colour": 1})
+    sheet = filled(campaign.plan(4, strategy="random").sheets()[0])
+    campaign.amend(add_columns="ldl", ask=[], costs={"ldl": 10})
+    plan = campaign.plan(2, strategy="random")
+    assert (plan.columns, plan.cost) == (["ldl"], 20)
+    campaign.record({"id": plan.ids, "ldl": [3.5, 4.5]})
+    assert campaign.record(sheet).cost == campaign.plans[0].cost
+    campaign.save(tmp_path / "study.askwise")
+    assert Campaign.load(tmp_path / "study.askwise").export()["ldl"].sum() == 8
+    for name in ("LDL", "status", "askwise_x"):
+        with pytest.raises(AskwiseError, match=f"(?i)'{name}'"):
+            campaign.amend(add_columns=name)

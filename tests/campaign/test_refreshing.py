@@ -104,3 +104,32 @@ def test_an_older_export_reverts_nothing_in_silence(truth):
         campaign.refresh(older)
     with pytest.warns(AskwiseWarning, match="'site'.*were kept"):
         assert not campaign.refresh(older.drop("phone")).changed
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_numeric_labels_come_in_and_the_bins_stay(tmp_path, truth, as_text):
+    table = truth.drop("y").with_columns(pl.when(pl.col("id") != "R00").then("size"))
+    campaign = Campaign(table.head(38).cast(pl.String) if as_text else table.head(38), "size", "id")
+    edges = campaign.evidence().target.edges
+    newer = {"id": ["R00", "R01", "N", "M"], "size": ["3,25", "99,5", "1000,5", "NA"]}
+    with pytest.raises(ProblemsError, match=r"R01 has 9\.6 in the campaign and 99,5 here"):
+        campaign.refresh(newer)
+    assert campaign.refresh(newer, keep_known=True).labels == 1
+    campaign.save(tmp_path / "study.askwise")
+    campaign = Campaign.load(tmp_path / "study.askwise")
+    expected = [3.25, *truth["size"][1:38], 1000.5]
+    assert (campaign.evidence().y.tolist(), campaign.evidence().target.edges) == (expected, edges)
+    assert campaign.table["size"].cast(float).to_list() == [*expected, None]
+    with pytest.raises(ProblemsError, match="'high' is not a finite number"):
+        campaign.refresh({"id": ["M"], "size": ["high"]})
+
+
+@pytest.mark.parametrize("way", ["record", "refresh"])
+def test_an_erased_record_does_not_come_back(truth, gappy, way):
+    campaign = Campaign(gappy, "y", "id")
+    campaign.forget(["R00"])
+    newer = truth.head(2).with_columns(pl.col("id").str.to_lowercase())
+    with pytest.warns(AskwiseWarning, match="1 row of records that were erased"):
+        getattr(campaign, way)(newer)
+    assert truth["size"][0] not in campaign.table["size"]
+    assert truth["size"][1] in campaign.table["size"]

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from askwise.campaign.events import Amended, Recoding
+from askwise.campaign.merge.parse import verbatim_rows
 from askwise.campaign.rendering import as_words
 from askwise.campaign.settings import review_costs
 from askwise.campaign.start import check_new_columns
 from askwise.campaign.state import CampaignState
 from askwise.campaign.vocabulary import checked_words, sheet_columns
-from askwise.data import GAP_WORDS, Column, match_names, require_names, several
-from askwise.data.column import spellings
+from askwise.data import GAP_WORDS, Column, match_names, require_names, several, spellings
 from askwise.data.costs import Costs, amount
 from askwise.data.ids import id_text
 from askwise.errors import AskwiseError
@@ -70,7 +70,7 @@ def amendment(
         columns=tuple(column for column, _ in changes),
         what=tuple(what),
         recoded=tuple(recoding for _, recoding in changes if recoding),
-        added=tuple(Column(n, "empty", missing=settings.schema.codes(n)) for n in added),
+        added=tuple(Column.infer(pl.Series(n, dtype=pl.String), settings.schema) for n in added),
     )
 
 
@@ -99,6 +99,9 @@ def _as_categories(state: CampaignState, j: int) -> tuple[Column, Recoding | Non
     given, first = state.as_given(j)
     text = as_words(column, first) if given.dtype == pl.Duration else id_text(given)
     words = _spelled(column, text, first, rows, values, state.start.decimal)
+    now = state.cells(column.name)
+    if len(as_written := np.flatnonzero(verbatim_rows(now) & ~np.isnan(state.X[:, j]))):
+        words = words.scatter(as_written, id_text(now.gather(as_written)))
     levels = spellings(words)
     # What was a gap among numbers, such as NA, stays one. Only "none" is a likely category.
     signs = [*text.filter(np.isnan(first)).drop_nulls().unique().sort()]

@@ -1,6 +1,7 @@
 """Checking a table and the terms of its campaign."""
 
 import zlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,21 +12,25 @@ import polars as pl
 from askwise.campaign.container import Container
 from askwise.campaign.events import Outcomes, Started
 from askwise.campaign.merge.match import check_distinct
-from askwise.campaign.merge.parse import mark_of, with_boolean_words
+from askwise.campaign.merge.parse import with_boolean_words
 from askwise.campaign.settings import Settings, checked_seed, review_costs
 from askwise.campaign.source import Source
-from askwise.campaign.state import CampaignState, read_values
+from askwise.campaign.state import CampaignState
 from askwise.campaign.vocabulary import checked_words
 from askwise.data import (
+    OWN_PREFIX,
+    Column,
     Dropped,
     Encoder,
+    Notation,
     Schema,
     Table,
     check_names,
-    ignoring_counters,
+    describe_table,
     match_names,
     read_target,
     require_names,
+    screen_table,
     several,
 )
 from askwise.data.costs import amount
@@ -56,42 +61,65 @@ def begin(
     budget: float | None,
     charge: Any,
     reading: Mapping[str, Any],
-    group: Any = None,
-    task: str | None = None,
-    words: Mapping[str, str] | None = None,
+    group: Any,
+    task: str | None,
+    words: Mapping[str, str] | None,
 ) -> CampaignState:
     """A new campaign, from `Campaign`'s arguments."""
-    table = as_table(given, "the table", id_column, reading)
-    container = Container.of(given, id_column)
+    table, schema = as_table(given, "the table", id_column, reading), Schema.of(schema)
     if table.frame.is_empty():
         raise AskwiseError(f"There are no records in {table.name}.")
     check_shape(*table.frame.shape, table.name)
     target = _column(table, target)
-    id_column = GENERATED_ID if id_column is None else _column(table, id_column)
     group = None if group is None else _column(table, group)
+    table, schema = describe_table(table, schema, group)
+    if id_column is None:
+        id_column = schema.codebook.id_column
+    container = Container.of(given, id_column)
+    id_column = GENERATED_ID if id_column is None else _column(table, id_column)
+
     table = _without_own_columns(table, keep=[target, id_column, group])
     frame = _with_empty_columns(table.frame, several(add_columns), container.kind)
     if generated := id_column not in frame.columns:
         frame = _with_row_numbers(frame, container.kind)
+    table = replace(table, frame=frame)
     shown = _columns(several(show), frame.columns)
     _check_roles(target, id_column, group, shown)
-    schema = _full_schema(schema, frame, ignore=[*shown, *several(group)])
     asked = None if ask is None else _to_ask(several(ask) + several(add_columns), frame.columns)
-    if container.kind != "numpy":  # an array is features that someone has chosen already
-        schema = ignoring_counters(frame, schema, [target, id_column, *(asked or ())])
+
+    problems = Problems(table)
+    check_distinct(id_text(frame[id_column]), problems)
+    problems.raise_any()
+    schema = _full_schema(schema, frame, ignore=[*shown, *several(group)])
+    if task is None and frame[target].dtype in (pl.Categorical, pl.Enum):
+        task = "classification"
     with table.placing_errors():
-        outcomes = Outcomes(*read_target(container.typed(frame[target]), schema, task))
-        encoder = _features(frame, schema, [target, id_column], keep=asked or ())
+        outcomes = Outcomes(*read_target(container.typed(table.cells[target]), schema, task))
+    schema = screen_table(
+        table,
+        schema,
+        target=target,
+        id_column=id_column,
+        group=group,
+        task=outcomes.target.task,
+        # An array is features that someone has chosen already.
+        keep=frame.columns if container.kind == "numpy" else asked or (),
+    )
+    encoder, X = _features(table, schema, [target, id_column], keep=asked or ())
+    if asked is None:  # nobody can be asked for what REDCap works out
+        asked = [name for name in encoder.names if not schema.codebook[name].computed]
     costs = read_costs(costs, encoder.inputs, id_column)
     settings = Settings(
         target=target,
         id_column=id_column,
         generated_ids=generated,
         schema=schema,
-        ask=_checked_ask(encoder.names if asked is None else asked, encoder.names),
+        ask=_checked_ask(asked, encoder.names),
         show=tuple(name for name in shown if name != id_column),
         notes={_columns([name], frame.columns)[0]: str(note) for name, note in notes.items()},
-        not_applicable=checked_rules(not_applicable, encoder.columns, frame.columns),
+        not_applicable=checked_rules(
+            not_applicable, encoder.columns, frame.columns, schema.codebook
+        ),
         costs=replace(costs, charge=charge or costs.charge),
         budget=None if budget is None else amount(budget, "The budget"),
         seed=checked_seed(seed),
@@ -101,19 +129,23 @@ def begin(
         words=checked_words(words or {}),
     )
     columns = tuple(with_boolean_words(column, frame[column.name]) for column in encoder.columns)
-    decimal = schema.decimal or mark_of(frame, columns)
+    source = Source.of(frame)
     start = Started(
-        settings,
-        Source.of(frame),
-        container,
-        columns,
-        encoder.left_out,
-        decimal,
-        0,
-        table.separator,
+        settings=settings,
+        source=source,
+        container=container,
+        columns=columns,
+        left_out=encoder.left_out,
+        decimal=schema.decimal or _decimal_mark(columns),
+        fingerprint=_fingerprint(settings.seed, encoder.names, frame[id_column], X, outcomes),
+        separator=table.separator,
+        values=source.parsed(encoder.names, X),
         outcomes=outcomes,
     )
-    return _opened(start, outcomes, table)
+    state = CampaignState(start, X)
+    wanted = state.askable & state.gaps_first.any(axis=0)
+    review_costs(settings.costs, np.array(state.names)[wanted].tolist(), state.id_texts)
+    return state
 
 
 def check_new_columns(names: Sequence[str], columns: Sequence[str]) -> None:
@@ -123,7 +155,7 @@ def check_new_columns(names: Sequence[str], columns: Sequence[str]) -> None:
     check_names(names)
     if not all(name.strip() for name in names):
         raise AskwiseError("A column to be added needs a name.")
-    if own := [name for name in names if name.startswith("askwise_")]:
+    if own := [name for name in names if name.startswith(OWN_PREFIX)]:
         raise AskwiseError(f"Names such as {listed(own)} are askwise's own. Choose another.")
 
 
@@ -137,27 +169,18 @@ def _checked_ask(ask: Sequence[str], features: Sequence[str]) -> tuple[str, ...]
     return tuple(filter(set(ask).__contains__, features))
 
 
-def _opened(start: Started, outcomes: Outcomes, table: Table) -> CampaignState:
-    """The state of a new campaign, once every cell, ID and label has passed."""
-    problems, dropped = Problems(table), Dropped()
-    check_distinct(id_text(start.source[start.settings.id_column]), problems)
-    problems.raise_any()
-    with table.placing_errors():
-        state = CampaignState(start, read_values(start, dropped))
-    outcomes.target.check(start.settings.target, outcomes.y)
-    dropped.warn()
-    wanted = state.askable & state.gaps_first.any(axis=0)
-    review_costs(start.settings.costs, np.array(state.names)[wanted].tolist(), state.id_texts)
-    state.start = replace(
-        start, fingerprint=_fingerprint(state), values=start.source.parsed(state.names, state.X)
-    )
-    return state
+def _decimal_mark(columns: Sequence[Column]) -> str | None:
+    """The mark for sheets and exports: that of most of the columns which show one."""
+    marks = Counter(c.decimal for c in columns if c.kind == "numeric" and c.decimal)
+    return max(marks, key=marks.__getitem__, default=None)
 
 
-def _fingerprint(state: CampaignState) -> int:
+def _fingerprint(
+    seed: int, names: list[str], ids: pl.Series, X: np.ndarray, outcomes: Outcomes
+) -> int:
     """The same for the same table and seed, however the table was saved."""
-    words = [state.settings.seed, *state.names, state.id_texts.str.join("\n").item()]
-    arrays = np.packbits(state.gaps_first), state.target.strata(state.y).astype("<i2")
+    words = [seed, *names, id_text(ids).str.join("\n").item()]
+    arrays = np.packbits(np.isnan(X)), outcomes.target.strata(outcomes.y).astype("<i2")
     return zlib.crc32(repr(words).encode() + b"".join(array.tobytes() for array in arrays))
 
 
@@ -202,7 +225,7 @@ def _with_row_numbers(frame: pl.DataFrame, kind: str) -> pl.DataFrame:
 
 def _without_own_columns(table: Table, keep: Sequence[str | None]) -> Table:
     """An earlier campaign's weights and statuses say nothing true of this one."""
-    own = [n for n in table.frame.columns if n.startswith("askwise_") and n not in keep]
+    own = [n for n in table.frame.columns if n.startswith(OWN_PREFIX) and n not in keep]
     if exported := [name for name in own if name != GENERATED_ID]:
         notify(
             "started-from-export",
@@ -224,8 +247,8 @@ def _check_roles(target: str, id_column: str, group: str | None, shown: list[str
         )
 
 
-def _full_schema(schema: Any, frame: pl.DataFrame, ignore: list[str]) -> Schema:
-    schema = Schema.of(schema).matched(frame.columns)
+def _full_schema(schema: Schema, frame: pl.DataFrame, ignore: list[str]) -> Schema:
+    schema = schema.matched(frame.columns)
     typed = (c.name for c in frame if c.dtype in (pl.Categorical, pl.Enum) and not c.count())
     return replace(
         schema, ignore=[*schema.ignore, *ignore], categorical=[*schema.categorical, *typed]
@@ -233,11 +256,17 @@ def _full_schema(schema: Any, frame: pl.DataFrame, ignore: list[str]) -> Schema:
 
 
 def _features(
-    frame: pl.DataFrame, schema: Schema, apart: list[str], keep: Sequence[str]
-) -> Encoder:
-    inputs = pl.DataFrame([cells for cells in frame if cells.name not in apart])
-    encoder = Encoder.fit(inputs, schema.without(apart), keep)
-    if not encoder.columns:
-        raise AskwiseError("The table has no column to learn from besides the ID and the target.")
+    table: Table, schema: Schema, apart: list[str], keep: Sequence[str]
+) -> tuple[Encoder, np.ndarray]:
+    """The encoder of the columns besides `apart`, and their value matrix."""
+    inputs, dropped = pl.DataFrame([c for c in table.cells if c.name not in apart]), Dropped()
+    with table.placing_errors():
+        encoder = Encoder.fit(inputs, schema.without(apart), keep)
+        if not encoder.columns:
+            raise AskwiseError(
+                "The table has no column to learn from besides the ID and the target."
+            )
+        X = encoder.encode(inputs, dropped, Notation.given(schema))
     encoder.warn_of_ids()
-    return encoder
+    dropped.warn()
+    return encoder, X

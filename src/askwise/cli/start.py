@@ -19,10 +19,12 @@ from askwise.cli.options import (
     column_names,
 )
 from askwise.cli.output import say, say_json, say_next
+from askwise.cli.spelling import as_flag
 from askwise.errors import AskwiseError
 
 if TYPE_CHECKING:
     from askwise.campaign import Campaign
+    from askwise.data import Table
 
 _RULE = re.compile(r"(.+?) when (.+?)=(.*)", re.IGNORECASE)
 
@@ -73,7 +75,7 @@ def start(
     from askwise.campaign import Campaign
     from askwise.files import check_output, read
 
-    check_output(output, force=force, inputs=[table, costs])
+    check_output(output, force=force, inputs=[table, costs, describing.codebook])
     source = read(table, **reading.given())
     added = column_names(add_column, [])
     columns = [*source.frame.columns, *added]
@@ -96,14 +98,32 @@ def start(
         charge=charge,
         reading=reading.given(),
     )
+    findings = _findings(campaign, source, added)
     campaign.save(output, overwrite=force)
     if json:
-        say_json(asdict(campaign.status()))
+        say_json(asdict(campaign.status()) | {"findings": findings})
     else:
-        _show(campaign, output, inferred=task is None)
+        _show(campaign, output, findings, inferred=task is None)
 
 
-def _show(campaign: "Campaign", output: Path, inferred: bool) -> None:
+def _findings(campaign: "Campaign", source: "Table", added: list[str]) -> list[str]:
+    """What `inspect` would say of the table."""
+    from askwise.data import describe_table, table_findings
+
+    settings = campaign.settings
+    table, schema = describe_table(source, settings.schema.without(added), settings.group)
+    findings = table_findings(
+        table,
+        schema,
+        target=settings.target,
+        id_column=settings.id_column,
+        group=settings.group,
+        task=settings.task,
+    )
+    return [finding.spelled(as_flag) for finding in findings]
+
+
+def _show(campaign: "Campaign", output: Path, findings: list[str], inferred: bool) -> None:
     from askwise.campaign import CampaignFile
     from askwise.text import counted, listed
 
@@ -122,6 +142,10 @@ def _show(campaign: "Campaign", output: Path, inferred: bool) -> None:
         say(f"{counted(status.plannable, 'record')} can be asked, about {gaps}.")
     else:
         say("No labelled record has a gap to ask about.")
+    if findings:
+        say("\nWorth a look. To act on it, start again with --force:")
+        for finding in findings:
+            say(f"- {finding}")
     step = CampaignFile(output).next_step(status)
     rows = min(status.plannable, max(20, status.rows // 40))
     size = ["--rows", rows] if step.command == "plan" else []

@@ -124,7 +124,7 @@ def test_keep_known_takes_the_rest_of_a_file_that_rounds_known_values(planned):
 
 def test_an_undeclared_code_is_pointed_out(planned):
     filled = planned.fill({"007": {"weight": "-1"}, "7": {"weight": "62"}})
-    assert "--missing -1" in planned("merge", filled, "--dry-run").err
+    assert "--missing weight=-1" in planned("merge", filled, "--dry-run").err
     assert not planned("merge", filled, "--missing=-1").err
 
 

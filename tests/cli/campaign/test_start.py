@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from askwise import Campaign
@@ -97,3 +98,40 @@ assert not {"sklearn", "lightgbm"} & set(sys.modules)
 
 def test_asking_for_a_column_that_the_table_lacks_names_the_option(study):
     assert "--add-column" in study.refuses(study.start, "--ask", "weight,score")
+
+
+def test_rows_of_one_person_need_a_group(study):
+    rng = np.random.default_rng(0)
+    labels = rng.integers(0, 2, 100)
+    rows = [f"{n},,P{n // 5},{rng.normal():.2f},{labels[n // 5]}" for n in rng.permutation(500)]
+    Path("t.csv").write_text("\n".join(["id,name,patient,x,outcome", *rows]))
+    assert "--group patient" in study.refuses(lambda: study.start(table="t.csv"))
+    assert study.start("--group", "patient", table="t.csv").code == 0
+    campaign = Campaign.load("study.askwise")
+    assert (campaign.features, len(set(campaign.evidence().groups))) == (["x"], 100)
+
+
+def test_start_says_the_task_and_what_inspect_finds(study):
+    rng = np.random.default_rng(0)
+    ages = [-999] * 5 + rng.integers(20, 80, 95).tolist()
+    rows = [f"r{n},,{age},{rng.normal():.2f}" for n, age in enumerate(ages)]
+    Path("t.csv").write_text("\n".join(["id,name,age,outcome", *rows]))
+    told = study.start(table="t.csv").out
+    assert all(part in told for part in ("Task: regression", "--task", "--missing", "-999"))
+    assert "Task: classification. " in study.start("--force", "--task", "classification").out
+
+
+def test_an_export_starts_a_campaign_without_its_own_columns(planned):
+    planned("export", "-o", "out.csv", "--design")
+    assert "earlier campaign" in planned.start("--force", table="out.csv").err
+    assert not [name for name in Campaign.load("study.askwise").columns if "askwise" in name]
+
+
+def test_words_and_a_new_column_are_amended(study):
+    study.start("--word", "lipemic=unknown", "--ask", "income")
+    assert "WORD=MEANING" in study.refuses(study, "amend", "--word", "abroad")
+    assert study("amend", "--add-column", "ldl", "--word", "abroad=excluded").code == 0
+    study.plan()
+    filled = study.fill({"7": {"ldl": "lipemic"}, "R04": {"status": "Abroad"}})
+    receipt = study("merge", filled, "--json").json
+    assert (receipt["unknown"], receipt["excluded"]) == (1, 1)

@@ -12,7 +12,7 @@ from askwise.campaign.merge import diagnostics
 from askwise.campaign.merge.bill import Replies, check_round
 from askwise.campaign.merge.diff import Diff, check_choice
 from askwise.campaign.merge.match import Matches, match_answers, match_columns
-from askwise.campaign.merge.parse import Dialect, parse_statuses
+from askwise.campaign.merge.parse import CellParser, Dialect, parse_statuses
 from askwise.campaign.merge.receipt import Receipt
 from askwise.campaign.merge.rounds import Assignment, assign_rounds
 from askwise.campaign.rendering import as_words
@@ -47,8 +47,19 @@ def read_answers(state: CampaignState, answers: Any, merge: Merge) -> tuple[Reco
     table = _without_empty_and_repeated_rows(table, state.settings.id_column)
     _require_answers(state, table, ignored, merge.close)
 
-    problems = Problems(table)
+    problems, skipped = Problems(table), []
     matches = match_answers(state, table.frame, problems)
+    if merge.skip_unknown and matches.unknown.any():  # their cells are not even checked
+        skipped, table = matches.ids.filter(matches.unknown).to_list(), table.keep(~matches.unknown)
+        problems = Problems(table)
+        matches = match_answers(state, table.frame, problems)
+    problems.add(
+        matches.unknown,
+        lambda row: f"The ID {matches.ids[row]!r} is not in the table. Correct it.",
+        Option("To leave such rows out", "skip_unknown", True),
+        code="unknown-id",
+        column=matches.ids.name,
+    )
     diff, statuses = _read_cells(state, table, matches, merge, problems)
     problems.raise_any()
     named = np.where(matches.key_rounds > 0, matches.key_rounds, merge.round or 0)
@@ -57,12 +68,17 @@ def read_answers(state: CampaignState, answers: Any, merge: Merge) -> tuple[Reco
 
     replies = Replies(state, matches.rows, assignment, diff, statuses, merge.overwrite)
     event = replies.event(merge.close, PurePath(table.name).name, merge.by)
-    event = replace(event, comments=_new_comments(state, table.frame, matches.rows))
+    taken = ~np.isnan(diff.values) & ~replies.not_taken
+    event = replace(
+        event,
+        verbatim=diff.verbatim(table.frame, matches.rows, taken),
+        comments=_new_comments(state, table.frame, matches.rows),
+    )
     receipt = replace(
         Receipt.of(event),
         overwritten=int(diff.conflicts.sum()),
         new_values=diff.new_categories(state.columns),
-        skipped_ids=matches.ids.filter(matches.unknown).to_list(),
+        skipped_ids=skipped,
         ignored_columns=ignored,
     )
     diagnostics.notify_of_new_categories(receipt.new_values)
@@ -71,7 +87,7 @@ def read_answers(state: CampaignState, answers: Any, merge: Merge) -> tuple[Reco
     _notify_of_blank_codes(table.name, replies)
     if not merge.keep_known:
         _notify_of_cells_not_taken(table.name, replies, matches.ids)
-    if table.frame.is_empty() and (state.states == Cell.PENDING).any():
+    if table.frame.is_empty() and not skipped and (state.states == Cell.PENDING).any():
         notify(
             "no-rows",
             f"There are no rows in {table.name}, so nothing was recorded. The campaign's IDs look "
@@ -90,26 +106,14 @@ def _read_cells(
     state: CampaignState, table: Table, matches: Matches, merge: Merge, problems: Problems
 ) -> tuple[Diff, np.ndarray]:
     """The diff of the features, and each row's status."""
-    frame, vocabulary = table.frame, Vocabulary(state.settings.words)
-    if merge.skip_unknown:  # the cells of such rows are not even checked
-        ours = pl.lit(pl.Series(~matches.unknown))
-        frame = frame.select(pl.when(ours).then(pl.all()).name.keep())
-    else:
-        problems.add(
-            matches.unknown,
-            lambda row: f"The ID {matches.ids[row]!r} is not in the table. Correct it.",
-            Option("To leave such rows out", "skip_unknown", True),
-            code="unknown-id",
-            column=matches.ids.name,
-        )
-    frame, printed = _without_printed_numbers(state, frame, matches.rows)
-    parser = merge.dialect.parser(state, frame, state.names, vocabulary.cell_words)
-    diff = Diff.of(state, frame, matches.rows, parser, problems)
+    frame = table.frame
+    cells, printed = _without_printed_numbers(state, table.cells, matches.rows)
+    diff = Diff.of(state, cells, matches.rows, CellParser(state, table, merge.dialect), problems)
     diff.has_value |= printed
     diff.drop_printed(state, matches.rows, matches.key_rounds)
     for j in np.flatnonzero(diff.out_of_range.any(axis=0)):
-        cells = frame[state.names[j]]
-        _note_out_of_range(cells, diff.out_of_range[:, j], state.settings.schema, problems)
+        given = frame[state.names[j]]
+        _note_out_of_range(given, diff.out_of_range[:, j], state.settings.schema, problems)
     if merge.keep_known:
         diff.drop_conflicts(state.columns)
     if not merge.overwrite:
@@ -117,7 +121,7 @@ def _read_cells(
     status = sheet_columns(state.table_columns).status
     if status not in frame.columns:
         return diff, np.zeros(frame.height, dtype=np.uint8)
-    return diff, parse_statuses(frame[status], vocabulary, problems)
+    return diff, parse_statuses(frame[status], Vocabulary(state.settings.words), problems)
 
 
 def _new_comments(
@@ -130,7 +134,7 @@ def _new_comments(
     return tuple(
         (row, comment)
         for row, comment in zip(rows.tolist(), as_text(frame[name]), strict=True)
-        if row >= 0 and comment and comment not in state.comments.get(row, ())
+        if comment and comment not in state.comments.get(row, ())
     )
 
 

@@ -76,7 +76,7 @@ class Replies:
             charges[mine] = round.further_cost(slots, due)
             if close:
                 closed += _sheets_out(self.state, round, round.sheet[slots])
-        new = (self.rows >= 0) & (replies.any(axis=1) | (statuses > 0))
+        new = replies.any(axis=1) | (statuses > 0)
         return Recorded(
             rows=self.rows[new],
             rounds=self.rounds[new],

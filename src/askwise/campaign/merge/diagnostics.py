@@ -7,7 +7,7 @@ import numpy as np
 from askwise.campaign.merge.diff import Diff
 from askwise.campaign.rendering import as_words
 from askwise.campaign.state import CampaignState
-from askwise.data import Column, likely_code, usual_span
+from askwise.data import Column, likely_codes, usual_span
 from askwise.notices import Option, notify
 from askwise.text import listed
 
@@ -34,19 +34,24 @@ def notify_of_odd_values(name: str, diff: Diff, state: CampaignState) -> None:
         if column.kind not in ("numeric", "date") or not len(new):
             continue
         old = _without_gaps(state.X[:, j])
-        code = likely_code(np.concatenate([old, new])) if column.kind == "numeric" else None
-        if code is not None and code not in old:
-            columns_by_code[code].append(column.name)
+        codes = likely_codes(np.concatenate([old, new])) if column.kind == "numeric" else []
+        for code in codes:
+            if code not in old:
+                columns_by_code[code].append(column.name)
         if not state.settings.schema.has_range(column.name) or column.kind == "date":
-            if code is not None:
-                old, new = old[old != code], new[new != code]
+            if codes:
+                old, new = old[~np.isin(old, codes)], new[~np.isin(new, codes)]
             _notify_of_outliers(name, column, old, new)
     for code, names in columns_by_code.items():
         notify(
             "likely-code",
             f"In {name}, {code:.0f} stands apart from the other values of {listed(names)}, and "
             "counts as a value.",
-            Option("If it means unknown, undo and try again. This time", "missing", [int(code)]),
+            Option(
+                "If it means unknown, undo and try again. This time",
+                "missing",
+                {name: [int(code)] for name in names},
+            ),
         )
 
 

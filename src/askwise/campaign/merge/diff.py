@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from askwise.campaign.merge.parse import CellParser
+from askwise.campaign.events import Verbatim
+from askwise.campaign.merge.parse import CellParser, verbatim_rows, with_categories
 from askwise.campaign.rendering import as_words
 from askwise.campaign.state import CampaignState, Replaced
 from askwise.campaign.vocabulary import Cell
@@ -96,8 +97,9 @@ class Diff:
                 at = self.values[:, j] >= len(old.levels)
                 used, codes = np.unique(self.values[at, j].astype(int), return_inverse=True)
                 self.values[at, j] = len(old.levels) + codes
-                levels = old.levels + tuple(new.levels[code] for code in used)
-                self.columns[j] = replace(new, levels=levels) if len(used) else old
+                added = tuple(new.levels[code] for code in used)
+                column = with_categories(replace(old, missing=new.missing), added)
+                self.columns[j] = column if added else old
 
     def drop_printed(self, state: CampaignState, rows: np.ndarray, key_rounds: np.ndarray) -> None:
         """Leave out the stale values that a sheet printed: they are nobody's answer."""
@@ -114,6 +116,16 @@ class Diff:
         for old, at in self._stale(state, rows):
             cells[at, old.column] |= old.by_merge
         return cells
+
+    def verbatim(self, frame: pl.DataFrame, rows: np.ndarray, taken: np.ndarray) -> Verbatim:
+        """The cells of the mask `taken` that are to be exported as written."""
+        found = []
+        for j in np.flatnonzero(taken.any(axis=0)).tolist():
+            if self.columns[j].kind == "numeric":
+                cells = frame[self.columns[j].name]
+                at = np.flatnonzero(taken[:, j] & verbatim_rows(cells)).tolist()
+                found += [(int(rows[each]), j, cells[each].strip()) for each in at]
+        return tuple(found)
 
     def changed_columns(self, before: Sequence[Column]) -> tuple[Column, ...]:
         return tuple(new for new, old in zip(self.columns, before, strict=True) if new != old)

@@ -1,5 +1,6 @@
 """Matching an incoming table to the campaign: its headers to columns, and its rows to records."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,7 +10,20 @@ import polars as pl
 
 from askwise.campaign.state import CampaignState
 from askwise.campaign.vocabulary import Cell, sheet_columns
-from askwise.data import Table, as_text, is_frame, kind_of, match_names, require_names, to_series
+from askwise.data import (
+    OWN_PREFIX,
+    Codebook,
+    Schema,
+    Table,
+    as_text,
+    describe_table,
+    is_frame,
+    kind_of,
+    match_names,
+    require_names,
+    to_series,
+)
+from askwise.data.describing import EVENT
 from askwise.data.ids import check_keys, find, find_lookalikes, find_records, id_text, round_of
 from askwise.errors import AskwiseError
 from askwise.files import as_table, is_file
@@ -35,36 +49,37 @@ def match_columns(
     name: str,
     mapping: Mapping[str, str | None],
     ids: Any = None,
-    reading: Mapping[str, Any] | None = None,
+    is_export: bool = False,
 ) -> tuple[Table, list[str]]:
     """The columns that the campaign knows, under its names, and the names of the others."""
-    id_column = state.settings.id_column
-    table = as_table(given, name, id_column, reading)
-    frame = table.frame
+    settings, id_column = state.settings, state.settings.id_column
+    source = as_table(given, name, id_column, settings.reading if is_export else None)
     if not is_file(given) and not is_frame(given) and kind_of(given) == "numpy":
-        frame = _named_by_position(state, frame)
+        source = source.renamed(_names_by_position(state, source.frame.columns))
+    theirs = source.frame.columns
     ours = [*state.table_columns, *sheet_columns(state.table_columns)]
-    mapped = _mapped(mapping, frame.columns, ours, table.name)
-    unmapped = [name for name in frame.columns if name not in mapped]
+    mapped = _mapped(mapping, theirs, ours, source.name)
+    unmapped = [name for name in theirs if name not in mapped]
     found = match_names(ours, unmapped) | {to: name for name, to in mapped.items() if to}
     used = set(found.values())
-    unused = (name for name in unmapped if name not in used and not name.startswith("askwise_"))
-    ignored = [name for name in unused if frame[name].count()]
-    columns = frame.to_dict()
-    frame = pl.DataFrame([columns[name].alias(to) for to, name in found.items()])
+    unused = [name for name in unmapped if name not in used and not name.startswith(OWN_PREFIX)]
+    by_label = _match_labels(settings.schema.codebook, [n for n in ours if n not in found], unused)
+    ignored = [n for n in unused if n not in by_label and source.frame[n].count()]
+    table = source.renamed({name: to for to, name in found.items()} | by_label)
     if ids is not None:
-        frame = _with_ids(frame, to_series(ids, id_column), table.frame.height)
+        frame = _with_ids(table.frame, to_series(ids, id_column), source.frame.height)
+        table = replace(table, frame=frame)
         if not is_file(given) and kind_of(given) == "pandas":
             _check_index(state, given.index, id_text(frame[id_column]))
-    if id_column not in frame.columns:
+    if id_column not in table.frame.columns:
         raise AskwiseError(
             f"There is no ID column {id_column!r} in {table.name}, which has "
-            f"{listed(table.frame.columns) or 'no columns'}.",
+            f"{listed(theirs) or 'no columns'}.",
             Option("If it has another name there", "mapping", {"THEIRS": id_column}),
             *([] if is_file(given) else [Option("To name the rows' records apart", "ids")]),
             code="no-id-column",
         )
-    return _without_forgotten(state, replace(table, frame=frame)), ignored
+    return _without_forgotten(state, _redcap_records(state, table, is_export)), ignored
 
 
 def match_answers(state: CampaignState, frame: pl.DataFrame, problems: Problems) -> Matches:
@@ -128,6 +143,32 @@ def check_distinct(ids: pl.Series, problems: Problems, among: np.ndarray | None 
         )
 
 
+def _match_labels(codebook: Codebook, ours: list[str], theirs: list[str]) -> dict[str, str]:
+    """The campaign's name for each header that is the label of one column, and of no other."""
+    owners = defaultdict(list)
+    for name in ours:
+        label, unit = codebook[name].label, codebook[name].unit
+        if label:
+            for header in (label, f"{label} ({unit})", f"{name} ({label})"):
+                owners[header].append(name)
+    headers = match_names([header for header in owners if len(owners[header]) == 1], theirs)
+    first = {owners[header][0]: found for header, found in reversed(headers.items())}
+    return {found: name for name, found in first.items()}
+
+
+def _redcap_records(state: CampaignState, table: Table, is_export: bool) -> Table:
+    """Of a REDCap export, the rows of the campaign's event, with unopened forms as gaps."""
+    codebook, names = state.settings.schema.codebook, table.frame.columns
+    if not (is_export and codebook.redcap) and all(
+        codebook[n].role != "bookkeeping" for n in names
+    ):
+        return table
+    if EVENT not in names:
+        codebook = replace(codebook, event=None)
+    schema = Schema(ignore=state.settings.schema.ignore, codebook=codebook)
+    return replace(describe_table(table, schema, state.settings.group)[0], codebook=table.codebook)
+
+
 def _without_forgotten(state: CampaignState, table: Table) -> Table:
     """Leave out the rows of erased records, before any of their cells is read or quoted."""
     forgotten = state.forgotten(id_text(table.frame[state.settings.id_column]))
@@ -151,19 +192,19 @@ def _mapped(
     return mapped
 
 
-def _named_by_position(state: CampaignState, frame: pl.DataFrame) -> pl.DataFrame:
+def _names_by_position(state: CampaignState, theirs: list[str]) -> dict[str, str]:
     """An array has the columns of the table, with or without the target."""
     settings = state.settings
     hidden = settings.id_column if settings.generated_ids else None
     names = [name for name in state.table_columns if name != hidden]
-    if frame.width != len(names):
+    if len(theirs) != len(names):
         names.remove(settings.target)
-    if frame.width != len(names):
+    if len(theirs) != len(names):
         raise AskwiseError(
             f"An array needs the table's {len(names) + 1} columns, or all but the target; this "
-            f"one has {frame.width}. To give fewer, name them in a dict or a frame."
+            f"one has {len(theirs)}. To give fewer, name them in a dict or a frame."
         )
-    return frame.rename(dict(zip(frame.columns, names, strict=True)))
+    return dict(zip(theirs, names, strict=True))
 
 
 def _with_ids(frame: pl.DataFrame, ids: pl.Series, height: int) -> pl.DataFrame:

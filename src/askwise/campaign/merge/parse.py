@@ -1,6 +1,6 @@
 """Parsing the cells that come in: values, words in place of values, codes for gaps, statuses."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -14,19 +14,21 @@ from askwise.data import (
     Column,
     Notation,
     Schema,
+    Table,
     as_text,
-    decimal_mark,
     fold,
     match_names,
-    numeric_part,
+    spellings,
 )
-from askwise.data.column import spellings
-from askwise.data.parsing import BOOLEAN_WORDS, parse_numbers
+from askwise.data.ids import id_text
+from askwise.data.parsing import BOOLEAN_WORDS, LIMIT, parse_numbers, plain, without
 from askwise.errors import AskwiseError
 from askwise.files.problems import Problems
 from askwise.notices import Notice, Option
 from askwise.text import listed
 
+_CODE = r"^(0\d+|\d{16,})$"  # digits that a float would lose
+_VERBATIM = rf"{LIMIT}|^\s*(0\d{{3,}}|\d{{16,}})\s*$"
 _BOOLEAN_PAIRS = (("no", "yes"), ("false", "true"), ("n", "y"), ("f", "t"))
 
 
@@ -42,21 +44,6 @@ class Dialect:
     mapping: Mapping[str, str | None] = field(default_factory=dict)
     spelling: Schema = field(default_factory=Schema)
 
-    def parser(
-        self,
-        state: CampaignState,
-        frame: pl.DataFrame,
-        names: Sequence[str],
-        words: Mapping[str, int],
-    ) -> "CellParser":
-        """A parser of `frame`, in which the columns `names` may have codes of their own."""
-        codes = dict(self.spelling.missing)  # type: ignore[arg-type]  # a Schema makes it a mapping
-        for theirs, given in match_names(self.mapping, codes).items():
-            codes[self.mapping[theirs] or theirs] = codes.pop(given)
-        spelling = replace(self.spelling, missing=codes).matched(names)
-        notation = Notation.given(spelling).of(numeric_part(frame, state.columns))
-        return CellParser(state.settings.schema, state.start.decimal, notation, spelling, words)
-
 
 class Parsed(NamedTuple):
     """One column of an incoming table. The arrays have shape (n_rows,)."""
@@ -67,100 +54,152 @@ class Parsed(NamedTuple):
     gap_codes: np.ndarray  # mask of the cells that hold a code or a sign for a gap: -1, NA
 
 
-@dataclass(frozen=True)
 class CellParser:
-    """Parses the columns of one incoming table."""
+    """Parses the columns of one incoming table.
 
-    schema: Schema  # the campaign's
-    decimal: str | None  # the campaign's, for a column that knows none
-    notation: Notation
-    spelling: Schema  # holds this table's own codes for a gap
-    words: Mapping[str, int]
+    An export comes from the system that wrote the campaign's table, so its dates are taken to have
+    the same order, and its categories to be valid. Answers may come from anywhere.
+    """
+
+    def __init__(
+        self, state: CampaignState, table: Table, dialect: Dialect, is_export: bool = False
+    ) -> None:
+        self.schema, self.is_export = state.settings.schema, is_export
+        self.words = Vocabulary(state.settings.words).cell_words
+        codes = dict(dialect.spelling.missing)  # type: ignore[arg-type]  # a Schema makes it a dict
+        for theirs, given in match_names(dialect.mapping, codes).items():
+            codes[dialect.mapping[theirs] or theirs] = codes.pop(given)
+        # What the user and the file itself declare about this one table.
+        declared = replace(dialect.spelling, missing=codes, codebook=table.codebook)
+        self.declared = declared.matched([*state.names, state.settings.target])
+        self.notation = Notation(
+            declared.decimal, declared.date_order, table.separator, foreign=not is_export
+        )
 
     def parse(
         self, column: Column, cells: pl.Series, held: np.ndarray, problems: Problems
     ) -> Parsed:
         """Parse `cells`, and note those that do not fit. `held` is the campaign's column."""
         try:
-            parsed, misfits = self._parse(column, cells)
+            parsed, misfits = self._parse(column, self._by_own_labels(column, cells))
         except AskwiseError as error:
             notice, place = error.notice, problems.table.name
             raise AskwiseError(
                 notice.message, *notice.options, code=notice.code, place=place
             ) from None
-        problems.add(misfits, lambda row: _misfit(parsed.column, cells, row), column=column.name)
-        return parsed._replace(column=self._with_codes(parsed, cells, held))
+        text = plain(cells)
+        problems.add(misfits, lambda row: self._why(parsed.column, text[row]), column=column.name)
+        return parsed._replace(column=self._with_codes(parsed, text, held))
 
     def _parse(self, column: Column, cells: pl.Series) -> tuple[Parsed, np.ndarray]:
-        if cells.dtype.is_nested() or cells.dtype == pl.Object:
+        text = plain(cells)
+        if text.dtype.is_nested():
             raise AskwiseError(f"Column {column.name!r} must hold a number or text in each cell.")
         if column.kind == "empty":
             column = self._infer(column, cells)
         values, misfits = self._values(column, cells)
-        words, gap_codes = np.zeros(len(cells), dtype=np.uint8), np.zeros(len(cells), dtype=bool)
-        if np.isnan(values).sum() > cells.null_count():
-            rest = np.flatnonzero(np.isnan(values) & cells.is_not_null().to_numpy())
-            keys = word_keys(cells.gather(rest)).replace(NOT_A_QUESTION, None)
-            words[rest] = _look_up(keys, self.words, 0)
+        has_choices = bool(self.schema.codebook[column.name].choices)
+        words, gap_codes = np.zeros(len(text), dtype=np.uint8), np.zeros(len(text), dtype=bool)
+        if np.isnan(values).sum() > text.null_count():
+            rest = np.flatnonzero(np.isnan(values) & text.is_not_null().to_numpy())
+            keys = word_keys(text.gather(rest)).replace(NOT_A_QUESTION, None)
+            # In an export's free categories, as in the table's, "unknown" is one more.
+            if not (self.is_export and column.kind == "text" and not has_choices):
+                words[rest] = _look_up(keys, self.words, 0)
             no_word = keys.is_not_null().to_numpy() & (words[rest] == 0)
             gap_codes[rest] = no_word & ~misfits[rest]
             misfits[rest] &= no_word
         if misfits.any() and column.levels:
-            column, values[misfits] = _with_categories(column, cells.filter(misfits))
-            misfits[:] = False
+            values[misfits] = _look_up(
+                fold(text.filter(misfits)), _spreadsheet_forms(column), np.nan
+            )
+            misfits &= np.isnan(values)
+            may_grow = self.is_export or not has_choices or column.name in self.schema.categorical
+            if misfits.any() and may_grow:
+                new = text.filter(misfits)
+                column = with_categories(column, spellings(new, cased=column.cased))
+                values[misfits], misfits[misfits] = column.read(new)
         return Parsed(column, values, words, gap_codes), misfits
 
+    def _by_own_labels(self, column: Column, cells: pl.Series) -> pl.Series:
+        """A file with value labels of its own may code them otherwise than the campaign does."""
+        choices = self.declared.codebook[column.name].choices
+        if not choices or column.kind not in ("text", "boolean"):
+            return cells
+        known = {code: label for code, label in choices.items() if column.code(label) is not None}
+        return id_text(cells).replace(known) if known else cells
+
     def _values(self, column: Column, cells: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-        if column.levels and not self.spelling.codes(column.name):
-            codes = {level: code for code, level in enumerate(column.levels)}
-            exact = cells.cast(pl.String).replace_strict(
-                codes, default=None, return_dtype=pl.Float64
+        codes = self.declared.codes(column.name)
+        ranges = self.declared.codebook[column.name].missing_ranges
+        if column.levels and not codes:
+            text, positions = plain(cells), {level: at for at, level in enumerate(column.levels)}
+            exact = text.cast(pl.String).replace_strict(
+                positions, default=None, return_dtype=pl.Float64
             )
-            if exact.null_count() == cells.null_count():  # the usual case, and ten times quicker
+            if exact.null_count() == text.null_count():  # the usual case, and ten times quicker
                 return exact.to_numpy(writable=True), np.zeros(len(cells), dtype=bool)
-        return replace(column, missing=self._codes(column)).read(cells, self.decimal, self.notation)
+        column = replace(
+            column, missing=column.missing + codes, missing_ranges=column.missing_ranges + ranges
+        )
+        return column.read(cells, notation=self.notation)
 
-    def _codes(self, column: Column) -> tuple[str, ...]:
-        return column.missing + self.spelling.codes(column.name)
+    def _why(self, column: Column, cell: object) -> Notice:
+        cell = str(cell).strip()
+        why = column.why_misfit(cell)
+        if why.code != "misfit":
+            return why
+        options = [Option("If it means unknown", "missing", {column.name: [cell]})]
+        if column.kind == "text":
+            message = f"{cell!r} is none of the choices {listed(column.labels or column.levels)}."
+            purpose = "To allow other categories"
+        else:
+            message, purpose = why.message, "If the column holds categories"
+        options.append(Option(purpose, "categorical", column.name, command="amend"))
+        return Notice(why.code, message, tuple(options))
 
-    def _with_codes(self, parsed: Parsed, cells: pl.Series, held: np.ndarray) -> Column:
+    def _with_codes(self, parsed: Parsed, text: pl.Series, held: np.ndarray) -> Column:
         """A column keeps the codes that were met in it, unless it holds them as values."""
         column = parsed.column
-        new = [code for code in self.spelling.codes(column.name) if code not in column.missing]
+        new = [code for code in self.declared.codes(column.name) if code not in column.missing]
         if not new or not parsed.gap_codes.any():
             return column
-        met = cells.filter(parsed.gap_codes).unique()
+        met = text.filter(parsed.gap_codes).unique()
         kept = (code for code in new if _among(code, met) and not _is_held(code, column, held))
         return replace(column, missing=(*column.missing, *dict.fromkeys(kept)))
 
     def _infer(self, column: Column, cells: pl.Series) -> Column:
         """The first answers to an empty column decide its kind."""
-        name, codes = column.name, self._codes(column)
-        if not cells.count():
+        name = column.name
+        if not plain(cells).count():
             return column
         if not (cells.dtype.is_numeric() or cells.dtype.is_temporal()):
-            cells = cells.filter(~word_keys(cells).is_in([*self.words, NOT_A_QUESTION]))
-        declared = name in self.schema.categorical
-        schema = Schema(missing=codes, categorical=[name] if declared else [])
-        usual = replace(column, decimal=column.decimal or self.decimal)
-        found = Column.infer(cells.alias(name), schema, self.notation, usual)
-        if cells.dtype == pl.String and not declared:
-            found = self._for_few_answers(found, cells)
+            is_word = word_keys(cells).is_in([*self.words, NOT_A_QUESTION])
+            cells = cells.filter(~is_word)
+        schema = Schema(
+            missing=column.missing + self.declared.codes(name),
+            categorical=[name] if name in self.schema.categorical else [],
+            codebook=self.schema.codebook,
+        )
+        found = Column.infer(cells.alias(name), schema, self.notation, column)
+        if plain(cells).dtype == pl.String and not schema.kind(name):
+            found = self._for_few_answers(found, plain(cells))
         # A few answers do not tell its size, and one vendor's notation is not the campaign's.
         column = replace(found, missing=column.missing, decimal=column.decimal, size=None)
-        return with_boolean_words(column, cells)
+        return with_boolean_words(column, plain(cells))
 
-    def _for_few_answers(self, found: Column, cells: pl.Series) -> Column:
+    def _for_few_answers(self, found: Column, text: pl.Series) -> Column:
         """Among a few typed answers, prefer the kind that loses no text and hides no typo."""
-        keys = fold(cells).drop_nulls()
-        keys = keys.filter(~keys.is_in([code.lower() for code in found.missing]))
-        postcodes = found.kind == "numeric" and keys.str.contains(r"^0\d+$").any()
-        if postcodes or (found.kind == "empty" and "none" in keys):
-            return replace(found, kind="text", levels=spellings(cells, found.missing))
+        keys = without(fold(text), found.missing).drop_nulls()
+        if found.kind == "empty" and "none" in keys:
+            return replace(found, kind="text", levels=spellings(text, found.missing))
         if found.kind == "text":
-            keys = keys.filter(~keys.is_in(GAP_WORDS))
-            if 2 * parse_numbers(keys).count() >= len(keys) or found.name in self.schema.ranges:
-                return replace(found, kind="numeric", levels=())
+            keys = without(keys, GAP_WORDS).drop_nulls()
+            mostly_numbers = 2 * parse_numbers(keys.str.replace(LIMIT, "")).count() >= len(keys)
+            if (
+                mostly_numbers and not keys.str.contains(_CODE).any()
+            ) or found.name in self.schema.ranges:
+                return replace(found, kind="numeric", levels=(), sign="")
         return found
 
 
@@ -185,9 +224,16 @@ def parse_statuses(cells: pl.Series, vocabulary: Vocabulary, problems: Problems)
     return codes.fill_null(0).to_numpy()
 
 
-def mark_of(frame: pl.DataFrame, columns: Iterable[Column]) -> str | None:
-    """The decimal mark of the columns that may hold numbers as text, if they show one."""
-    return decimal_mark(numeric_part(frame, columns))
+def verbatim_rows(cells: pl.Series) -> np.ndarray:
+    """Mask of the cells of a numeric column that say more than their value: <0.5, 02139."""
+    if cells.dtype != pl.String:
+        return np.zeros(len(cells), dtype=bool)
+    return cells.str.contains(_VERBATIM).fill_null(False).to_numpy()
+
+
+def with_categories(column: Column, added: tuple[str, ...]) -> Column:
+    labels = column.labels + added if column.labels else ()
+    return replace(column, kind="text", levels=column.levels + added, labels=labels)
 
 
 def with_boolean_words(column: Column, cells: pl.Series) -> Column:
@@ -201,31 +247,9 @@ def with_boolean_words(column: Column, cells: pl.Series) -> Column:
     return replace(column, levels=(words[0], words[1]))
 
 
-def _misfit(column: Column, cells: pl.Series, row: int) -> Notice:
-    cell = str(cells[row]).strip()
-    if odd := column.odd_notation(cell):
-        return Notice("other-notation", odd)
-    wanted = {"date": "a date", "boolean": "yes or no"}.get(column.kind, "a finite number")
-    return Notice(
-        "misfit",
-        f"{cell!r} is not {wanted}. Correct it, or write 'unknown'.",
-        (Option("If the column holds categories", "categorical", column.name, command="amend"),),
-    )
-
-
-def _with_categories(column: Column, cells: pl.Series) -> tuple[Column, np.ndarray]:
-    """The codes of cells that match none of the column's categories, which grow to hold them."""
-    codes = _look_up(fold(cells), _spreadsheet_forms(column.levels), -1).astype(float)
-    if (new := codes < 0).any():
-        added = spellings(cells.filter(new), cased=column.cased)
-        column = replace(column, kind="text", levels=column.levels + added)
-        codes[new] = column.read(cells.filter(new))[0]
-    return column, codes
-
-
-def _spreadsheet_forms(levels: Sequence[str]) -> dict[str, int]:
+def _spreadsheet_forms(column: Column) -> dict[str, int]:
     """What a spreadsheet makes of categories such as 007, 1.50 and yes, where only one fits."""
-    keys = fold(pl.Series(levels, dtype=pl.String))
+    keys = fold(pl.Series(column.levels, dtype=pl.String))
     numbers = keys.cast(pl.Float64, strict=False).cast(pl.String).str.strip_suffix(".0")
     forms = numbers.fill_null(keys.replace_strict({"yes": "true", "no": "false"}, default=None))
     forms = forms.set(forms.is_duplicated(), None)
@@ -243,7 +267,7 @@ def _is_held(code: str, column: Column, values: np.ndarray) -> bool:
     return bool((values == column.read(pl.Series([code]), notation=notation)[0][0]).any())
 
 
-def _look_up(keys: pl.Series, codes: Mapping[str, int], default: int) -> np.ndarray:
+def _look_up(keys: pl.Series, codes: Mapping[str, int], default: float) -> np.ndarray:
     if not codes:
         return np.full(len(keys), default)
-    return keys.replace_strict(codes, default=default, return_dtype=pl.Int64).to_numpy()
+    return keys.replace_strict(codes, default=default, return_dtype=pl.Float64).to_numpy()

@@ -11,13 +11,14 @@ from askwise.campaign.events import Outcomes, Refreshed
 from askwise.campaign.merge import diagnostics
 from askwise.campaign.merge.diff import Diff, check_choice, note_conflicts, same_values
 from askwise.campaign.merge.match import match_columns, match_export
-from askwise.campaign.merge.parse import CellParser, Dialect, mark_of
+from askwise.campaign.merge.parse import CellParser, Dialect
 from askwise.campaign.merge.receipt import Refresh
 from askwise.campaign.rendering import appended, as_cells, as_words
 from askwise.campaign.source import Source
 from askwise.campaign.state import CampaignState
-from askwise.data import Column, Dropped, as_text, fold, read_target, to_series
+from askwise.data import Column, Dropped, Notation, as_text, fold, read_target, to_series
 from askwise.data.ids import id_text
+from askwise.data.parsing import plain
 from askwise.errors import AskwiseError
 from askwise.files.limits import check_shape
 from askwise.files.problems import Problems
@@ -48,17 +49,18 @@ def read_export(
             code="generated-ids",
         )
     table, ignored = match_columns(
-        state, export, "the newer table", dialect.mapping, reading=settings.reading
+        state, export, "the newer table", dialect.mapping, is_export=True
     )
-    frame = pl.DataFrame([c for c in table.frame if c.name in source.columns])
-    parser = dialect.parser(state, frame, [*state.names, settings.target], words={})
+    table = table.renamed({name: name for name in table.frame.columns if name in source.columns})
+    frame, cells = table.frame, table.cells
+    parser = CellParser(state, table, dialect, is_export=True)
 
     problems = Problems(table)
     ids = id_text(frame[settings.id_column])
     rows = match_export(state, ids, problems)
     new = rows < 0
     check_shape(len(state.X) + int(new.sum()), len(source.columns), "The refreshed table")
-    diff = Diff.of(state, frame, rows, parser, problems)
+    diff = Diff.of(state, cells, rows, parser, problems)
     diff.values[diff.corrected(state, rows)] = np.nan  # the export lags behind a merge
     if keep_known:
         diff.drop_conflicts(state.columns)
@@ -67,7 +69,7 @@ def read_export(
 
     columns = {
         given.name: (
-            _read_labels(state, given, rows, parser, problems)
+            _read_labels(state, cells[given.name], rows, parser, problems)
             if given.name == settings.target
             else _read_other(state, given, rows)
         )
@@ -88,15 +90,17 @@ def read_export(
 
     changed = np.any([~np.isnan(diff.values).all(axis=1), *taken.values()], axis=0)
     order = np.concatenate([np.flatnonzero(changed & ~new), np.flatnonzero(new)])
+    places = np.where(new, len(state.X) + np.cumsum(new) - 1, rows)
     frame = frame.with_columns(column.cells for column in columns.values())
     others = {name: _only(frame[name], at).gather(order) for name, at in taken.items() if at.any()}
     event = Refreshed(
-        added=Source.of(_as_given(state, frame, new, diff, parser)),
-        rows=np.where(new, len(state.X) + np.cumsum(new) - 1, rows)[order],
+        added=_as_given(state, frame.filter(new), diff, new),
+        rows=places[order],
         values=diff.values[order],
         others=Source(len(order), others),
         columns=diff.changed_columns(state.columns),
         name=PurePath(table.name).name,
+        verbatim=diff.verbatim(frame, places, ~np.isnan(diff.values)),
     )
     if new.any() or settings.target in others:
         numbers = np.full(len(rows), np.nan)
@@ -134,9 +138,10 @@ def _read_labels(
 ) -> _Cells:
     if state.outcomes.target.numeric:
         return _read_numeric_labels(state, given, rows, parser, problems)
+    given = plain(given)
     # A code for a gap is no label, unless it is a class already, as -1 often is.
     classes = fold(to_series(state.outcomes.target.classes)).to_list()
-    codes = fold(pl.Series(parser.spelling.codes(given.name), dtype=pl.String))
+    codes = fold(pl.Series(parser.declared.codes(given.name), dtype=pl.String))
     is_gap = fold(given).is_in([code for code in codes if code not in classes]).fill_null(False)
     given = _only(given, ~is_gap.to_numpy())
     both = appended(_known(state, given.name, rows), given)
@@ -149,7 +154,8 @@ def _read_numeric_labels(
 ) -> _Cells:
     """Numbers are parsed like a feature's, and written the way that the campaign's are."""
     known, y = state.cells(given.name), state.outcomes.y
-    column = replace(Column.infer(known, state.settings.schema), kind="numeric", levels=())
+    column = Column.infer(known, state.settings.schema)
+    column = replace(column, kind="numeric", levels=(), labels=())
     after, before = parser.parse(column, given, y, problems).values, y[rows]
     differs = ~np.isnan(after) & ~same_values(column, before, after)
     if known.dtype == pl.String:
@@ -163,7 +169,9 @@ def _read_other(state: CampaignState, given: pl.Series, rows: np.ndarray) -> _Ce
     both = appended(_known(state, given.name, rows), given)
     was, now = as_text(both.head(len(rows))), as_text(both.tail(len(rows)))
     differs = now.is_not_null() & now.ne_missing(was)
-    return _Cells(given, differs.to_numpy(), was.is_not_null().to_numpy())
+    # A form's status or time stamp moves on with every export, which is no conflict.
+    moves_on = state.settings.schema.codebook[given.name].role == "bookkeeping"
+    return _Cells(given, differs.to_numpy(), was.is_not_null().to_numpy() & (not moves_on))
 
 
 def _only(cells: pl.Series, rows: np.ndarray) -> pl.Series:
@@ -197,28 +205,22 @@ def _new_classes(state: CampaignState, after: Outcomes | None) -> dict[str, list
     return {state.settings.target: list(map(str, new))} if len(new) else {}
 
 
-def _as_given(
-    state: CampaignState,
-    frame: pl.DataFrame,
-    new: np.ndarray,
-    diff: Diff,
-    parser: CellParser,
-) -> pl.DataFrame:
-    """The new rows' cells, but for the features that are not written the way the table's are."""
-    notation, shown = parser.notation, mark_of(frame, state.columns)
+def _as_given(state: CampaignState, added: pl.DataFrame, diff: Diff, new: np.ndarray) -> Source:
+    """The new rows' cells, without the features that are written unlike the campaign's table."""
 
-    def fits(j: int, column: Column) -> bool:
-        name, usual = column.name, column.decimal or state.start.decimal or "."
-        codes = {*column.missing, *parser.spelling.codes(name)} - {*parser.schema.codes(name)}
-        if column.kind == "date":
-            alike = (notation.date_order or notation.taken.get(name)) in (None, column.date_order)
-        else:
-            alike = (notation.decimal or notation.taken.get(name) or shown) in (None, usual)
-        return (
-            frame[name].dtype == state.start.source[name].dtype
-            and (alike or column.kind == "text")
-            and not (codes and diff.gap_codes[new, j].any())
-        )
+    def is_alike(cells: pl.Series, column: Column, values: np.ndarray) -> bool:
+        if cells.dtype != state.start.source[column.name].dtype or column.labels:
+            return False
+        notation = Notation(column.decimal or state.start.decimal or ".", column.date_order)
+        try:
+            as_table = replace(column, missing=state.settings.schema.codes(column.name))
+            again, misfits = as_table.read(cells, notation=notation)
+        except AskwiseError:  # a date that reads two ways
+            return False
+        return not misfits.any() and np.array_equal(again, values, equal_nan=True)
 
-    unlike = {c.name for j, c in enumerate(diff.columns) if c.name in frame and not fits(j, c)}
-    return pl.DataFrame([cells for cells in frame.filter(new) if cells.name not in unlike])
+    kept = added.to_dict()
+    for j, column in enumerate(diff.columns if new.any() else ()):
+        if column.name in kept and not is_alike(kept[column.name], column, diff.values[new, j]):
+            del kept[column.name]
+    return Source(added.height, kept)

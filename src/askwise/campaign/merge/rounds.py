@@ -37,7 +37,7 @@ def assign_rounds(
         slots = round.slots(rows)
         printed = (slots >= 0) & round.plan.with_reserves
         # A reserve that was on no sheet is in a file of other records by chance.
-        offered = round.plan.with_reserves or bool((slots[rows >= 0] >= 0).all())
+        offered = round.plan.with_reserves or bool((slots >= 0).all())
         called = _called_reserves(round, slots, diff, statuses, offered)
         taken[number] = (slots >= 0) & round.taken[slots]
         certain[number] = (taken[number] | called | printed) & (named == number)
