@@ -18,7 +18,7 @@ from askwise.campaign.vocabulary import (
     Vocabulary,
     sheet_columns,
 )
-from askwise.data import Variable
+from askwise.data import Column, Variable
 from askwise.data.ids import check_keys
 from askwise.errors import AskwiseError
 from askwise.files import Question, Sheet
@@ -51,14 +51,14 @@ def _sheet(state: CampaignState, round_: RoundState, questions: np.ndarray, numb
     columns = [
         state.id_texts.gather(rows),
         check_keys(state.start.fingerprint, plan.number, rows).alias(added.check),
-        *(_labelled(state.cells(name).gather(rows), codebook[name]) for name in settings.show),
+        *(_shown(state.cells(name).gather(rows), codebook[name]) for name in settings.show),
         pl.Series(added.status, [None, RESERVE]).gather((~round_.taken[slots]).astype(int)),
     ]
     for j in asked:
         # A value in a cell that the plan asked would come back looking like a reply to pay for.
         shown = np.where(plan.questions[slots, j], np.nan, state.X[rows, j])
         known = as_words(state.columns[j], shown, state.start.decimal)
-        known = _labelled(known, codebook[known.name]).fill_null(NOT_A_QUESTION)
+        known = known.replace(_labels(state.columns[j])).fill_null(NOT_A_QUESTION)
         columns.append(known.set(pl.Series(questions[slots, j]), None))
     columns.append(pl.Series(added.comments, [None] * len(rows), pl.String))
     part = f", sheet {number + 1} of {plan.sheets}" if plan.sheets > 1 else ""
@@ -88,17 +88,22 @@ def _question(state: CampaignState, j: int) -> Question:
     if limits is None and (variable.low, variable.high) != (None, None):
         low, high = variable.low, variable.high
         limits = -np.inf if low is None else low, np.inf if high is None else high
-    codes = [code for code in variable.choices if code not in (*column.missing, *variable.missing)]
-    labels = _labels(variable)
-    if kind == "text" and codes:
-        levels = [labels.get(code, code) for code in codes]
+    choices = {
+        code: label for code, label in variable.choices.items() if code not in column.missing
+    }
+    labels, notes = _labels(column), [state.settings.notes.get(name, "")]
+    if kind == "text" and choices:
+        levels = [labels.get(code, code) for code in choices]
     else:
         levels = _common_levels(state, j)
-    legend = "" if labels else "; ".join(f"{code} = {variable.choices[code]}" for code in codes)
-    note = ". ".join(filter(None, [state.settings.notes.get(name, ""), legend]))
+    if not labels:
+        notes.append("; ".join(f"{c} = {label}" for c, label in choices.items() if c != label))
+    if column.sign == "%":
+        notes.append("Type the % sign too, as in 70%")
     label = variable.label
     if variable.unit and variable.unit not in label:
         label = f"{label} ({variable.unit})".strip()
+    note = ". ".join(filter(None, notes))
     return Question(name, kind, tuple(levels), note, limits, label, column.missing)
 
 
@@ -113,13 +118,10 @@ def _common_levels(state: CampaignState, j: int) -> list[str]:
     return sorted((levels[code] for code in np.flatnonzero(people >= SHARED_BY)), key=str.casefold)
 
 
-def _labels(variable: Variable) -> dict[str, str]:
-    """The label that stands for each code, unless the column is numeric or a label is ambiguous."""
-    choices = variable.choices
-    distinct = len({label.casefold() for label in choices.values()}) == len(choices)
-    clear = all(label == code or label not in choices for code, label in choices.items())
-    return dict(choices) if variable.kind == "text" and distinct and clear else {}
+def _labels(column: Column) -> dict[str, str]:
+    """The label of each category's code, where a merge can tell the labels apart."""
+    return dict(zip(column.levels, column.labels, strict=False))
 
 
-def _labelled(cells: pl.Series, variable: Variable) -> pl.Series:
-    return code_text(cells).replace(_labels(variable))
+def _shown(cells: pl.Series, variable: Variable) -> pl.Series:
+    return code_text(cells).replace(variable.choices if variable.kind == "text" else {})

@@ -74,6 +74,8 @@ def _raw(column: pl.Series, variable: Variable) -> pl.Series:
         unused = next((end for end in (" 00:00:00", ":00") if text.str.ends_with(end).all()), "")
         return text.str.strip_suffix(unused)
     text = as_codes(code_text(column), variable)
+    if variable.kind == "numeric":
+        return text.str.replace("[.,]", variable.decimal or ".")
     if set(variable.choices) == {"0", "1"}:
         words = {word: str(int(value)) for word, value in BOOLEAN_WORDS.items()}
         return fold(text).replace_strict(words, default=text, return_dtype=pl.String)
