@@ -178,6 +178,3 @@ def _explained(entries: Mapping[int, _Entry], own: Mapping[str, str]) -> dict[st
         first, *others = usual[:1] + [word for word in own if own[word] == entry.name] + usual[1:]
         explained[first] = f"{entry.meaning} Also understood: {', '.join(others)}."
     return explained
-
-
-CELL_HELP, STATUS_HELP = Vocabulary().cell_help, Vocabulary().status_help
