@@ -1,6 +1,7 @@
 """Everything that is wrong with a file, told at once, so that one pass of corrections will do."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -33,7 +34,11 @@ class ProblemsError(AskwiseError):
 
     def spelled(self, spell: Callable[[Option], str]) -> str:
         lines = [f"Nothing was changed. Found {counted(self.count, 'problem')} in {self.name}:"]
-        lines += [f"- {notice.spelled(spell)}" for notice in self.notices]
+        offered: set[str] = set()  # each option is given once, with the first problem it settles
+        for notice in self.notices:
+            options = tuple(option for option in notice.options if repr(option) not in offered)
+            offered.update(map(repr, options))
+            lines.append(f"- {replace(notice, options=options).spelled(spell)}")
         if more := self.count - len(self.notices):
             lines.append(f"- and {more:,} more.")
         return "\n".join(lines)

@@ -1,5 +1,6 @@
 """Parsing the cells that come in: values, words in place of values, codes for gaps, statuses."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -29,6 +30,7 @@ from askwise.text import listed
 
 _CODE = r"^(0\d+|\d{16,})$"  # digits that a float would lose
 _VERBATIM = rf"{LIMIT}|^\s*(0\d{{3,}}|\d{{16,}})\s*$"
+_DAY_NUMBER = re.compile(r"[1-6]\d{4}([.,]\d+)?")
 _BOOLEAN_PAIRS = (("no", "yes"), ("false", "true"), ("n", "y"), ("f", "t"))
 
 
@@ -149,6 +151,9 @@ class CellParser:
         why = column.why_misfit(cell)
         if why.code != "misfit":
             return why
+        if column.kind == "date" and _DAY_NUMBER.fullmatch(cell):
+            message = f"{cell!r} is not a date. If it is a spreadsheet's day number, format the"
+            return Notice("day-number", f"{message} column as dates and save the file again.")
         options = [Option("If it means unknown", "missing", {column.name: [cell]})]
         if column.kind == "text":
             message = f"{cell!r} is none of the choices {listed(column.labels or column.levels)}."
