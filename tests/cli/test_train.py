@@ -5,8 +5,6 @@ import polars as pl
 import pytest
 
 from askwise import Campaign, LearnPPMFClassifier, load_model, read_table, write_table
-from askwise.evaluation import Assessment
-from askwise.metrics import log_loss
 from tests.weather import blanked, weather
 
 TABLE = weather(120)
@@ -70,7 +68,7 @@ def test_the_model_remembers_how_to_read_a_table(run, folder):
     assert scored.rows() == [("007", "mild", "2")]
     assert "out of range" in result.err
     (folder / "new.csv").write_text("sky,wind\nred,3\n")
-    assert "--encoding cp1251" in run("predict", "day.model", "new.csv", "-o", "-").err
+    assert "read with encoding 'cp1251'" in run("predict", "day.model", "new.csv", "-o", "-").err
 
 
 def test_the_model_file_holds_no_ids(train):
@@ -112,23 +110,76 @@ def test_learnpp_is_saved_and_a_poor_fit_is_said(run):
     assert isinstance(load_model("day.model"), LearnPPMFClassifier)
 
 
-def test_a_campaign_gives_its_corrected_model_and_quality(run, campaign):
-    result = run("train", "study.askwise", "-o", "day.model", "--effort", 0.1, "--json").json
-    model, panel = campaign.fit(effort=0.1), Assessment.of(campaign).validation
+def test_a_campaign_gives_its_corrected_model_and_the_figure_of_status(run, campaign):
+    result = run("train", "study.askwise", "-o", "day.model", "--json").json
     np.testing.assert_allclose(
-        load_model("day.model").predict_proba(TABLE), model.predict_proba(TABLE)
+        load_model("day.model").predict_proba(TABLE), campaign.fit().predict_proba(TABLE)
     )
-    expected = log_loss(panel.y, panel.predict(model.member_), panel.weight)
-    assert result["estimate"]["model"]["log_loss"]["value"] == pytest.approx(expected)
+    advice = run("status", "study.askwise", "--json").json["advice"]
+    assert result["estimate"]["model"][advice["metric"]] == pytest.approx(advice["quality"])
     write_table(TABLE, "new.csv")
     scored = run("predict", "day.model", "new.csv", "-o", "-", "--threshold", 0.3)
     assert scored.out.startswith("station,prediction")
 
 
-def test_an_export_is_trained_with_its_weights(run, train, campaign):
-    result = train(campaign.export(), "--json").json
+def test_only_the_export_for_training_trains(train, campaign):
+    result = train(campaign.export(for_training=True), "--json").json
     assert result["columns"] == ["temp", "feels", "wind", "sky"]
     assert "askwise_weight" in result["notes"][0]
+    refused = train(campaign.export())
+    assert refused.code == 2
+    assert "Train on the campaign" in refused.err
+
+
+@pytest.mark.parametrize("source", ["days.csv", "study.askwise"])
+def test_the_model_file_holds_no_text_that_few_persons_share(run, source):
+    row = pl.int_range(120)
+    notes = pl.when(row % 3 > 0).then(pl.lit("ok")).otherwise(pl.format("secret {}", row))
+    table = TABLE.with_columns(
+        note=pl.when(row < 6).then(pl.lit("secret of one person")).otherwise(notes),
+        person=pl.when(row < 6).then(0).otherwise(row),
+    )
+    write_table(table, "days.csv")
+    roles = "--target", "day", "--id", "station", "--group", "person"
+    assert run("start", "days.csv", *roles, "-o", "study.askwise").code == 0
+    options = roles if source == "days.csv" else ()
+    assert run("train", source, *options, "--effort", 0.1, "-o", "day.model").code == 0
+    with zipfile.ZipFile("day.model") as archive:
+        assert not any(b"secret" in archive.read(name) for name in archive.namelist())
+
+
+def test_persons_with_random_labels_are_not_learnt(run, train):
+    rng = np.random.default_rng(0)
+    persons = pl.DataFrame(rng.normal(size=(100, 6))).with_columns(
+        person=pl.format("p{}", pl.int_range(100)), day=rng.choice(["hot", "mild"], 100)
+    )
+    visits = pl.concat([persons] * 5).with_columns(wind=rng.normal(size=500))
+    visits = visits.with_row_index("station")
+    assert "--group person" in train(visits).err
+    assert (
+        train(visits, "--group", "person", "--json").json["estimate"]["model"]["accuracy"]["value"]
+        < 0.62
+    )
+
+
+def test_what_inspect_finds_and_unused_columns_are_said(train):
+    leak = pl.when(pl.col("day") == "hot").then(1).otherwise(30) + pl.col("wind")
+    table = TABLE.drop("temp", "feels").with_columns(follow_up=leak, lab=pl.lit(None, pl.Float64))
+    result = train(table)
+    assert "follow_up" in result.err
+    assert "Unused, since no training row has a value: 'lab'" in result.out
+
+
+def test_a_number_is_trained_and_predicted_with_intervals_and_reasons(run):
+    write_table(TABLE.drop("day"), "days.csv")
+    options = "--target", "temp", "--id", "station", "--effort", 0.1
+    out = run("train", "days.csv", *options, "-o", "temp.model").out
+    assert "The task is regression" in out
+    assert "RMSE" in out
+    assert run("predict", "temp.model", "days.csv", "-o", "out.csv", "--reasons").code == 0
+    scored = pl.read_csv("out.csv")
+    assert TABLE["temp"].is_between(scored["low"], scored["high"]).mean() > 0.85
+    assert (scored["reason_1"] == "feels").mean() > 0.8
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from askwise import AskwiseError, AskwiseWarning, GapClassifier
+from askwise import AskwiseError, GapClassifier, GapRegressor
 from askwise.serving import Records, score, suggest
-from askwise.serving.reasons import effects
 from tests.weather import blanked, weather, weather_model
 
 NEW = weather(40, seed=1)
@@ -83,7 +82,7 @@ def test_below_the_threshold_the_likeliest_other_class_wins():
     scored = score(model, X, threshold=1, positive="1.0")
     expected = np.where(scored["probability_0"] >= scored["probability_2"], 0, 2)
     assert scored["prediction"].to_list() == expected.tolist()
-    with pytest.raises(AskwiseError, match="--positive"):
+    with pytest.raises(AskwiseError, match="give positive="):
         score(model, X, threshold=0.2)
 
 
@@ -94,7 +93,8 @@ def test_below_the_threshold_the_likeliest_other_class_wins():
         ({"threshold": float("nan")}, "from 0 to 1"),
         ({"threshold": 0.2, "positive": "warm"}, "'hot', 'mild'"),
         ({"threshold": 0.2, "positive": ""}, "no class"),
-        ({"positive": "hot"}, "Give a threshold"),
+        ({"level": 0.5}, "no interval"),
+        ({"positive": "hot"}, "give threshold="),
     ],
 )
 def test_a_rule_that_cannot_be_followed_is_refused(options, message):
@@ -102,25 +102,16 @@ def test_a_rule_that_cannot_be_followed_is_refused(options, message):
         score(weather_model(), NEW, **options)
 
 
-def test_reasons_name_the_deciding_column_and_its_twin():
-    clear = NEW.filter(pl.col("temp") < 0)
-    scored = score(weather_model(), clear, reasons=True)
-    assert {*scored["reason_1"], *scored["reason_2"]} == {"temp", "feels"}
-    assert (scored["effect_1"] >= scored["effect_2"]).all()
-    assert (scored["effect_2"] > 0).all()
-
-
-def test_a_gap_is_no_reason():
-    records = [{"temp": 18.0}, {"temp": None}]
-    with pytest.warns(AskwiseWarning, match="No value is known in 1"):
-        scored = score(weather_model(), records, reasons=True)
-    assert scored.select("reason_1", "reason_2").rows() == [("temp", None), (None, None)]
-
-
-def test_the_effects_of_two_known_values_add_up_to_the_whole_move():
-    model = weather_model()
-    values = model.encode(blanked(NEW, "feels", "sky").drop("station", "day"))
-    hot = model.probabilities(np.r_[values, np.full((1, 4), np.nan)])[:, 0]
-    log_odds = np.log(hot / (1 - hot))
-    total = effects(model, values, np.zeros(len(values), int)).sum(axis=1)
-    np.testing.assert_allclose(total, log_odds[:-1] - log_odds[-1], atol=1e-3)
+def test_a_number_comes_with_the_models_interval():
+    table = weather(200)
+    inputs = table.select("feels", "wind")
+    model = GapRegressor(effort=0.1).fit(inputs, table["temp"])
+    scored = score(model, NEW, level=0.5)
+    assert scored.columns == ["prediction", "low", "high", "missing_inputs", "all_blank"]
+    np.testing.assert_array_equal(scored["prediction"], model.predict(NEW["feels", "wind"]))
+    np.testing.assert_array_equal(
+        scored["low", "high"], model.predict_interval(NEW["feels", "wind"], 0.5)
+    )
+    for options in ({"threshold": 0.5}, {"positive": "hot"}, {"level": 90}):
+        with pytest.raises(AskwiseError):
+            score(model, NEW, **options)

@@ -24,14 +24,14 @@ def test_the_gain_with_nothing_known_is_the_mutual_information():
     y = rng.integers(2, size=3000)
     X = (rng.random((3000, 3)) < np.where(y[:, None], [0.9, 0.7, 0.5], [0.1, 0.4, 0.5])) * 1.0
     model, blank = GapClassifier(effort=0.1).fit(X, y), np.full((1, 3), np.nan)
-    gains = information(model.summary_, blank, model.probabilities(blank))[0]
+    gains = information(model.summary_, blank, model.predictions(blank))[0]
     assert gains == pytest.approx([mutual_info_score(y, column) for column in X.T], abs=0.01)
 
 
 def test_a_column_that_the_model_pays_no_heed_to_is_marked_down(monkeypatch):
     model = deepcopy(weather_model())
-    heeding = model.probabilities
-    monkeypatch.setattr(model, "probabilities", lambda X: heeding(X * [np.nan, 1, 1, 1]))
+    heeding = model.predictions
+    monkeypatch.setattr(model, "predictions", lambda X: heeding(X * [np.nan, 1, 1, 1]))
     ignored, used = reliance(model)[:2]
     assert ignored < 0.05
     assert used == pytest.approx(1, abs=0.3)
@@ -68,7 +68,7 @@ def test_a_records_own_price_applies_to_it_alone():
     costs = Costs(columns={"*": 1}, cells={("007", "temp"): 50, ("elsewhere", "temp"): 50})
     result = suggest(weather_model(), UNKNOWN, costs=costs)
     assert result.filter(pl.col("suggestion") != "temp")["station"].to_list() == ["007"]
-    with pytest.raises(AskwiseError, match="--id"):
+    with pytest.raises(AskwiseError, match="id_column"):
         suggest(weather_model(), UNKNOWN.drop("station"), costs=costs)
 
 

@@ -1,14 +1,24 @@
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from scipy.special import expit, logit
+from sklearn.base import clone
+from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_score, recall_score
+from sklearn.model_selection import TimeSeriesSplit
 
-from askwise import AskwiseError, AskwiseWarning, GapClassifier, LearnPPMFClassifier, Schema
+from askwise import (
+    AskwiseError,
+    AskwiseWarning,
+    Campaign,
+    GapClassifier,
+    LearnPPMFClassifier,
+    Schema,
+)
 from askwise.data import Target
 from askwise.evaluation import ValidationSet
-from askwise.serving import Estimate, estimate, train
+from askwise.models.origin import Origin
+from askwise.serving import Calibration, Estimate, train, train_campaign
 from tests.weather import weather
 
 QUICK = GapClassifier(effort=0.1)
@@ -49,15 +59,13 @@ def test_copies_of_a_record_cannot_vouch_for_each_other(role):
     assert "patient" not in sound.model.encoder_.names
 
 
-def test_an_export_for_training_is_grouped_by_its_ids_or_warned_of(recwarn):
-    export = pl.concat([noisy(60, 0).with_row_index("askwise_id")] * 2)
-    export = export.with_columns(askwise_weight=1.0)
+@pytest.mark.parametrize("name", ["askwise_id", "patient"])
+def test_an_export_for_training_is_grouped_by_its_ids_without_being_told(name):
+    first = noisy(60, 0).with_columns(pl.int_range(60).alias(name))
+    export = pl.concat([first, first[::3]]).with_columns(askwise_weight=1.0)
     trained = train(export, "y", model=QUICK)
-    assert "askwise_id stayed in one fold" in trained.notes[-1]
+    assert f"{name} stayed in one fold" in trained.notes[-1]
     assert trained.model.encoder_.names == list("abcd")
-    assert not recwarn
-    with pytest.warns(AskwiseWarning, match="stand twice.*--id"):
-        train(export.rename({"askwise_id": "patient"}), "y", model=QUICK)
 
 
 def test_weights_count_and_are_no_feature():
@@ -65,7 +73,7 @@ def test_weights_count_and_are_no_feature():
     trained = train(table, "y", model=QUICK)
     share = np.average(table["y"], weights=table["askwise_weight"])
     assert trained.model.encoder_.inputs == tuple("abcd")
-    assert trained.model.probabilities(np.full((1, 4), np.nan))[0, 1] == pytest.approx(
+    assert trained.model.predictions(np.full((1, 4), np.nan))[0, 1] == pytest.approx(
         share, abs=0.04
     )
     assert trained.estimate.guessing["accuracy"] == pytest.approx(share)
@@ -76,7 +84,7 @@ def test_an_id_that_gives_the_label_away_is_not_learned():
     trained = train(table, "y", id_column="Number", model=QUICK)
     plain = train(table.drop("number"), "y", model=QUICK)
     assert trained.estimate == plain.estimate
-    assert trained.model.origin_ == {"target": "y", "id_column": "number", "positive": True}
+    assert trained.model.origin_ == Origin("y", "number", positive=True)
 
 
 def test_a_missing_code_in_the_target_means_no_label():
@@ -103,7 +111,14 @@ def test_learnpp_warns_when_one_column_carries_the_signal():
     ("change", "options", "message"),
     [
         ({"y": pl.lit("pass")}, {}, "only one class"),
-        ({"y": pl.col("a")}, {}, "looks like a measurement"),
+        ({"y": pl.col("a")}, {"positive": "1"}, "no positive class"),
+        ({}, {"model": QUICK, "task": "regression"}, "is for classification"),
+        ({"askwise_status": pl.lit("completed")}, {}, "Train on the campaign"),
+        ({"site": pl.lit("north")}, {"split_by": "site"}, "no numbers or dates"),
+        ({"year": 2020}, {"split_by": "year"}, "none is later"),
+        ({}, {"split_by": "a", "cv": 3}, "not both"),
+        ({}, {"cv": 1}, "from 2"),
+        ({}, {"cv": "latest"}, "a splitter"),
         ({"askwise_weight": -1}, {}, "row 1, column 'askwise_weight'"),
         ({"askwise_weight": pl.col("y")}, {}, "only one class"),
         ({"site": 1}, {"group": "site"}, "same 'site'"),
@@ -135,19 +150,72 @@ def test_cutoffs_are_recall_and_precision():
     assert len(cutoffs) == 5
     for cutoff in cutoffs:
         flags = chance >= cutoff.threshold
-        assert cutoff.caught == pytest.approx(recall_score(y, flags, sample_weight=weight))
-        assert cutoff.right == pytest.approx(precision_score(y, flags, sample_weight=weight))
+        assert cutoff.recall == pytest.approx(recall_score(y, flags, sample_weight=weight))
+        assert cutoff.precision == pytest.approx(precision_score(y, flags, sample_weight=weight))
 
 
-@given(st.lists(st.integers(1, 30_000), min_size=2, max_size=4))
-def test_thinning_is_bounded_and_keeps_each_class_its_weight(counts):
-    y = np.repeat(np.arange(len(counts)), counts)
-    every = np.arange(len(y))
-    kept = ValidationSet(every, every, y, np.ones(len(y)), every, Target.of_classes(2)).sampled(0)
-    rows, weight = kept.rows, kept.weight
-    assert len(set(rows)) == len(rows) <= estimate.MOST_ROWS
-    assert np.bincount(y[rows], weight) == pytest.approx(counts)
-    assert (np.bincount(y[rows]) >= np.minimum(counts, 1500)).all()
+def test_calibration_is_scikit_learns_curve_and_tells_an_overconfident_model():
+    rng = np.random.default_rng(0)
+    risk = rng.beta(2, 4, 4001)
+    y, every = (rng.random(4001) < risk).astype(int), np.arange(4001)
+    rows = ValidationSet(every, risk[:, None], y, np.ones(4001), every, Target.of_classes(2))
+    sound = Calibration.of(rows, np.c_[1 - risk, risk], positive=1)
+    observed, predicted = calibration_curve(y, risk, n_bins=10, strategy="quantile")
+    assert [*sound.observed, *sound.predicted] == pytest.approx([*observed, *predicted])
+    bold = expit(2 * logit(risk))
+    assert sound.error < 2 * sound.noise < Calibration.of(rows, np.c_[1 - bold, bold], 1).error / 2
+
+
+def drifting():
+    """In the last fifth of the days, the signal is reversed."""
+    table = noisy(1000, 0).with_columns(day=pl.int_range(1000) // 10)
+    table = table.with_columns(y=pl.col("y") ^ (pl.col("day") >= 80))
+    return table.with_columns(day=pl.col("day").cast(pl.Date)).sample(
+        fraction=1, shuffle=True, seed=0
+    )
+
+
+def test_splitting_by_time_judges_the_future_as_a_fit_on_the_past_would():
+    table = drifting()
+    trained = train(table, "y", model=QUICK, split_by="day")
+    later = table["day"].cast(int) >= 80
+    past, future = table.drop("day").filter(~later), table.drop("day").filter(later)
+    expected = clone(QUICK).fit(past.drop("y"), past["y"]).score(future.drop("y"), future["y"])
+    assert trained.estimate.held_out == 200
+    assert trained.estimate.model["accuracy"].value == pytest.approx(expected, abs=0.02)
+    assert expected < 0.4
+    assert trained.model.encoder_.names == list("abcd")
+
+
+@pytest.mark.parametrize(
+    ("cv", "judged"),
+    [(2, 990), (TimeSeriesSplit(2), 660), ([(np.arange(800), np.arange(800, 1000))], 200)],
+    ids=["folds", "a splitter", "pairs"],
+)
+def test_given_splits_decide_which_rows_are_judged(cv, judged):
+    table = drifting().sort("day").drop("day")
+    table = table.with_columns(table["y"].scatter(range(10), None))
+    estimate = train(table, "y", model=QUICK, cv=cv).estimate
+    assert estimate.held_out == judged
+    assert (estimate.model["accuracy"].value < 0.4) == (judged == 200)
+
+
+def test_a_campaign_can_be_split_by_time_too():
+    campaign = Campaign(drifting(), "y", n_jobs=1)
+    estimate = train_campaign(campaign, model=QUICK, split_by="day").estimate
+    assert estimate.held_out == 200
+    assert estimate.model["accuracy"].value < 0.4
+
+
+def test_a_number_is_inferred_and_its_estimate_agrees_with_fresh_records():
+    def priced(rows, seed):
+        return noisy(rows, seed).with_columns(y=10 * pl.col("a") + pl.col("d")).drop("d")
+
+    trained, fresh = train(priced(600, 0), "y", effort=0.1), priced(2000, 1)
+    error = np.sqrt(np.mean((trained.model.predict(fresh.drop("y")) - fresh["y"].to_numpy()) ** 2))
+    assert trained.to_dict()["task"] == "regression"
+    assert trained.estimate.model["rmse"].value == pytest.approx(error, rel=0.2)
+    assert trained.estimate.guessing["rmse"] == pytest.approx(10, rel=0.1)
 
 
 @pytest.mark.parametrize(

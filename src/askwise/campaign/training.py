@@ -1,11 +1,16 @@
 """From a campaign's state to its model."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
+from askwise.data import Encoder, Schema, several
 from askwise.design import State
+from askwise.errors import AskwiseError
 from askwise.models import GapClassifier, GapRegressor, LearnPPMFClassifier
+from askwise.models.base import TableModel
 from askwise.models.correction import (
     CorrectedClassifier,
     CorrectedModel,
@@ -15,6 +20,7 @@ from askwise.models.correction import (
     fit_corrected,
 )
 from askwise.models.cross_fitting import CrossFitted
+from askwise.text import listed
 
 _MOST_COMPLETE_ROWS = 50_000  # of those complete from the start: phase one has learnt them all
 
@@ -25,8 +31,9 @@ def fit_model(
     """The campaign's model. `estimator` is "gap" (the default), "learnpp" or an instance."""
     kind = CorrectedRegressor if state.target.numeric else CorrectedClassifier
     estimator = _resolved(estimator, state, effort, n_jobs)
-    model = kind(estimator, schema=state.encoder.schema, random_state=state.seed)
-    return model.learn(_sample(state), state.encoder)
+    encoder = state.encoder.pooled(state.X, state.groups)
+    model = kind(estimator, schema=encoder.schema, random_state=state.seed)
+    return model.learn(_sample(state, encoder), encoder)
 
 
 def fit_member(
@@ -36,13 +43,46 @@ def fit_member(
     estimator: Any = None,
     first: CrossFitted | None = None,
 ) -> Stages:
-    """The model's scorer of value matrices alone, for those who fit it many times.
+    """The model's scorer alone, for value matrices like the state's.
 
     No purchase changes the phase-one model. So `first` may be the `.first` of an earlier result
     for the same rows, phase-one values, labels, estimator and seed, which saves a third or more.
     """
-    estimator = _resolved(estimator, state, effort, n_jobs)
-    return fit_corrected(estimator, _sample(state), state.encoder, state.seed, first)
+    encoder = state.encoder.pooled(state.X, state.groups)
+    estimator, sample = _resolved(estimator, state, effort, n_jobs), _sample(state, encoder)
+    first = first.model if isinstance(first, _Recoded) and first.codes_as(encoder, state) else None
+    return _recoded(fit_corrected(estimator, sample, encoder, state.seed, first), encoder, state)
+
+
+def scorer_of(model: CorrectedModel, state: State) -> Stages:
+    """What `fit_member` gives, from the model that was fitted on this state."""
+    return _recoded(model.member_, model.encoder_, state)
+
+
+@dataclass(frozen=True)
+class _Recoded:
+    """A model that knows rare categories only as "(other)", for values in a campaign's codes."""
+
+    model: CrossFitted
+    encoder: Encoder
+    source: Encoder
+
+    def scores(self, X: np.ndarray) -> np.ndarray:
+        return self.model.scores(self.encoder.recode(X, self.source))
+
+    def held_out_scores(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return self.model.held_out_scores(self.encoder.recode(X, self.source), rows)
+
+    def codes_as(self, encoder: Encoder, state: State) -> bool:
+        """Whether `encoder` codes phase one alike. Purchases can make a rare category common."""
+        own, other = (each.recode(state.X_first, state.encoder) for each in (self.encoder, encoder))
+        return np.array_equal(own, other, equal_nan=True)
+
+
+def _recoded(stages: Stages, encoder: Encoder, state: State) -> Stages:
+    models = [stages.first, *stages.later]
+    first, *later = (_Recoded(model, encoder, state.encoder) for model in models)
+    return replace(stages, first=first, later=later)
 
 
 def _resolved(estimator: Any, state: State, effort: float, n_jobs: int | None) -> Any:
@@ -51,23 +91,44 @@ def _resolved(estimator: Any, state: State, effort: float, n_jobs: int | None) -
         return kind(effort, random_state=state.seed, n_jobs=n_jobs)
     if estimator == "learnpp":
         return LearnPPMFClassifier(random_state=state.seed, n_jobs=n_jobs)
+    if isinstance(estimator, TableModel):
+        _check_schema(Schema.of(estimator.schema), state.encoder.schema)
+        return clone(estimator).set_params(schema=None)
     return estimator
 
 
-def _sample(state: State) -> TwoPhaseSample:
+def _sample(state: State, encoder: Encoder) -> TwoPhaseSample:
     design, gained = state.design, state.filled.any(axis=1)
     complete = np.flatnonzero(design.bought & ~gained)
     complete = np.random.default_rng(state.seed).permutation(complete)[:_MOST_COMPLETE_ROWS]
     rows = np.union1d(np.flatnonzero(gained), complete)
     return TwoPhaseSample(
         target=state.target,
-        X_first=state.X_first,
+        X_first=encoder.recode(state.X_first, state.encoder),
         y=state.y,
         groups=state.groups,
         open_first=state.open_first,
         empty=state.empty,
         askable=state.askable,
         rows=rows,
-        X=state.X[rows],
+        X=encoder.recode(state.X[rows], state.encoder),
         log_inclusion=design.offsets[rows],
     )
+
+
+def _check_schema(own: Schema, applied: Schema) -> None:
+    """The estimator gets values that were read already, so its schema can only repeat that one."""
+    if unmet := sorted({setting for setting, _ in _declarations(own) - _declarations(applied)}):
+        raise AskwiseError(
+            f"The estimator's schema sets {listed(unmet)}, but a campaign reads its table by its "
+            "own schema. Take it off the estimator and give it to Campaign(..., schema=...), or "
+            "fit the estimator on campaign.export(for_training=True)."
+        )
+
+
+def _declarations(schema: Schema) -> set[tuple[str, Any]]:
+    return {
+        (setting, item)
+        for setting, value in vars(schema).items()
+        for item in (value.items() if isinstance(value, dict) else several(value))
+    }

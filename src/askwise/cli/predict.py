@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -25,14 +25,16 @@ def predict(
     output: Output,
     threshold: float | None = None,
     positive: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    level: float | None = None,
     reasons: Annotated[bool, Parameter(show_default=False)] = False,
+    attributions: Annotated[bool, Parameter(show_default=False)] = False,
     matching: Matching = MATCHING,
     reading: Reading = READING,
     scheduler: Scheduler = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Predict the class of each record, whatever it lacks.
+    """Predict the class or the number of each record, whatever it lacks.
 
     Args:
         model: A file that `askwise train` wrote.
@@ -40,25 +42,33 @@ def predict(
         output: The table of predictions to write, or - to print it as CSV.
         threshold: Predict the positive class wherever its probability is at least this.
         positive: That class, if not the one that the model was trained with.
-        reasons: Add the three columns that moved each prediction most.
+        level: For a number, the share of records that their intervals should hold; 0.9 by default.
+        reasons: Add the three columns that speak most for each prediction.
+        attributions: Add what every column contributes to the log odds, or to the number.
     """
     check_destination(output, force, table, model)
     from askwise.files import write_batches
     from askwise.formats.model import load_model
     from askwise.serving import score_batches
 
-    records, tally = matching.records(table, reading), _Tally()
+    fitted, tally = load_model(model), _Tally()
     batches = score_batches(
-        load_model(model), records, threshold=threshold, positive=positive, reasons=reasons
+        fitted,
+        matching.records(table, reading),
+        threshold=threshold,
+        positive=positive,
+        level=level,
+        reasons=reasons,
+        attributions=attributions,
     )
     with on_cluster(scheduler):
-        write_batches(tally.counting(batches), output)
+        write_batches(tally.counting(batches, fitted.target_.numeric), output)
     with beside(output):
         if json:
-            say_json({"output": output, **vars(tally)})
+            say_json({"output": output, **tally.to_dict()})
             return
         tally.show(output)
-        if tally.with_gaps:
+        if tally.with_gaps and not fitted.target_.numeric:
             same = retyped(matching, reading)
             say_next("suggest", model, table, *same, "-o", "next.csv", why="to see what to measure")
         else:
@@ -67,24 +77,42 @@ def predict(
 
 @dataclass
 class _Tally:
+    """Counts of what was predicted. For a number, `sums` has the totals of it and its interval."""
+
     records: int = 0
     with_gaps: int = 0
     all_blank: int = 0
     predicted: Counter[str] = field(default_factory=Counter)
+    sums: Counter[str] = field(default_factory=Counter)
 
-    def counting(self, batches: Iterable["pl.DataFrame"]) -> Iterator["pl.DataFrame"]:
+    def counting(
+        self, batches: Iterable["pl.DataFrame"], numeric: bool
+    ) -> Iterator["pl.DataFrame"]:
         for batch in batches:
             self.records += batch.height
             self.with_gaps += int((batch["missing_inputs"] > 0).sum())
             self.all_blank += int(batch["all_blank"].sum())
-            self.predicted.update(
-                dict(batch["prediction"].value_counts().sort("prediction").rows())
-            )
+            if numeric:
+                self.sums.update(batch["prediction", "low", "high"].sum().row(0, named=True))
+            else:
+                counts = batch["prediction"].value_counts().sort("prediction")
+                self.predicted.update(dict(counts.rows()))
             yield batch
+
+    def to_dict(self) -> dict[str, Any]:
+        counts = {name: getattr(self, name) for name in ("records", "with_gaps", "all_blank")}
+        means = {name: total / max(self.records, 1) for name, total in self.sums.items()}
+        return counts | ({"mean": means} if means else {"predicted": self.predicted})
 
     def show(self, output: Path) -> None:
         where = "" if str(output) == "-" else f" into {output}"
         say(f"Predicted {self.records:,} records{where}; {self.with_gaps:,} of them had gaps.\n")
+        if means := self.to_dict().get("mean"):
+            from askwise.metrics import metric_named
+
+            prediction, low, high = map(metric_named("rmse").format, means.values())
+            say(f"On average the prediction is {prediction}, and its interval {low} to {high}.")
+            return
         say_table(
             ["prediction", "records", "share"],
             (

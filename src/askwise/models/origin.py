@@ -26,16 +26,3 @@ class Origin:
     costs: Mapping[str, Any] | None = None
     ask: Sequence[str] = ()
     rules: Mapping[str, Any] = field(default_factory=dict)
-
-    # The dict form, until its last users have moved.
-    def get(self, name: str, default: Any = None) -> Any:
-        return getattr(self, name)
-
-    def __getitem__(self, name: str) -> Any:
-        return getattr(self, name)
-
-    def __setitem__(self, name: str, value: Any) -> None:
-        setattr(self, name, value)
-
-    def __contains__(self, name: str) -> bool:
-        return getattr(self, name) is not None

@@ -1,6 +1,7 @@
 """How well a model will do on new records, also when they lack more than its own rows did."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from askwise.data import random_gaps
 from askwise.evaluation import ValidationSet
 from askwise.metrics import Interval, metrics_for, resolve_metric
 from askwise.models.cross_fitting import CrossFitted
+from askwise.serving.calibration import Calibration
 
 HIDDEN = (0.1, 0.3, 0.5)  # shares of the known cells
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5)
@@ -15,70 +17,69 @@ THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5)
 
 @dataclass(frozen=True)
 class Cutoff:
-    """What predicting the positive class from `threshold` up would do."""
+    """What predicting the positive class from the probability `threshold` up would do."""
 
     threshold: float
-    flagged: float  # the share of all records
-    caught: float  # the share of the positives that is flagged: recall
-    right: float  # the share of the flagged that is positive: precision
+    positive_rate: float
+    recall: float
+    precision: float
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Figures from rows that the model had not seen, by metric name. Intervals are 90%."""
+    """Figures from rows that the model had not seen.
+
+    Attributes:
+        held_out: How many rows were judged.
+        model: Each metric's value and 90% interval, by name.
+        guessing: Its value if every record gets the class shares, or the mean.
+        with_more_gaps: Its value for each share of the known cells that is hidden.
+        cutoffs: For a positive class, what some thresholds would do.
+        calibration: The predictions beside the outcomes.
+    """
 
     held_out: int
     model: dict[str, Interval]
-    guessing: dict[str, float]  # the class shares for every record, and so the commonest class
-    with_more_gaps: dict[float, dict[str, float]]  # by the share of known cells hidden
+    guessing: dict[str, float]
+    with_more_gaps: dict[float, dict[str, float]]
     cutoffs: list[Cutoff]
+    calibration: Calibration
 
     @classmethod
-    def of(
-        cls,
-        model: CrossFitted,
-        panel: ValidationSet,
-        positive: int | None,
-        seed: int,
-    ) -> "Estimate":
-        names = [
-            name
-            for name in metrics_for("classification")
-            if positive is not None or name != "top_tenth"
-        ]
-        metrics = [resolve_metric(name, positive) for name in names]
-        y, weight, chances = panel.y, panel.weight, panel.predict(model)
+    def of(cls, model: CrossFitted, rows: ValidationSet, positive: int | None, seed: int) -> Self:
+        task, predictions = rows.target.task, rows.predict(model)
+        names = [name for name in metrics_for(task) if positive is not None or name != "top_tenth"]
+        metrics = [resolve_metric(name, positive, task) for name in names]
 
-        def figures(probabilities: np.ndarray) -> dict[str, float]:
-            return {metric.name: float(metric(y, probabilities, weight)) for metric in metrics}
+        def figures(predictions: np.ndarray) -> dict[str, float]:
+            return {metric.name: rows.score(metric, predictions) for metric in metrics}
 
         def hiding(share: float) -> np.ndarray:
             # With one seed, a larger share hides the same cells and more.
-            hidden = random_gaps(panel.X.shape, share, np.random.default_rng(seed))
-            return panel.predict(model, hidden)
+            hidden = random_gaps(rows.X.shape, share, np.random.default_rng(seed))
+            return rows.predict(model, hidden)
 
-        shares = np.bincount(y, weight, chances.shape[1]) / weight.sum()
         return cls(
-            held_out=len(y),
-            model={metric.name: panel.quality(metric, chances) for metric in metrics},
-            guessing=figures(np.broadcast_to(shares, chances.shape)),
+            held_out=len(rows.y),
+            model={metric.name: rows.quality(metric, predictions) for metric in metrics},
+            guessing=figures(rows.guesses),
             with_more_gaps={share: figures(hiding(share)) for share in HIDDEN},
-            cutoffs=[]
-            if positive is None
-            else _cutoffs(y == positive, chances[:, positive], weight),
+            cutoffs=[] if positive is None else _cutoffs(rows, predictions, positive),
+            calibration=Calibration.of(rows, predictions, positive),
         )
 
 
-def _cutoffs(is_positive: np.ndarray, chance: np.ndarray, weight: np.ndarray) -> list[Cutoff]:
-    cutoffs = []
+def _cutoffs(rows: ValidationSet, probabilities: np.ndarray, positive: int) -> list[Cutoff]:
+    is_positive, cutoffs = rows.y == positive, []
     for threshold in THRESHOLDS:
-        flagged = weight * (chance >= threshold)
-        hits = flagged @ is_positive
+        flagged = rows.weight * (probabilities[:, positive] >= threshold)
         if flagged.any() and is_positive.any():
-            shares = (
-                flagged.sum() / weight.sum(),
-                hits / (weight @ is_positive),
-                hits / flagged.sum(),
+            hits = flagged @ is_positive
+            cutoff = Cutoff(
+                threshold,
+                positive_rate=float(flagged.sum() / rows.weight.sum()),
+                recall=float(hits / (rows.weight @ is_positive)),
+                precision=float(hits / flagged.sum()),
             )
-            cutoffs.append(Cutoff(threshold, *map(float, shares)))
+            cutoffs.append(cutoff)
     return cutoffs

@@ -45,15 +45,15 @@ def reliance(model: TableClassifier) -> np.ndarray:
     if summary in _reliances:
         return _reliances[summary]
     rng = np.random.default_rng(0)
-    shares = model.probabilities(np.full((1, width), np.nan))[0]
+    shares = model.predictions(np.full((1, width), np.nan))[0]
     classes = rng.choice(len(shares), np.clip(_TRIAL_CELLS // width, *_TRIAL_ROWS), p=shares)
     truth = summary.invent(classes, rng)
     gappy = hide_cells(truth, _TRIAL_HIDDEN, rng)
     rows, columns = np.nonzero(np.isnan(gappy))
     filled = gappy[rows]
     filled[np.arange(len(rows)), columns] = truth[rows, columns]
-    before = model.probabilities(gappy)
-    moves = rel_entr(model.probabilities(filled), np.maximum(before[rows], 1e-15)).sum(axis=1)
+    before = model.predictions(gappy)
+    moves = rel_entr(model.predictions(filled), np.maximum(before[rows], 1e-15)).sum(axis=1)
     moved = np.bincount(columns, moves, width) + _NEGLIGIBLE
     expected = information(summary, gappy, before).sum(axis=0) + _NEGLIGIBLE
     return _reliances.setdefault(summary, np.sqrt(moved / expected))

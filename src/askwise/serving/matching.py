@@ -7,7 +7,8 @@ import polars as pl
 
 from askwise.data import Dropped, Encoder, Notation, Schema, match_names, require_names
 from askwise.errors import AskwiseError
-from askwise.models.base import TableClassifier, warn_of_blanks
+from askwise.models.base import TableModel, warn_of_blanks
+from askwise.notices import Option
 from askwise.text import listed
 
 
@@ -25,22 +26,22 @@ class Batch:
 
 
 @dataclass
-class Remarks:
+class Diagnostics:
     """What to warn of once, after the last batch."""
 
     dropped: Dropped = field(default_factory=Dropped)
     blank: int = 0
 
-    def add(self, other: "Remarks") -> None:
+    def add(self, other: "Diagnostics") -> None:
         self.blank += other.blank
         self.dropped.unseen = other.dropped.unseen | self.dropped.unseen
         outside = self.dropped.out_of_range
         for name, count in other.dropped.out_of_range.items():
             outside[name] = outside.get(name, 0) + count
 
-    def warn(self) -> None:
+    def warn(self, numeric: bool) -> None:
         self.dropped.warn()
-        warn_of_blanks(self.blank)
+        warn_of_blanks(self.blank, numeric)
 
 
 @dataclass(frozen=True)
@@ -55,21 +56,23 @@ class Matcher:
 
     @classmethod
     def of(
-        cls, model: TableClassifier, id_column: str | None, blank_absent: bool, schema: Schema
+        cls, model: TableModel, id_column: str | None, blank_absent: bool, schema: Schema
     ) -> "Matcher":
         usual = model.encoder_.id_like
-        if trained_with := model.origin_.get("id_column"):
+        if trained_with := model.origin_.id_column:
             usual = [trained_with]
         return cls(_amended(model.encoder_, schema), id_column, tuple(usual), blank_absent, schema)
 
-    def notation(self) -> Notation:
+    def notation(self, separator: str = ",") -> Notation:
         """A new one, for all the batches of one table."""
-        return Notation.given(self.options)
+        return Notation(self.options.decimal, self.options.date_order, separator)
 
-    def batch(self, frame: pl.DataFrame, remarks: Remarks, notation: Notation) -> Batch:
+    def batch(self, frame: pl.DataFrame, diagnostics: Diagnostics, notation: Notation) -> Batch:
         cells = self._inputs(frame)
-        batch = Batch(cells, self.ids(frame), self.encoder.encode(cells, remarks.dropped, notation))
-        remarks.blank += int(batch.blank.sum())
+        batch = Batch(
+            cells, self.ids(frame), self.encoder.encode(cells, diagnostics.dropped, notation)
+        )
+        diagnostics.blank += int(batch.blank.sum())
         return batch
 
     def ids(self, frame: pl.DataFrame) -> pl.Series | None:
@@ -81,7 +84,8 @@ class Matcher:
     def _inputs(self, frame: pl.DataFrame) -> pl.DataFrame:
         found = match_names(self.encoder.names, frame.columns)
         # A column that was empty in training tells the model nothing, so nobody has to supply it.
-        needed = [column.name for column in self.encoder.columns if column.kind != "empty"]
+        unused = set(self.encoder.unused)
+        needed = [name for name in self.encoder.names if name not in unused]
         absent = [name for name in needed if name not in found]
         if absent and not found:
             raise AskwiseError(
@@ -91,8 +95,9 @@ class Matcher:
         if absent and not self.blank_absent:
             raise AskwiseError(
                 f"The table has no column {listed(absent)}, which the model uses. Add or rename "
-                "what is absent, or treat it as blank with --blank-absent (in Python, "
-                "Records(table, blank_absent=True))."
+                "what is absent.",
+                Option("To treat it as blank", "blank_absent", True),
+                code="absent-column",
             )
         blank = pl.Series(dtype=pl.String).extend_constant(None, frame.height)
         return pl.DataFrame(
@@ -101,7 +106,7 @@ class Matcher:
 
 
 def check_model(model: object) -> None:
-    if not (isinstance(model, TableClassifier) and hasattr(model, "member_")):
+    if not (isinstance(model, TableModel) and hasattr(model, "member_")):
         raise AskwiseError(
             "This takes a fitted askwise model, such as one from `load_model` or `Campaign.fit`; "
             f"got a {type(model).__name__} that is not one."

@@ -13,12 +13,12 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from askwise.data import Schema, as_records, as_text, from_polars, is_frame, kind_of, to_polars
 from askwise.errors import AskwiseError, CellError
-from askwise.files import Located, read_batches
+from askwise.files import read_batches
 from askwise.files.parquet import find_partitions, partition_columns
-from askwise.models.base import TableClassifier
+from askwise.models.base import TableModel
 from askwise.models.threads import one_thread
 from askwise.progress import track
-from askwise.serving.matching import Batch, Matcher, Remarks
+from askwise.serving.matching import Batch, Diagnostics, Matcher
 
 Work = Callable[[Batch], pl.DataFrame]
 
@@ -36,6 +36,11 @@ class Records:
         date_order: The order of day and month, as in `Schema`.
         reading: Options for `read_table`. They override those stored with the model.
         n_jobs: How many of a file's batches, or of a folder's files, are worked on at once.
+
+    Example:
+        >>> records = Records("new_patients.csv", blank_absent=True, missing=[-999])
+        >>> records.blank_absent
+        True
     """
 
     source: Any
@@ -52,21 +57,24 @@ class Records:
     def of(cls, table: Any) -> "Records":
         return table if isinstance(table, Records) else cls(table)
 
-    def apply(self, model: TableClassifier, work: Work) -> Iterator[pl.DataFrame]:
+    def apply(self, model: TableModel, work: Work) -> Iterator[pl.DataFrame]:
         """`work`'s result for each batch in order, led by the IDs. Any warning comes at the end."""
         schema = Schema(missing=self.missing, decimal=self.decimal, date_order=self.date_order)
         blank_absent = self.blank_absent or as_records(self.source) is not None
-        matcher, remarks = Matcher.of(model, self.id_column, blank_absent, schema), Remarks()
+        matcher, diagnostics = (
+            Matcher.of(model, self.id_column, blank_absent, schema),
+            Diagnostics(),
+        )
         if not self._on_disk:
             frame = _named(self.source, model)
-            yield _result(matcher.batch(frame, remarks, matcher.notation()), work)
+            yield _result(matcher.batch(frame, diagnostics, matcher.notation()), work)
         elif Path(self.source).is_dir():
-            yield from _over_folder(Path(self.source), matcher, work, remarks, self.n_jobs)
+            yield from _over_folder(Path(self.source), matcher, work, diagnostics, self.n_jobs)
         else:
-            reading = {**model.origin_.get("reading", {}), **self.reading}
-            batches = _batches(Path(self.source), matcher, remarks, reading)
+            reading = {**model.origin_.reading, **self.reading}
+            batches = _batches(Path(self.source), matcher, diagnostics, reading)
             yield from track(_over_batches(batches, work, self.n_jobs), "Batches of records")
-        remarks.warn()
+        diagnostics.warn(model.target_.numeric)
 
     def dressed(self, result: pl.DataFrame) -> Any:
         """The result as a table of the caller's kind; that of a file stays a polars frame."""
@@ -79,7 +87,7 @@ class Records:
         return isinstance(self.source, str | os.PathLike)
 
 
-def _named(table: Any, model: TableClassifier) -> pl.DataFrame:
+def _named(table: Any, model: TableModel) -> pl.DataFrame:
     """An array has no names, so its columns are the model's, in order."""
     frame, inputs = to_polars(table), model.encoder_.inputs
     if is_frame(table) or as_records(table) is not None:
@@ -112,19 +120,19 @@ def _over_batches(
 def _batches(
     path: Path,
     matcher: Matcher,
-    remarks: Remarks,
+    diagnostics: Diagnostics,
     reading: Mapping[str, Any],
     constants: Sequence[pl.Expr] = (),
 ) -> Iterator[Batch]:
-    notation = matcher.notation()
-    for given in read_batches(path, typed=True, keep_empty=True, **reading):
-        part = Located(**vars(given)).suited_to(matcher.encoder.columns, notation.decimal)
+    notation = None
+    for part in read_batches(path, typed=True, keep_empty=True, **reading):
+        notation = notation or matcher.notation(part.separator)
         try:
             # Among records that have IDs, an empty row is only a spreadsheet's leftover.
             if (ids := matcher.ids(part.frame)) is not None and as_text(ids).has_nulls():
                 filled = pl.DataFrame([as_text(cells).is_not_null() for cells in part.frame])
                 part = part.keep(np.asarray(filled.to_numpy().any(axis=1)))
-            batch = matcher.batch(part.frame.with_columns(constants), remarks, notation)
+            batch = matcher.batch(part.cells.with_columns(constants), diagnostics, notation)
         except CellError as error:
             message, notice = f"{part.place(error.row)}, {error.problem}", error.notice
             raise AskwiseError(message, *notice.options, code=notice.code) from None
@@ -138,7 +146,7 @@ def _batches(
 
 
 def _over_folder(
-    folder: Path, matcher: Matcher, work: Work, remarks: Remarks, n_jobs: int | None
+    folder: Path, matcher: Matcher, work: Work, diagnostics: Diagnostics, n_jobs: int | None
 ) -> Iterator[pl.DataFrame]:
     partitions = find_partitions(folder)
     # A cluster's workers have their own working folders, so they need the whole path.
@@ -154,15 +162,15 @@ def _over_folder(
                 f"{folder / partition} and {folder / partitions[0]} differ in their ID column. "
                 "Give every partition the same one, of one type."
             )
-        remarks.add(found)
+        diagnostics.add(found)
         yield result
 
 
 def _over_partition(
     folder: Path, partition: Path, matcher: Matcher, work: Work
-) -> tuple[pl.DataFrame, Remarks]:
-    remarks = Remarks()
+) -> tuple[pl.DataFrame, Diagnostics]:
+    diagnostics = Diagnostics()
     batches = _batches(
-        folder / partition, matcher, remarks, {}, partition_columns(folder / partition)
+        folder / partition, matcher, diagnostics, {}, partition_columns(folder / partition)
     )
-    return pl.concat(_result(batch, work) for batch in batches), remarks
+    return pl.concat(_result(batch, work) for batch in batches), diagnostics

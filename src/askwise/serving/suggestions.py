@@ -12,11 +12,13 @@ from askwise.campaign import review_costs
 from askwise.data import require_names, several, to_series
 from askwise.data.costs import Costs, amount
 from askwise.data.ids import id_text
-from askwise.data.offers import Prices
+from askwise.data.offers import Offers
 from askwise.data.rules import inapplicable
 from askwise.design.sampling import affordable
 from askwise.errors import AskwiseError
+from askwise.files.costs import read_costs
 from askwise.models import TableClassifier
+from askwise.notices import Option
 from askwise.serving.information import information, joint_gain, reliance
 from askwise.serving.matching import Batch, check_model
 from askwise.serving.records import Records
@@ -48,6 +50,8 @@ def suggest(
         min_gain: The least expected fall in a record's log loss that is worth a measurement.
     """
     check_model(model)
+    if model.target_.numeric:
+        raise AskwiseError("Suggestions need a model of classes; this one predicts a number.")
     records = Records.of(table)
     limit = np.inf if budget is None else amount(budget, "The budget")
     askable = _askable(model, ask)
@@ -61,14 +65,14 @@ def suggest(
 def _askable(model: TableClassifier, ask: Sequence[str] | None) -> list[str]:
     names = model.encoder_.names
     if ask is None:
-        return [name for name in model.origin_.get("ask") or names if name in names]
+        return [name for name in model.origin_.ask or names if name in names]
     return list(require_names(several(ask), names).values())
 
 
 def _costs(model: TableClassifier, given: Any, askable: list[str], id_column: str | None) -> Costs:
-    if given is None and "costs" in model.origin_:
-        return Costs.from_dict(model.origin_["costs"])
-    costs = Costs.of(given, model.encoder_.inputs, id_column or model.origin_.get("id_column"))
+    if given is None and model.origin_.costs is not None:
+        return Costs.from_dict(model.origin_.costs)
+    costs = read_costs(given, model.encoder_.inputs, id_column or model.origin_.id_column)
     review_costs(costs.without_ids(), askable, pl.Series(dtype=pl.String))
     return costs
 
@@ -83,7 +87,7 @@ class _Chooser:
     budget: float
 
     def __call__(self, batch: Batch) -> pl.DataFrame:
-        chances = self.model.probabilities(batch.values)
+        chances = self.model.predictions(batch.values)
         wanted, prices = self._open_cells(batch), self._prices(batch)
         gains = information(self.model.summary_, batch.values, chances) * self.reliance * wanted
         doubt = entr(chances).sum(axis=1)
@@ -94,7 +98,7 @@ class _Chooser:
             offered = joint_gain(gains[:, columns], doubt)
             rows = np.flatnonzero((offered >= self.min_gain) & wanted[:, columns].any(axis=1))
             cells = wanted[rows] & np.isin(np.arange(wanted.shape[1]), columns)
-            price = prices.of(cells, rows)
+            price = prices.price(cells, rows)
             better = _value(offered[rows], price) > _value(gain[rows], cost[rows])
             better &= price <= self.budget
             rows = rows[better]
@@ -118,7 +122,7 @@ class _Chooser:
 
     def _open_cells(self, batch: Batch) -> np.ndarray:
         """The gaps that measuring could fill."""
-        columns, rules = self.model.encoder_.columns, self.model.origin_.get("rules", {})
+        columns, rules = self.model.encoder_.columns, self.model.origin_.rules
         cells = np.isnan(batch.values) & ~inapplicable(rules, columns, batch.values)
         for j, column in enumerate(columns):
             if column.kind == "text" and cells[:, j].any():
@@ -126,11 +130,13 @@ class _Chooser:
                 cells[:, j] &= ~column.read(batch.cells[column.name])[1]
         return np.asarray(cells)
 
-    def _prices(self, batch: Batch) -> Prices:
+    def _prices(self, batch: Batch) -> Offers:
         if batch.ids is None and (self.costs.cells or self.costs.contacts.keys() - {"*"}):
-            raise AskwiseError("The costs name records by their IDs. Give that column with --id.")
+            raise AskwiseError(
+                "The costs name records by their IDs.", Option("To name that column", "id_column")
+            )
         ids = None if batch.ids is None else id_text(batch.ids)
-        return Prices(self.costs, self.model.encoder_.names, ids)
+        return Offers(self.costs, self.model.encoder_.names, ids)
 
 
 def _value(gain: np.ndarray, cost: np.ndarray) -> np.ndarray:

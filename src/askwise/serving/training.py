@@ -1,52 +1,71 @@
 """Training a model on a table or on a campaign, with an estimate of how well it will do."""
 
-import warnings
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 
 from askwise.campaign import Campaign
-from askwise.data import Dropped, class_position, ignoring_counters, kind_of, to_polars
-from askwise.design.evidence import Evidence
-from askwise.errors import AskwiseError, AskwiseWarning, CellError
+from askwise.campaign.training import fit_member, scorer_of
+from askwise.data import Dropped, Schema, Target, class_position, kind_of, table_findings
+from askwise.design import State
+from askwise.errors import AskwiseError
 from askwise.evaluation import Assessment, ValidationSet, can_judge
-from askwise.files.inputs import is_file, located
-from askwise.metrics import log_loss
-from askwise.metrics.scores import rarest_class
-from askwise.models import GapClassifier, GapEnsemble, LearnPPMFClassifier, TableClassifier
+from askwise.files import as_table, is_file
+from askwise.metrics import rarest_class, resolve_metric
+from askwise.models import GapClassifier, GapEnsemble, GapRegressor, LearnPPMFClassifier
+from askwise.models.base import TableModel
+from askwise.models.correction import CorrectedModel
 from askwise.models.cross_fitting import CrossFit, CrossFitted
 from askwise.models.learnpp import check_redundancy
+from askwise.models.origin import Origin
 from askwise.models.records import Records
+from askwise.notices import Notice, notify
 from askwise.serving.estimate import Estimate
-from askwise.serving.examples import Examples
+from askwise.serving.examples import Examples, Roles
+from askwise.serving.splits import Scorer, Split, SplitModels, given_splits, latest_split
+from askwise.text import listed
 
-_TOO_FEW = "There are too few rows of two classes to estimate how well the model does."
+_TOO_FEW = "There are too few rows with different labels to estimate how well the model does."
 
 
 @dataclass(frozen=True)
 class Trained:
-    """A fitted model, what it learned from, and how well it should do."""
+    """A fitted model, what it learned from, and how well it should do.
 
-    model: TableClassifier
+    Attributes:
+        model: The model, fitted on all labelled rows.
+        rows: How many those were.
+        unlabelled: How many rows were skipped for having no label.
+        estimate: Its held-out figures, unless the rows are too few.
+        notes: How the table was used and the estimate made.
+        findings: What `inspect` says of the table, such as a column that gives the label away.
+    """
+
+    model: TableModel
     rows: int
     unlabelled: int
     estimate: Estimate | None
-    notes: list[str]  # how the table was used and the estimate made
+    notes: list[str]
+    findings: list[Notice]
 
     def to_dict(self) -> dict[str, Any]:
+        encoder, origin = self.model.encoder_, self.model.origin_
         return {
-            "target": self.model.origin_["target"],
-            "classes": self.model.classes_.tolist(),
-            "positive": self.model.origin_["positive"],
+            "target": origin.target,
+            "task": self.model.target_.task,
+            "classes": self.model.target_.classes.tolist(),
+            "positive": origin.positive,
             "rows": self.rows,
             "unlabelled": self.unlabelled,
-            "columns": [c.name for c in self.model.encoder_.columns if c.kind != "empty"],
-            "left_out": dict(self.model.encoder_.left_out),
+            "columns": [name for name in encoder.names if name not in encoder.unused],
+            "unused": encoder.unused,
+            "left_out": dict(encoder.left_out),
             "estimate": self.estimate and asdict(self.estimate),
             "notes": self.notes,
+            "findings": [finding.message for finding in self.findings],
         }
 
 
@@ -56,123 +75,224 @@ def train(
     *,
     id_column: str | None = None,
     group: str | None = None,
+    task: str | None = None,
     positive: Any = None,
-    model: TableClassifier | None = None,
+    model: TableModel | None = None,
+    schema: Schema | None = None,
+    effort: float = 1.0,
+    split_by: str | None = None,
+    cv: Any = None,
     seed: int = 0,
+    n_jobs: int | None = None,
 ) -> Trained:
-    """Fit a model on a table's labelled rows, and cross-validate it.
+    """Fit a model on a table's labelled rows, and estimate how well it will do.
 
     Args:
         table: A frame or a file that includes the target. `askwise_weight` holds row weights.
         target: The column to be predicted.
         id_column: The column that names the records. It is never a feature.
         group: Rows that share this column's value stay in one fold. It is never a feature.
+        task: "classification" or "regression", if neither `model` nor the target should decide.
         positive: The class of interest; of two classes, the rarer one unless given.
-        model: An unfitted askwise model, with its schema; `GapClassifier()` unless given.
-        seed: Seeds the cells that the estimate hides.
+        model: An unfitted askwise model; a `GapClassifier` or `GapRegressor` unless given.
+        schema: The table's declarations, in place of the model's.
+        effort: That of the default model.
+        split_by: A column of dates or numbers, which is no feature. The estimate is then for the
+            latest fifth of the rows, from a model of the earlier ones.
+        cv: The splits for the estimate: a number of folds, a scikit-learn splitter, or pairs of
+            training and test rows.
+        seed: Seeds the default model and the estimate.
+        n_jobs: The default model's threads.
+
+    Example:
+        >>> table = {"dose": [10, 80, 20, 70] * 15, "ill": ["no", "yes"] * 30}
+        >>> train(table, "ill").estimate.model["accuracy"].value
+        1.0
     """
-    model = GapClassifier() if model is None else clone(model)
-    source = located(table, "The table", id_column)
-    examples = Examples.of(source, target, id_column, group, model.schema)
-    if is_file(table) or kind_of(table) != "numpy":
-        schema = ignoring_counters(source.frame, examples.schema, examples.roles.values())
-        examples = replace(examples, schema=schema)
-    position = _positive(examples.classes, examples.y, positive)
-    _fit(model, examples)
-    model.origin_ = {
-        "target": examples.roles["target"],
-        "id_column": examples.roles.get("id_column"),
-        "positive": None if position is None else examples.classes.item(position),
-    }
-    notes = examples.notes()
-    if isinstance(model, LearnPPMFClassifier):
-        notes += _check_assumption(model, examples.features.frame, examples.y, seed)
-    if not can_judge(model.target_, examples.y):
-        return Trained(model, len(examples.y), examples.unlabelled, None, [*notes, _TOO_FEW])
-    estimate = _cross_validate(model, examples, position, seed)
-    return Trained(model, len(examples.y), examples.unlabelled, estimate, notes)
+    if model is not None:
+        task, schema = _task_of(model, task), schema or model.schema
+    examples = Examples.of(
+        as_table(table, "The table", id_column),
+        Roles(target, id_column, group, split_by),
+        Schema.of(schema),
+        task,
+        named=is_file(table) or kind_of(table) != "numpy",
+    )
+    position = _positive(examples.target, examples.y, positive)
+    splits, notes = _table_splits(examples, cv, seed)
+    if model is None:
+        kind = GapRegressor if examples.target.numeric else GapClassifier
+        model = kind(effort, random_state=seed, n_jobs=n_jobs)
+    model = _fitted(clone(model), examples, position)
+    notes = [*examples.notes, *_model_notes(model, examples.features, examples.y, seed), *notes]
+    estimate = _estimate(*_judged_on_table(model, examples, splits, seed), position, seed)
+    notes += [] if estimate else [_TOO_FEW]
+    return Trained(model, len(examples.y), examples.unlabelled, estimate, notes, examples.findings)
 
 
 def train_campaign(
-    campaign: Campaign, *, positive: Any = None, model: TableClassifier | None = None
+    campaign: Campaign,
+    *,
+    positive: Any = None,
+    model: TableModel | None = None,
+    split_by: str | None = None,
+    cv: Any = None,
 ) -> Trained:
-    """As `train`, with the model and its estimate corrected for how the records were picked."""
-    evidence = campaign.evidence()
-    y, seed = evidence.y, evidence.seed
-    position = _positive(evidence.classes, y, positive)
+    """As `train`, with the model and its estimate corrected for how the records were picked.
+
+    Without `split_by` and `cv`, the figures are those of `advise` and of the report.
+    """
+    state, settings = campaign.evidence(), campaign.settings
+    position = _positive(state.target, state.y, positive)
+    order = None if split_by is None else campaign.column(split_by).gather(state.rows)
+    splits, notes = _splits(
+        order, cv, settings.schema, state.rows, state.strata, state.groups, state.seed
+    )
     fitted = campaign.fit(model)
-    fitted.origin_["positive"] = None if position is None else evidence.classes.item(position)
-    notes, unlabelled = [], len(campaign.ids) - len(y)
-    if isinstance(model, LearnPPMFClassifier):
-        notes += _check_assumption(fitted, to_polars(campaign.table)[campaign.labelled], y, seed)
-    found = Assessment(evidence, model, seed=seed, n_jobs=campaign.n_jobs, fitted=fitted.member_)
-    if not found.possible:
-        return Trained(fitted, len(y), unlabelled, None, [*notes, _TOO_FEW])
-    estimate = Estimate.of(found.model, found.validation, position, seed)
-    notes += _panel_notes(found.model, found.validation, found.state)
-    return Trained(fitted, len(y), unlabelled, estimate, notes)
+    fitted.origin_.positive = None if position is None else state.classes.item(position)
+    names = [*campaign.features, settings.target]
+    table = pl.DataFrame([campaign.column(name).gather(state.rows) for name in names])
+    notes = _model_notes(fitted, table, state.y, state.seed) + notes
+    assessment = Assessment.of(campaign, estimator=model, fitted=scorer_of(fitted, state))
+    estimate = None
+    if splits:
+        estimate = _estimate(*_judged_on_splits(state, model, splits), position, state.seed)
+    elif assessment.possible:
+        estimate = Estimate.of(assessment.model, assessment.validation, position, state.seed)
+        notes += [*assessment.notes(), *_without_purchases(assessment)]
+    notes += [] if estimate else [_TOO_FEW]
+    schema = settings.schema.without(set(campaign.columns) - set(names))
+    findings = table_findings(table, schema, target=settings.target, task=state.target.task)
+    unlabelled = len(campaign.ids) - len(state.y)
+    return Trained(fitted, len(state.y), unlabelled, estimate, notes, findings)
 
 
-def _positive(classes: np.ndarray, y: np.ndarray, name: Any) -> int | None:
-    if name is not None:
-        return class_position(classes, name)
-    return rarest_class(y) if len(classes) == 2 else None
+def _task_of(model: TableModel, task: str | None) -> str:
+    own = "regression" if is_regressor(model) else "classification"
+    if task not in (None, own):
+        raise AskwiseError(f"{type(model).__name__} is for {own}, so the task cannot be {task}.")
+    return own
 
 
-def _fit(model: TableClassifier, examples: Examples) -> None:
-    model.set_params(schema=examples.schema)
-    try:
-        model.fit(examples.features.frame, examples.y, examples.weight, groups=examples.groups)
-    except CellError as error:
-        raise AskwiseError(f"{examples.features.place(error.row)}, {error.problem}") from None
-    model.classes_ = examples.classes
+def _positive(target: Target, y: np.ndarray, name: Any) -> int | None:
+    if name is None:
+        return rarest_class(y) if target.n_outputs == 2 else None
+    if target.numeric:
+        raise AskwiseError("The target is a number, so it has no positive class.")
+    return class_position(target.classes, name)
 
 
-def _check_assumption(
-    model: TableClassifier, table: pl.DataFrame, y: np.ndarray, seed: int
-) -> list[str]:
-    """A note on how the table suits Learn++.MF, or a warning if it does not."""
-    encoder = model.encoder_
-    schema = encoder.schema.without(encoder.left_out)
-    found = check_redundancy(table.select(encoder.names), y, schema, seed)
-    if not found.poor_fit:
-        return [found.message]
-    warnings.warn(found.message, AskwiseWarning, stacklevel=3)
-    return []
+def _fitted(model: TableModel, examples: Examples, positive: int | None) -> TableModel:
+    roles, target = examples.roles, examples.target
+    model.set_params(schema=examples.schema.without(roles.names))
+    with examples.table.placing_errors():
+        model.fit(examples.features, examples.y, examples.weight, groups=examples.groups)
+    if not target.numeric:
+        model.target_ = target  # it was fitted on the classes' positions
+    label = None if positive is None else target.classes.item(positive)
+    model.origin_ = Origin(roles.target, roles.id_column, label)
+    return model
 
 
-def _cross_validate(
-    model: TableClassifier, examples: Examples, positive: int | None, seed: int
-) -> Estimate:
-    everyone = np.arange(len(examples.y))
-    panel = ValidationSet(
-        everyone, everyone, examples.y, examples.weight, examples.groups, model.target_
-    ).sampled(seed)
-    rows, y, weight, n_classes = panel.rows, panel.y, panel.weight, len(examples.classes)
-    X = model.encoder_.encode(examples.features.frame[rows], Dropped())
-    groups = Records.of(X, y, panel.groups).groups
-    judge: CrossFitted
-    if isinstance(model.member_, GapEnsemble):  # it is fitted by folds already
-        judge = model.member_
-    else:
-        judge, rows = CrossFit(model.new_member, model.target_, seed, False), np.arange(len(y))
-        judge.fit(X, y, weight / weight.mean(), np.zeros((len(y), n_classes)), groups)
-    return Estimate.of(judge, replace(panel, rows=rows, X=X, groups=groups), positive, seed)
-
-
-def _panel_notes(member: CrossFitted, panel: ValidationSet, evidence: Evidence) -> list[str]:
-    if not evidence.open_first.any():
-        return []
-    if not panel.complete:
-        return [
-            "The complete records cannot yet stand for the table, so the estimate is for records "
-            "with the gaps that they had before any purchase."
-        ]
-    notes = [
-        "The estimate is for complete records, weighted for how they were picked. They count for "
-        f"{panel.size:,.0f} picked at random, so differences within the intervals may be chance."
-    ]
-    if (bought := evidence.filled[panel.rows]).any():
-        loss = log_loss(panel.y, panel.predict(member, bought), panel.weight)
-        notes.append(f"Without the values that were bought, their log loss is {loss:.3f}.")
+def _model_notes(model: TableModel, table: pl.DataFrame, y: np.ndarray, seed: int) -> list[str]:
+    """The columns that the model ignores, and how the table suits Learn++.MF."""
+    encoder, notes = model.encoder_, []
+    if encoder.unused:
+        notes.append(
+            f"Unused, since no training row has a value: {listed(encoder.unused)}. The model "
+            "ignores what new records have there."
+        )
+    inner = model.estimator if isinstance(model, CorrectedModel) else model
+    if isinstance(inner, LearnPPMFClassifier):
+        schema = encoder.schema.without(encoder.left_out)
+        found = check_redundancy(table.select(encoder.names), y, schema, seed)
+        if found.poor_fit:
+            notify("little-redundancy", found.message)
+        else:
+            notes.append(found.message)
     return notes
+
+
+def _table_splits(examples: Examples, cv: Any, seed: int) -> tuple[list[Split], list[str]]:
+    order = examples.table.cells[name] if (name := examples.roles.split_by) else None
+    strata = examples.target.strata(examples.y)
+    return _splits(order, cv, examples.schema, examples.rows, strata, examples.groups, seed)
+
+
+def _splits(
+    order: pl.Series | None,
+    cv: Any,
+    schema: Schema,
+    rows: np.ndarray,
+    strata: np.ndarray,
+    groups: np.ndarray,
+    seed: int,
+) -> tuple[list[Split], list[str]]:
+    """The splits that the user asked for, if any, and a note on them."""
+    if order is None:
+        return ([] if cv is None else given_splits(cv, rows, strata, groups, seed)), []
+    if cv is not None:
+        raise AskwiseError("Give either a column to split by or the splits, not both.")
+    earlier, later = latest_split(order, schema)
+    note = (
+        f"The estimate is for the latest {len(later):,} rows by {order.name}, from a model of the "
+        "earlier ones. The saved model has learnt from all rows."
+    )
+    return [(earlier, later)], [note]
+
+
+def _estimate(
+    judge: CrossFitted | None, rows: ValidationSet, positive: int | None, seed: int
+) -> Estimate | None:
+    if judge is None or not can_judge(rows.target, rows.y):
+        return None
+    return Estimate.of(judge, rows, positive, seed)
+
+
+def _judged_on_table(
+    model: TableModel, examples: Examples, splits: list[Split], seed: int
+) -> tuple[CrossFitted | None, ValidationSet]:
+    """What scores rows that it never saw, and the rows to judge it on."""
+    target, y, weight = examples.target, examples.y, examples.weight / examples.weight.mean()
+    X = model.encoder_.encode(examples.features, Dropped())
+    groups = Records.of(X, target.strata(y), examples.groups).groups
+    every = ValidationSet(np.arange(len(y)), X, y, weight, groups, target)
+
+    def arrays(rows: np.ndarray) -> tuple[np.ndarray, ...]:
+        offset = np.zeros((len(rows), target.n_outputs))
+        return X[rows], y[rows], weight[rows], offset, groups[rows]
+
+    if splits:
+        judge = SplitModels.fit(splits, groups, lambda r: model.new_member().fit(*arrays(r)).scores)
+        return judge, every.take(np.flatnonzero(judge.owner >= 0)).sampled(seed)
+    rows = every.sampled(seed)
+    if not can_judge(target, y):
+        return None, rows
+    if isinstance(model.member_, GapEnsemble):  # it is fitted by folds already
+        return model.member_, rows
+    cross_fit = CrossFit(model.new_member, target, seed, calibrate=False).fit(*arrays(rows.rows))
+    return cross_fit, replace(rows, rows=np.arange(len(rows.y)))
+
+
+def _judged_on_splits(
+    state: State, model: TableModel | None, splits: list[Split]
+) -> tuple[CrossFitted, ValidationSet]:
+    def fit(rows: np.ndarray) -> Scorer:
+        return fit_member(state.take(rows), estimator=model).scores
+
+    judge = SplitModels.fit(splits, state.groups, fit)
+    tested = np.flatnonzero(judge.owner >= 0)
+    rows = ValidationSet.of_complete_rows(state.take(tested))
+    if rows is None or not can_judge(rows.target, rows.y):
+        rows = ValidationSet.of_phase_one(state.take(tested))
+    return judge, replace(rows, rows=tested[rows.rows])
+
+
+def _without_purchases(assessment: Assessment) -> list[str]:
+    rows = assessment.validation
+    bought = assessment.state.filled[rows.rows]
+    if not (rows.complete and bought.any()):
+        return []
+    metric = resolve_metric(None, task=rows.target.task)
+    value = metric.format(rows.score(metric, rows.predict(assessment.model, bought)))
+    return [f"Without the values that were bought, their {metric.label} is {value}."]

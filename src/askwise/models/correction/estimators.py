@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
-from askwise.data import Encoder, Layout, Schema, Target, several
+from askwise.data import Encoder, Layout, Schema, Target
 from askwise.errors import AskwiseError
 from askwise.models.adapter import AdaptedMember
 from askwise.models.base import TableClassifier, TableModel, TableRegressor, seed_from
@@ -21,7 +21,6 @@ from askwise.models.gap import GapEnsemble
 from askwise.models.origin import Origin
 from askwise.models.summary import ValueSummary
 from askwise.notices import notify
-from askwise.text import listed
 
 LATER_HIDING = 0.4  # the phase-one model already serves the records that lack much
 
@@ -134,7 +133,6 @@ def fit_corrected(
 def _learner(estimator: Any, encoder: Encoder, target: Target, seed: int) -> Learner:
     _check_kind(estimator, target)
     if isinstance(estimator, TableModel):
-        _check_schema(Schema.of(estimator.schema), encoder.schema)
         own = clone(estimator)
         own.encoder_, own.target_ = encoder, target
         new_member = own.new_member
@@ -158,24 +156,6 @@ def _check_kind(estimator: Any, target: Target) -> None:
             else "The estimator must be 'gap', 'learnpp' or a scikit-learn classifier"
         )
         raise AskwiseError(f"{wanted}, as an instance; got {estimator!r}.", code="wrong-estimator")
-
-
-def _check_schema(own: Schema, applied: Schema) -> None:
-    """The estimator gets values that were read already, so its schema can only repeat that one."""
-    if unmet := sorted({setting for setting, _ in _declarations(own) - _declarations(applied)}):
-        raise AskwiseError(
-            f"The estimator's schema sets {listed(unmet)}, but a campaign reads its table by its "
-            "own schema. Take it off the estimator and give it to Campaign(..., schema=...), or "
-            "fit the estimator on campaign.export(for_training=True)."
-        )
-
-
-def _declarations(schema: Schema) -> set[tuple[str, Any]]:
-    return {
-        (setting, item)
-        for setting, value in vars(schema).items()
-        for item in (value.items() if isinstance(value, dict) else several(value))
-    }
 
 
 def _refit_error() -> AskwiseError:

@@ -17,6 +17,8 @@ from askwise.models.cross_fitting import CrossFitMember, CrossFitted, fit_plain
 
 FEWEST_BOUGHT = 6  # fewer rows cannot be split into folds that show whether they help
 DAMPING = 0.7  # the share of the earlier model's scores that the second stage builds on
+TEMPERING = 0.7
+SHARE, OWN_SHARE, PROOF, OWN_PROOF, RAMP = 0.5, 0.3, 1.0, 4.0, 4.0
 _MOST_PHASE_ONE_ROWS = 50_000  # in the joint model
 _MOST_STACKING_ROWS = 20_000
 
@@ -61,56 +63,69 @@ def _fit_phase_two(
     sample: TwoPhaseSample, learner: Learner, first: CrossFitted, rng: np.random.Generator
 ) -> tuple[list[LaterModel], np.ndarray, np.ndarray]:
     """The later models, the weights of `first` and of each of them, and the intercept."""
-    X, rows, y, loss = sample.X, sample.rows, sample.y[sample.rows], sample.target.loss
-    n_rows = len(sample.y)
-    baseline = loss.baseline(sample.y, np.ones(n_rows), np.zeros((n_rows, sample.target.n_outputs)))
-    offset, weight = _calibrated_selection(sample, first, baseline)
-    start = baseline + offset
+    offset, weight = _calibrated_selection(sample, first)
+    start, tempered = sample.baseline + offset, weight**TEMPERING / np.mean(weight**TEMPERING)
+    some = rng.permutation(len(weight))[:_MOST_STACKING_ROWS]
+    X, rows = sample.X, sample.rows
+    # A lead is a model's held-out scores for the bought rows, less the baseline.
+    first_lead = first.held_out_scores(X, rows) - sample.baseline
+    joint = [_fit_joint(sample, learner, tempered, start, rng)] if learner.augmented else []
+    lead = joint[0].held_out_scores(X, rows) if joint else first_lead
+    second = _fit_later(sample, learner, X, rows, tempered, start + DAMPING * lead)
+    second_lead = DAMPING * lead[some] + second.held_out_scores(X[some], rows[some])
 
-    def fitted(
-        X: np.ndarray, records: np.ndarray, weight: np.ndarray, offset: np.ndarray
-    ) -> LaterModel:
-        member = learner.later().fit(X, sample.y[records], weight, offset, sample.groups[records])
-        return LaterModel(member).locate(records, sample.groups)
-
-    # Each lead is a model's held-out scores for the bought rows, less the baseline.
-    later, first_lead = [], first.held_out_scores(X, rows) - baseline
-    lead = first_lead
-    if learner.augmented:
-        unbought = np.setdiff1d(np.arange(len(sample.y)), rows[~sample.gained])
-        unbought = rng.permutation(unbought)[:_MOST_PHASE_ONE_ROWS]
-        joint = fitted(
-            np.vstack([X, sample.X_first[unbought]]),
-            np.r_[rows, unbought],
-            np.r_[weight, np.ones(len(unbought))],
-            np.vstack([start, np.tile(baseline, (len(unbought), 1))]),
-        )
-        later, lead = [joint], joint.held_out_scores(X, rows)
-    later.append(fitted(X, rows, weight, start + DAMPING * lead))
-    second_lead = DAMPING * lead + later[-1].held_out_scores(X, rows)
-
-    likelihood = Likelihood.of(loss, y, weight, start + first_lead)
-    share, proof = (0.5, 1.0) if learner.augmented else (0.3, 4.0)
-    share *= np.sqrt(sample.novelty)
-    features = np.stack([lead, second_lead], axis=2)
-    best = likelihood.fit(
-        start, features, np.array([1 - share, share]), STACKING_PENALTY / sample.novelty, least=0
-    )
-    gate = np.clip((likelihood(start + first_lead) - best.fun - proof) / 4 + 0.5, 0, 1)
-    weights = gate * np.array([best.x @ [1, DAMPING], best.x[1]])
-    weights = np.r_[0, weights] if learner.augmented else weights
+    before = (start + first_lead)[some]
+    likelihood = Likelihood.of(sample.target.loss, sample.y[rows[some]], weight[some], before)
+    share = (SHARE if learner.augmented else OWN_SHARE) * np.sqrt(sample.novelty)
+    features = np.stack([lead[some], second_lead], axis=2)
+    prior_mean, penalty = np.array([1 - share, share]), STACKING_PENALTY / sample.novelty
+    best = likelihood.fit(start[some], features, prior_mean, penalty, least=0)
+    evidence = likelihood(before) - best.fun - (PROOF if learner.augmented else OWN_PROOF)
+    gate = np.clip(evidence / RAMP + 0.5, 0, 1)
+    weights = gate * np.array([0.0] * len(joint) + [best.x @ [1, DAMPING], best.x[1]])
     weights[0] += 1 - gate
-    return later, weights, (1 - weights[0]) * baseline
+    return [*joint, second], weights, (1 - weights[0]) * sample.baseline
+
+
+def _fit_joint(
+    sample: TwoPhaseSample,
+    learner: Learner,
+    weight: np.ndarray,
+    start: np.ndarray,
+    rng: np.random.Generator,
+) -> LaterModel:
+    """The bought rows as they are now, and beside them every other version of every row."""
+    rows = np.setdiff1d(np.arange(len(sample.y)), sample.rows[~sample.gained])
+    rows = rng.permutation(rows)[:_MOST_PHASE_ONE_ROWS]
+    return _fit_later(
+        sample,
+        learner,
+        X=np.vstack([sample.X, sample.X_first[rows]]),
+        records=np.r_[sample.rows, rows],
+        weight=np.r_[weight, np.ones(len(rows))],
+        offset=np.vstack([start, np.tile(sample.baseline, (len(rows), 1))]),
+    )
+
+
+def _fit_later(
+    sample: TwoPhaseSample,
+    learner: Learner,
+    X: np.ndarray,
+    records: np.ndarray,
+    weight: np.ndarray,
+    offset: np.ndarray,
+) -> LaterModel:
+    member = learner.later().fit(X, sample.y[records], weight, offset, sample.groups[records])
+    return LaterModel(member).locate(records, sample.groups)
 
 
 def _calibrated_selection(
-    sample: TwoPhaseSample, first: CrossFitted, baseline: np.ndarray
+    sample: TwoPhaseSample, first: CrossFitted
 ) -> tuple[np.ndarray, np.ndarray]:
-    offset, weight = sample.selection()
-    offset, gained = offset.copy(), sample.gained
+    (offset, weight), gained = sample.selection(), sample.gained
     rows = sample.rows[gained]
-    lead = first.held_out_scores(sample.X_first[rows], rows) - baseline
+    lead = first.held_out_scores(sample.X_first[rows], rows) - sample.baseline
     offset[gained] = calibrated_offsets(
-        sample.target.loss, sample.y[rows], weight[gained], offset[gained], baseline, lead
+        sample.target.loss, sample.y[rows], weight[gained], offset[gained], sample.baseline, lead
     )
     return offset, weight

@@ -41,6 +41,12 @@ class TwoPhaseSample:
     log_inclusion: np.ndarray
 
     @cached_property
+    def baseline(self) -> np.ndarray:
+        """The scores that fit the whole table best without its values, shape (n_outputs,)."""
+        none = np.zeros((len(self.y), self.target.n_outputs))
+        return self.target.loss.baseline(self.y, np.ones(len(self.y)), none)
+
+    @cached_property
     def filled(self) -> np.ndarray:
         """The bought cells, shape (n_bought, n_columns)."""
         return np.asarray(np.isnan(self.X_first[self.rows]) & ~np.isnan(self.X))
@@ -66,7 +72,7 @@ class TwoPhaseSample:
         does that for a number, whose rows count by the inverse of their inclusion probability.
         """
         if not self.target.numeric:
-            return self.log_inclusion, np.ones(len(self.rows))
+            return self.log_inclusion.copy(), np.ones(len(self.rows))
         weight, gained = np.ones(len(self.rows)), self.gained
         strata = self.target.strata(self.y[self.rows[gained]])
         weight[gained] = weights_from_offsets(self.log_inclusion[gained], strata)

@@ -88,7 +88,7 @@ class Stages:
     """
 
     first: CrossFitted
-    later: Sequence[LaterModel] = ()
+    later: Sequence[CrossFitted] = ()
     weights: np.ndarray = field(default_factory=lambda: np.ones(1))
     intercept: np.ndarray = field(default_factory=lambda: np.zeros(1))
     coverage: Coverage = field(default_factory=lambda: Coverage(np.empty(0), 0, 1, 1, 1))
@@ -107,8 +107,7 @@ class Stages:
         covered = self.coverage(X)
         scores, weights = np.outer(covered, self.intercept), np.outer(self.weights, covered)
         weights[0] += 1 - covered
-        models: list[CrossFitted] = [self.first, *self.later]
-        for model, weight in zip(models, weights, strict=True):
+        for model, weight in zip((self.first, *self.later), weights, strict=True):
             if weight.any():
                 some = slice(None) if weight.all() else weight != 0
                 scores[some] += weight[some, None] * _scores(model, X, rows, some)
