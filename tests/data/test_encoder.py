@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askwise import AskwiseError, AskwiseWarning, Schema
-from askwise.data import Encoder, read_labels
+from askwise.data import Dropped, Encoder, read_labels
 
 nan = np.nan
 
@@ -161,3 +161,40 @@ def test_numbered_records_are_left_out_and_padded_amounts_are_not():
         }
     )
     assert list(Encoder.fit(table).names) == ["amount", "NO"]
+
+
+def test_no_column_that_askwise_wrote_is_a_feature():
+    table = {"x": [1, 2], "askwise_status": ["pending", "completed"], "askwise_round": [1, 2]}
+    assert Encoder.fit(table, Schema(keep="askwise_round"), keep=["askwise_status"]).names == ["x"]
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["u", "v", "w", None]), st.integers(0, 7)),
+        min_size=1,
+        max_size=60,
+    )
+)
+def test_a_pooled_encoder_keeps_only_what_five_persons_share(rows):
+    cells, persons = zip(*rows, strict=True)
+    table = pl.DataFrame({"c": cells}, {"c": pl.String})
+    encoder = Encoder.fit(table)
+    pooled = encoder.pooled(X := encoder.transform(table), np.array(persons))
+    shared = {c for c in "uvw" if len({person for cell, person in rows if cell == c}) >= 5}
+    assert {c for c in "uvw" if repr(c) in repr(pooled)} == shared
+    recoded, levels = pooled.recode(X, encoder), pooled.columns[0].levels
+    assert [None if np.isnan(code) else levels[int(code)] for code in recoded[:, 0]] == [
+        cell if cell is None or cell in shared else "(other)" for cell in cells
+    ]
+    np.testing.assert_array_equal(pooled.encode(table, Dropped()), recoded)
+
+
+def test_a_pooled_encoder_holds_no_rare_choice_and_names_its_empty_columns():
+    codebook = {"column": ["c", "d"], "choices": ["1, Common | 2, Leprosy", "1, Syphilis"]}
+    table = {"c": ["1"] * 5 + ["2"], "d": [None] * 6}
+    encoder = Encoder.fit(table, Schema.from_codebook(codebook))
+    pooled = encoder.pooled(encoder.transform(table))
+    assert [
+        word in repr(pooled) + repr(pooled.schema.codebook) for word in ("Common", "Lep", "Syph")
+    ] == [True, False, False]
+    assert pooled.unused == ["d"]

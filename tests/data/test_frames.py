@@ -1,8 +1,10 @@
 import datetime as dt
+import uuid
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -32,6 +34,8 @@ def objects(gap):
 TWINS = {
     "polars": lambda: pl.DataFrame(CELLS),
     "polars with NaN": lambda: pl.DataFrame(CELLS).with_columns(pl.col("real").fill_null(np.nan)),
+    "lazy": lambda: pl.LazyFrame(CELLS),
+    "pyarrow": lambda: pa.table(CELLS),
     "pandas": lambda: pd.DataFrame(CELLS),
     "nullable": lambda: pd.DataFrame(CELLS).convert_dtypes(),
     "category": lambda: pd.DataFrame(CELLS).astype({"text": "category"}),
@@ -92,3 +96,15 @@ def test_what_is_no_table_is_refused(table):
 def test_columns_that_make_no_table_are_refused(table):
     with pytest.raises(AskwiseError, match="one length and names of their own"):
         to_polars(table)
+
+
+@pytest.mark.skipif(not hasattr(pa, "json_"), reason="pyarrow 19 added the type")
+def test_uuid_and_json_columns_are_categories():
+    ids = [uuid.UUID(int=2**127 + n) for n in (1, 2, 1)]
+    arrow = pa.table({"key": pa.array([each.bytes for each in ids], pa.binary(16))})
+    arrow = arrow.append_column("extra", pa.array(['{"a": 1}', None, "{}"], pa.json_()))
+    arrow = arrow.append_column("typed", pa.array([each.bytes for each in ids], pa.uuid()))
+    for table in (arrow, pd.DataFrame({"key": ids})):
+        encoder = Encoder.fit(table)
+        assert encoder.columns[0].levels == (str(ids[0]), str(ids[1]))
+        assert encoder.transform(table)[:, -1].tolist() == [0, 1, 0]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from askwise.data import Column, Schema, fold, read_labels
+from askwise.data import Column, Encoder, Schema, at_limit, fold, read_labels
 from askwise.errors import AskwiseError, AskwiseWarning
 
 AMOUNTS = st.lists(st.integers(-(10**9), 10**9).map(lambda cents: cents / 100), max_size=8)
@@ -125,3 +125,100 @@ def test_a_column_of_lakhs_is_remembered_for_later_cells():
 def test_a_list_among_ordinary_numbers_is_a_misfit():
     cells = pl.Series("age", [*map(str, range(30)), "10,20,100"])
     assert Column.infer(cells, Schema()).read(cells)[1].tolist() == [False] * 30 + [True]
+
+
+@pytest.mark.parametrize(
+    "moment",
+    [
+        "1970/01/22 1:00:00 PM GMT+1",
+        "1970/01/22 7:00:00 AM EST",
+        "1970/01/22 5:30:00 PM GMT+5:30",
+        "22 Jan 1970 04:00 UTC-8",
+        "Thu Jan 22 1970 13:00:00 GMT+0100 (Central European Standard Time)",
+        "1970-01-22T13:00:00+01:00[Europe/Paris]",
+    ],
+)
+def test_time_zones_as_forms_write_them(moment):
+    assert read([moment]).tolist() == [21.5]
+
+
+def later(known, cells, schema=None):
+    return Encoder.fit({"x": known}, schema).transform({"x": cells})[:, 0].tolist()
+
+
+BIRTHS = [f"13/05/{year}" for year in range(70, 100, 3)]
+
+
+@pytest.mark.parametrize("cell", ["13/05/28", "13/05/45", "13-May-22"])
+@pytest.mark.parametrize("known", [BIRTHS, ["1931-02-03", "1999-02-03"]])
+def test_a_two_digit_year_long_after_the_columns_end_stops(known, cell):
+    for table in (known, [*known, cell]):
+        with pytest.raises(AskwiseError, match=f"'{cell}' could be in either century"):
+            later(table, [cell])
+
+
+def test_two_digit_years_that_run_on_past_2000_are_read():
+    cells = [*BIRTHS, "13/05/09", "13/05/24"]
+    assert later(cells, ["13/05/24", "13/05/2045"]) == [19_856, 27_526]
+
+
+@pytest.mark.parametrize(
+    ("known", "cell"),
+    [
+        (["40", "90"], "70%"),
+        ([40, 90], "$70"),
+        (["40%", "90%"], "70"),
+        (["40%", "90%"], 70),
+        (["$40", "90"], "€70"),
+    ],
+)
+def test_a_sign_unlike_the_columns_stops(known, cell):
+    encoder = Encoder.fit({"x": known})
+    for table in ({"x": [cell]}, {"x": cell}):
+        with pytest.raises(AskwiseError, match="unlike the column's numbers"):
+            encoder.transform(table)
+
+
+def test_signs_and_units_that_fit_are_read():
+    assert later(["40%", "90%"], ["70 %", "0"]) == [0.7, 0]
+    assert later(["40%", "90%"], [0.7]) == [0.7]
+    assert later(["$40", "$90"], ["70", "$5"]) == [70, 5]
+    for unit in ("%", "kg"):
+        schema = Schema.from_codebook({"column": ["x"], "unit": [unit]})
+        assert later(["40", "90"], [f"70{unit}", f"5 {unit}"], schema) == [70, 5]
+        with pytest.raises(AskwiseError, match="'70 lb'"):
+            later(["40", "90"], ["70 lb"], schema)
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [
+        ["042", "0042", "42"],
+        ["02139", "10001"],
+        ["12345678901234567", "12345678901234568"],
+        [2**60, 2**60 + 1],
+    ],
+)
+def test_digits_are_never_lost(codes):
+    encoder = Encoder.fit({"x": [*codes, None]})
+    assert sorted(encoder.columns[0].levels) == sorted(map(str, codes))
+    assert len(set(encoder.transform({"x": codes})[:, 0])) == len(codes)
+
+
+def test_postcodes_keep_their_gaps_and_survive_a_spreadsheet():
+    np.testing.assert_array_equal(later(["02139", "NA", "10001"], ["2139", "NA"]), [0, np.nan])
+
+
+def test_a_range_declares_padded_digits_to_be_numbers():
+    assert later(["08", "11"], ["09"], Schema(ranges={"x": (0, 24)})) == [9]
+
+
+def test_a_limit_is_a_known_value():
+    assert read(["<0.5", "0.7", "1.2", "> 200", "≤0.5"]).tolist() == [0.5, 0.7, 1.2, 200, 0.5]
+    assert read(["<0,5", "0,7", "12"]).tolist() == [0.5, 0.7, 12]
+    assert at_limit(pl.Series(["<0.5", "0.5", "<NA>", None])).to_list() == [True, *[False] * 3]
+
+
+@pytest.mark.parametrize("bands", [["<50", ">50"], ["<=50K", ">50K"], ["1", "2", "3", ">3"]])
+def test_bands_stay_categories(bands):
+    assert len(set(read(bands))) == len(bands)

@@ -223,7 +223,7 @@ class Column:
             column = replace(column, lakhs=has_lakhs(keys), sign=_usual_sign(keys))
             values = column._read_numbers(series, notation)
         decimal = notation.taken.get(self.name, self.decimal)
-        size = _size(values[np.isfinite(values) & ~self.is_missing(values)])
+        size = _size(values, np.isfinite(values) & ~self.is_missing(values))
         if size == "whole" and _has_mark(series, decimal or "."):  # as in 1500.000
             size = None
         return replace(column, decimal=decimal, size=size), values
@@ -271,7 +271,7 @@ class Column:
             if (values := cast_numbers(series, mark)) is None:
                 continue
             if notation.is_decimal(mark, series, self.decimal, self.size):
-                if self.name not in notation.taken and (np.floor(values) < values).any():
+                if self.name not in notation.taken and _has_fractions(values):
                     notation.taken[self.name] = mark
                 return values
             return None if _has_mark(series, mark) else values
@@ -408,15 +408,19 @@ def _usual_sign(keys: pl.Series) -> str:
     return str(currencies.mode().min()) if len(currencies) else ""
 
 
-def _size(known: np.ndarray) -> Size | None:
-    if not len(known):
+def _has_fractions(values: np.ndarray) -> bool:
+    return any((np.floor(part) < part).any() for part in (values[:100], values))
+
+
+def _size(values: np.ndarray, known: np.ndarray) -> Size | None:
+    if not known.any():
         return None
-    largest, cents = np.abs(known).max(), 100 * known[:1000]
+    largest, cents = np.abs(np.where(known, values, 0)).max(), 100 * values[:2000][known[:2000]]
     if largest < 100 and (np.abs(cents - cents.round()) > 0.01).any():
         return "fine"
     if largest < 1000:
         return "small"
-    return "whole" if (known == np.floor(known)).all() else None
+    return None if _has_fractions(values) else "whole"
 
 
 def _usable_labels(levels: tuple[str, ...], choices: Mapping[str, str]) -> tuple[str, ...]:

@@ -96,7 +96,7 @@ def _as_table(source: Any) -> Table:
     if isinstance(source, Table):
         return source
     frame = to_polars(source)
-    return Table(frame, np.arange(frame.height) + 1, "The codebook", "entry")
+    return Table(frame, np.arange(frame.height) + 1, "The codebook", "row")
 
 
 def _redcap_field(row: Row) -> Iterator[tuple[str, Variable]]:

@@ -16,6 +16,7 @@ from askwise.data.target import Target, gap_labels
 from askwise.notices import Notice, Option, in_python
 from askwise.text import counted, listed
 
+_MOST_ROWS = 50_000  # in which to look for a column that restates the target
 _MOST_CLASSES = 100  # with more, columns are not checked against the label
 
 
@@ -109,9 +110,11 @@ def check_against_label(
     if not 2 <= target.n_strata <= _MOST_CLASSES or not len(y):
         return
     strata, names, restating = target.strata(y), target.stratum_names(), False
+    step = 1 + len(y) // _MOST_ROWS
     for column, values in zip(columns, X.T, strict=True):
         gap = np.isnan(values)
-        if share := share_restated(values[~gap], strata[~gap], column.kind == "text"):
+        known = np.flatnonzero(~gap[::step]) * step
+        if share := share_restated(values[known], strata[known], column.kind == "text"):
             restating = True
             what = "bin of the target" if target.numeric else "label"
             text = f"It alone gives the {what} in {share:.1%} of the rows."
@@ -178,7 +181,7 @@ def _gaps_go_with_label(gap: np.ndarray, strata: np.ndarray, names: list[str]) -
     n_gaps, n_known = gap.sum(), (~gap).sum()
     if min(n_gaps, n_known) < 10:
         return None
-    lacking, having = (np.bincount(strata[rows], minlength=len(names)) for rows in (gap, ~gap))
+    having, lacking = np.bincount(2 * strata + gap, minlength=2 * len(names)).reshape(-1, 2).T
     overall = (lacking + having) / len(strata)
     difference = lacking / n_gaps - having / n_known
     z = difference / np.sqrt(overall * (1 - overall) * (1 / n_gaps + 1 / n_known) + 1e-300)

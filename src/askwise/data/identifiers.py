@@ -41,8 +41,7 @@ def in_long_runs(strata: np.ndarray) -> bool:
     strata = strata[strata >= 0]
     if len(strata) < _FEWEST_IDS:
         return False
-    shares = np.bincount(strata) / len(strata)
-    return bool((np.diff(strata) != 0).mean() < 0.25 * (1 - shares @ shares))
+    return bool(_differences(strata).mean() < 0.25 * _unlikeness(strata))
 
 
 def numbers_the_rows(cells: pl.Series, schema: Schema, first: bool, runs: bool) -> bool:
@@ -133,8 +132,10 @@ def _count_groups(cells: pl.Series, y: np.ndarray) -> int:
     cells = plain(cells)
     if cells.dtype.is_nested() or cells.dtype in (pl.Boolean, pl.Null):
         return 0
-    top = _bare_numbers(cells.head(_TOP))
-    if (top is not None and (top % 1 != 0).any()) or cells.n_unique() < _FEWEST_GROUPS:
+    top = _bare_numbers(cells.head(10 * _TOP))
+    if top is not None and ((top % 1 != 0).any() or _plainly_mixed(cells, top, y)):
+        return 0
+    if cells.n_unique() < _FEWEST_GROUPS:
         return 0
     if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
         numbers = cells.cast(pl.String).cast(pl.Int64, strict=False)
@@ -150,8 +151,8 @@ def _count_groups(cells: pl.Series, y: np.ndarray) -> int:
     shuffled = np.random.default_rng(0).permutation(rows)
     by_group = shuffled[np.argsort(group[shuffled], kind="stable")]
     same, differences = np.diff(group[by_group]) == 0, _differences(y[by_group])
-    at_random, within = _differences(y[shuffled]).mean(), differences[same].mean()
-    if within > 0.25 * at_random or (y.dtype.kind != "f" and at_random * same.sum() < 8):
+    at_random, within = _unlikeness(y[rows]), differences[same].mean()
+    if within >= 0.25 * at_random or (y.dtype.kind != "f" and at_random * same.sum() < 8):
         return 0
     # A strong measurement has like labels at neighbouring values too. So has an ID that was dealt
     # out by label, but its name or its blocks of rows show what it is.
@@ -161,6 +162,24 @@ def _count_groups(cells: pl.Series, y: np.ndarray) -> int:
     if ordered and smooth and not (blocks or _ID_NAME.search(cells.name)):
         return 0
     return int((sizes[1:] > 0).sum())
+
+
+def _plainly_mixed(cells: pl.Series, top: np.ndarray, y: np.ndarray) -> bool:
+    """A quick test on the top rows: many repeat a value, with labels as unlike as any."""
+    rows = np.flatnonzero(cells.head(10 * _TOP).is_not_null().to_numpy())
+    if len(rows) != len(top):
+        return False
+    order = np.argsort(top, kind="stable")
+    within = _differences(y[rows[order]])[np.diff(top[order]) == 0]
+    return len(within) > _TOP and within.mean() > 0.5 * _unlikeness(y)
+
+
+def _unlikeness(y: np.ndarray) -> float:
+    """The mean of `_differences` for labels in random order."""
+    if y.dtype.kind == "f":
+        return float(2 * y.var())
+    shares = np.bincount(y) / len(y)
+    return float(1 - shares @ shares)
 
 
 def _differences(y: np.ndarray) -> np.ndarray:

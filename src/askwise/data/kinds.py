@@ -69,20 +69,22 @@ def kind_of_text(keys: pl.Series) -> Kind:
 
 def are_codes(series: pl.Series, values: np.ndarray) -> bool:
     """Whether whole numbers would lose digits as floats: leading zeros, or more than 15 digits."""
-    known = values[np.isfinite(values)]
-    if series.dtype.is_float() or not len(known) or (known != np.floor(known)).any():
+    if series.dtype.is_float() or (np.floor(values[:100]) < values[:100]).any():
         return False
+    long = (np.abs(values) >= _EXACT).any()
     if series.dtype != pl.String:
-        return bool(np.abs(known).max() > _EXACT - 1)
-    if np.abs(known).max() >= _EXACT and series.str.contains(r"^\s*-?\d{16,}\s*$").any():
+        return bool(long)
+    if long and series.str.contains(r"^\s*-?\d{16,}\s*$").any():
         return True
-    if not series.str.contains(r"^\s*0\d+\s*$").any():
+    if not (series.str.starts_with("0") & (series.str.len_bytes() > 1)).any():
+        return False
+    known = values[np.isfinite(values)]
+    if (known % 1 != 0).any() or not series.str.contains(r"^0\d+\s*$").any():
         return False
     # Fixed-width files pad amounts: one width, mostly two zeros or more, and sparse values.
     digits = series.drop_nulls().str.strip_chars()
-    padded = digits.str.len_bytes().n_unique() == 1 and digits.str.starts_with("00").sum() > (
-        len(digits) / 2
-    )
+    one_width = digits.str.len_bytes().n_unique() == 1
+    padded = one_width and 2 * digits.str.starts_with("00").sum() > len(digits)
     distinct = len(np.unique(known))
     return not (padded and distinct >= max(20, 0.8 * len(known)) and np.ptp(known) > 2 * distinct)
 
