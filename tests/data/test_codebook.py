@@ -27,7 +27,8 @@ intro,entry,descriptive,Read this aloud,,,,,,,
 race,lab,checkbox,Race,"1, Asian | -99, Not said",,,,,,
 wblc,lab,text,White cells,,10^9/l,number,0,today,,
 """
-EXPORT = """record,redcap_event_name,name,sex,births,entry_complete,race___1,race____99,wblc,lab_complete
+EXPORT = """\
+record,redcap_event_name,name,sex,births,entry_complete,race___1,race____99,wblc,lab_complete
 1,base_arm_1,Ann,0,2,2,1,0,,0
 1,later_arm_1,,,,,0,0,5.5,2
 2,base_arm_1,Bo,1,,2,0,0,,0
@@ -49,7 +50,15 @@ def export(tmp_path):
 
 def test_a_redcap_dictionary(dictionary):
     codebook = Schema.from_codebook(dictionary).codebook
-    assert list(codebook.variables) == ["record", "name", "sex", "births", "race___1", "race____99", "wblc"]
+    assert list(codebook.variables) == [
+        "record",
+        "name",
+        "sex",
+        "births",
+        "race___1",
+        "race____99",
+        "wblc",
+    ]
     assert (codebook.id_column, codebook["sex"].label) == ("record", "Sex")
     assert codebook["sex"].choices == {"0": "Female", "1": "Male, adult"}
     assert codebook["race____99"].label == "Race: Not said"
@@ -93,7 +102,7 @@ def test_codes_and_labels_are_one_category():
     schema = Schema.from_codebook(
         {"Column": ["c"], "Choices": ["0=No; 1=Yes; 2=Often; 9=Refused"], "Missing": ["9"]}
     )
-    encoder = Encoder.fit({"c": ["1", "yes", "0", "Refused", "9"]}, schema)
+    encoder = Encoder.fit({"c": ["1", "1", "yes", "0", "Refused", "9"]}, schema)
     assert (encoder.columns[0].levels, encoder.columns[0].labels) == (
         ("1", "0", "2"),
         ("Yes", "No", "Often"),

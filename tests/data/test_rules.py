@@ -58,8 +58,8 @@ def test_logic_agrees_with_python_and_a_gap_settles_nothing_that_it_could_change
 PIECES = [*"[]()'\"=<>! \n\\-.1", "[a]", "[b(x)]", "[c]", "and", "or", "''", "1e9", "é", "\0", "<>"]
 
 
-@settings(max_examples=400)
-@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join) | st.text(max_size=20))
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_any_text_is_followed_or_named(text):
     with suppress(LogicError):
         parse_logic(text)

@@ -177,5 +177,6 @@ def test_a_class_with_one_row_is_named():
 
 def test_no_real_table_stops_or_loses_a_column(real_data):
     for path in sorted(real_data.rglob("*.csv.gz")):
-        table = pl.read_csv(path, infer_schema=False).rename({"target": "y"})
+        table = pl.read_csv(path, infer_schema=False).rename({"y": "Y"}, strict=False)
+        table = table.rename({"target": "y"})
         assert screened(table) == ([], []), path.name
