@@ -107,6 +107,11 @@ def test_a_file_of_semicolons_has_decimal_commas(tmp_path):
         first(*describe_table(table))
 
 
+def test_unless_it_shows_decimal_points(tmp_path):
+    (tmp_path / "t.csv").write_text("x;z\n1.125;0.5\n2.375;17.25\n")
+    assert first(*describe_table(read(tmp_path / "t.csv")))[:, 0].tolist() == [1.125, 2.375]
+
+
 def test_dollars_have_thousands():
     assert first({"x": ["$45,000", "$980"]})[:, 0].tolist() == [45_000, 980]
 

@@ -2,8 +2,8 @@
 
 from askwise.data.categories import spellings
 from askwise.data.codebook import Codebook, Variable
-from askwise.data.codes import likely_code, likely_codes, usual_span
-from askwise.data.column import Column, numeric_part
+from askwise.data.codes import likely_codes, usual_span
+from askwise.data.column import Column
 from askwise.data.describing import describe_table
 from askwise.data.encoder import FEWEST_RECORDS, Dropped, Encoder
 from askwise.data.frames import (
@@ -25,7 +25,7 @@ from askwise.data.names import (
     several,
 )
 from askwise.data.notation import Notation
-from askwise.data.parsing import GAP_WORDS, as_text, at_limit, decimal_mark, fold, unmistakable
+from askwise.data.parsing import GAP_WORDS, as_text, decimal_mark, fold
 from askwise.data.profile import Profile, inspect_table, table_findings
 from askwise.data.schema import Schema
 from askwise.data.screening import ignoring_counters, screen_table
@@ -60,7 +60,6 @@ __all__ = [
     "Variable",
     "as_records",
     "as_text",
-    "at_limit",
     "check_classes",
     "check_names",
     "class_position",
@@ -75,10 +74,8 @@ __all__ = [
     "inspect_table",
     "is_frame",
     "kind_of",
-    "likely_code",
     "likely_codes",
     "match_names",
-    "numeric_part",
     "random_gaps",
     "read_labels",
     "read_target",
@@ -89,6 +86,5 @@ __all__ = [
     "table_findings",
     "to_polars",
     "to_series",
-    "unmistakable",
     "usual_span",
 ]

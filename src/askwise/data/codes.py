@@ -58,10 +58,6 @@ def usual_span(known: np.ndarray, strays: int = 1) -> tuple[float, float]:
     return -top(-distinct[::-1]), top(distinct)
 
 
-def likely_code(known: np.ndarray) -> float | None:
-    return next(iter(likely_codes(known)), None)
-
-
 def _ends(count: int) -> list[int]:
     """The positions near either end of a sorted array, where codes can be."""
     return sorted({*range(min(count, 12)), *range(max(0, count - 12), count)})

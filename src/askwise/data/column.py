@@ -1,6 +1,6 @@
 """One column: what it holds, how it is written, and how its cells become floats."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -185,10 +185,6 @@ class Column:
         )
         return Notice("misfit", message, options)
 
-    def odd_notation(self, cell: str) -> str | None:
-        why = self.why_misfit(cell)
-        return None if why.code == "misfit" else str(why)
-
     def merged_case(self, series: pl.Series) -> Notice | None:
         """A notice if one category stands for two common spellings, which may be two things."""
         if self.kind != "text" or self.cased:
@@ -359,11 +355,6 @@ class Column:
         if self.sign is None:
             return pl.Series(np.zeros(len(keys), dtype=bool))
         return ~signs(keys).is_in(["%"] if self.sign == "%" else ["", self.sign])
-
-
-def numeric_part(frame: pl.DataFrame, columns: Iterable[Column]) -> pl.DataFrame:
-    numeric = {column.name for column in columns if column.kind in ("numeric", "empty")}
-    return pl.DataFrame([c for c in frame if c.name in numeric and c.dtype == pl.String])
 
 
 def _checked(series: pl.Series) -> pl.Series:

@@ -56,7 +56,8 @@ def describe_table(
             table = _blank_unopened(table, codebook, form, names)
     if absent := ignore[len(schema.ignore) :]:
         notify("absent-form", f"Left out, since these rows lack their forms: {listed(absent)}.")
-    schema = replace(schema, ignore=ignore, codebook=codebook, separator=table.separator)
+    separator = ";" if table.comma_locale else ","
+    schema = replace(schema, ignore=ignore, codebook=codebook, separator=separator)
     return replace(table, codebook=codebook), schema
 
 

@@ -15,6 +15,7 @@ import polars as pl
 from askwise.data.dates import orders_shown
 from askwise.data.parsing import AMBIGUOUS, AMPLE, marks_shown, parse_numbers
 from askwise.data.schema import Schema
+from askwise.data.table import Table
 from askwise.errors import AskwiseError
 from askwise.notices import Option
 
@@ -58,8 +59,10 @@ class Notation:
         """A new one for the table that `schema` describes."""
         return cls(schema.decimal, schema.date_order, schema.separator)
 
-    def of(self, frame: pl.DataFrame) -> "Notation":
-        return self
+    @classmethod
+    def of(cls, table: Table, options: Schema, foreign: bool = False) -> "Notation":
+        """A new one for a later table, or its first batch, and the `options` given with it."""
+        return cls(options.decimal, options.date_order, ";" if table.comma_locale else ",", foreign)
 
     def is_decimal(self, mark: str, text: pl.Series, stored: str | None, size: Size | None) -> bool:
         """A quick test that `mark`, the only one in these cells, is their decimal mark."""

@@ -103,11 +103,6 @@ def signs(keys: pl.Series) -> pl.Series:
     return keys.str.extract("([$€£¥%])").fill_null("")
 
 
-def at_limit(cells: pl.Series) -> pl.Series:
-    """Mask of the cells that give a limit in place of a value, as "<0.5" does."""
-    return as_text(cells).str.contains(LIMIT + r"[-+$€£¥.,]*\d").fill_null(False)
-
-
 def has_lakhs(keys: pl.Series) -> bool:
     """Whether folded text groups its digits as in India: 12,34,567."""
     return _lakhs_shown(_bare(keys))
@@ -135,10 +130,6 @@ def decimal_mark(frame: pl.DataFrame) -> str | None:
     top = frame.head(200).select(pl.col(pl.String)).drop("askwise_weight", strict=False)
     marks = marks_shown(as_text(pl.concat(top.get_columns()).unique()))[0] if top.width else {}
     return next(iter(marks)) if len(marks) == 1 else None
-
-
-def unmistakable(numbers: pl.Expr) -> pl.Expr:
-    return numbers.str.replace(AMBIGUOUS, "${0}0")
 
 
 def _apply(series: pl.Series, steps: pl.Expr) -> pl.Series:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from askwise.data.codebook import Codebook
 from askwise.data.names import check_names
-from askwise.data.parsing import MIXED, mixed, plain
+from askwise.data.parsing import MIXED, marks_shown, mixed, plain
 from askwise.errors import AskwiseError, CellError
 
 
@@ -54,6 +54,18 @@ class Table:
         """The frame to read values from, in which a mixed column holds its numbers too."""
         both = [(self.frame[n], each) for n, each in self.numbers.items() if n in self.frame]
         return self.frame.with_columns(mixed(*pair) for pair in both) if both else self.frame
+
+    @property
+    def comma_locale(self) -> bool:
+        """Whether semicolons separate the cells, as where 1,5 is a number, and not 1.5.
+
+        A file that has semicolons for another reason shows that by its decimal points.
+        """
+        top = self.frame.head(200).select(pl.col(pl.String))
+        if self.separator != ";" or not top.width:
+            return False
+        marks = marks_shown(pl.concat(top.get_columns()).unique().str.strip_chars())[0]
+        return marks[","] >= marks["."]
 
     def place(self, row: int) -> str:
         """Where a person finds the frame's row number `row`, such as "visits.csv, line 7"."""
