@@ -21,7 +21,7 @@ sex,intake,radio,Sex,"0, Female | 1, Male",,,,,,
 relapse,intake,yesno,Relapse,,,,,,,
 wblc,chart,text,White cells,,10^9/l,number,0,200,,
 ratio,chart,text,Ratio,,,number_comma_decimal,,,,
-smoking,chart,dropdown,Smoking,"1, Never | 2, Former, over a year | 3, Current",,,,,,
+smoking,chart,dropdown,Tobacco use,"1, Never | 2, Former, over a year | 3, Current",,,,,,
 pregnant,chart,yesno,Pregnant,,,,,,,[sex] = '0'
 drugs,chart,checkbox,Drugs,"1, Statin | -99, None",,,,,,
 seen,chart,text,Last seen,,,date_dmy,,,,
@@ -83,7 +83,7 @@ def test_from_a_redcap_export_to_an_import_file_and_the_next_export(askwise):
     askwise("plan s.db --rows 8 --strategy random -o sheet.xlsx")
     heading, offered = drop_down("sheet.xlsx", "smoking")
     assert offered[:4] == ["Never", "Former, over a year", "Current", "refused"]
-    assert heading == "smoking\n» Smoking"
+    assert heading == "smoking\n» Tobacco use"
     typed = {"wblc": 2.483, "ratio": 1.125, "smoking": "Former, over a year", "pregnant": "No"}
     typed |= {"drugs___1": "Checked", "drugs____99": "Unchecked", "comments": "from the chart"}
     ids = fill_in("sheet.xlsx", typed | {"seen": datetime.date(2024, 3, 4)})
@@ -120,21 +120,23 @@ def test_from_an_spss_file_to_an_spss_file(askwise):
     table = pl.DataFrame(
         {
             "id": [float(n) for n in range(101, 141)],
+            "site": [1.0, 1.0, 2.0, 2.0] * 10,
             "renews": [1.0, 2.0] * 20,
             "tenure": [1.0, 2.0, 9.0, None, 1.0] * 8,
             "income": [2.483, 41.5, -99.0, None, 17.0] * 8,
         }
     )
     declared = {
-        "column_labels": ["Case", "Renewed", "Own or rent?", "Income, thousands"],
+        "column_labels": ["Case", "Site", "Renewed", "Own or rent?", "Income, thousands"],
         "variable_value_labels": {
+            "site": {1: "North", 2: "South"},
             "renews": {1: "Yes", 2: "No"},
             "tenure": {1: "Own", 2: "Rent", 3: "Other", 9: "Not reached"},
         },
         "missing_ranges": {"tenure": [{"lo": 9, "hi": 9}], "income": [{"lo": -99, "hi": -90}]},
     }
     pyreadstat.write_sav(table, "panel.sav", **declared)
-    askwise("start panel.sav --target renews --id id -o s.db")
+    askwise("start panel.sav --target renews --id id --show site -o s.db")
     askwise("plan s.db --rows 6 --strategy random -o sheet.xlsx")
     assert drop_down("sheet.xlsx", "tenure")[1][:4] == ["Own", "Rent", "Other", "refused"]
     ids = fill_in("sheet.xlsx", {"tenure": "Other", "income": 9.148})
@@ -149,6 +151,6 @@ def test_from_an_spss_file_to_an_spss_file(askwise):
     )
     assert len(ids) == 6
     assert done.select(table.columns).equals(expected)
-    assert meta.column_labels[:4] == declared["column_labels"]
+    assert meta.column_labels[:5] == declared["column_labels"]
     assert meta.variable_value_labels == declared["variable_value_labels"]
     assert meta.missing_ranges == declared["missing_ranges"]

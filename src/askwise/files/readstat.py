@@ -44,13 +44,14 @@ _TAG = re.compile(r"\.[a-z_]", re.IGNORECASE)  # the missing codes of Stata and 
 def _read(program: str, function: str, path: Path, options: ReadOptions) -> Iterator[Table]:
     import pyreadstat  # slow to import
 
-    def read(**part: Any) -> tuple[dict[str, list[Any]], Any]:
+    def read(**part: Any) -> Any:
+        """Lists of cells by column, and pyreadstat's metadata."""
         if function != "read_xport":
             part["user_missing"] = True  # or else the declared codes would all become one gap
         try:
             with path.open("rb") as stream:
                 reader = getattr(pyreadstat, function)
-                return reader(stream, output_format="dict", encoding=options.encoding, **part)  # type: ignore[no-any-return]
+                return reader(stream, output_format="dict", encoding=options.encoding, **part)
         except (
             pyreadstat.ReadstatError,
             pyreadstat.PyreadstatError,
@@ -77,6 +78,7 @@ def _read_blocks(read: Any, meta: Any, path: Path, whole: bool) -> Iterator[Tabl
 
     def check_size(rows: int) -> None:
         limits.check_shape(rows if whole else 0, width, path)
+        limits.refuse_above(limits.TEXT_BYTES, rows * row_bytes if whole else 0, "bytes", path)
         limits.check_packing(rows * row_bytes, path.stat().st_size, path)
 
     check_size(meta.number_rows or 0)  # some files do not say

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -124,12 +125,13 @@ def _write_heading(book: Workbook, tab: Worksheet, sheet: Sheet, cells: pl.DataF
     for at, (name, column) in enumerate(zip(sheet.cells.columns, cells, strict=True)):
         question = questions.get(name, Question(name, "text"))
         label = _shortened(" ".join(question.label.split()), _LONGEST_LABEL)
+        label = "" if label.casefold() == name.casefold() else label
         lengths = [len(name), len(label) // 2 + 2, *map(len, _choices(question))]
         longest = column.str.len_chars().fill_null(0).to_numpy().max(initial=max(lengths))
         width = 40 if name == sheet.comments_column else min(max(longest + 2, 12), 32)
         tab.set_column(at, at, width)
         headings.append(column.name + LABEL_MARK + label if label else column.name)
-        lines = max(lines, 2 + (len(label) + 2) // (width - 4))
+        lines = max(lines, 1 + len(textwrap.wrap(f"» {label}", width - 2)))
     tab.set_row(0, 15 * lines)
     for at, heading in enumerate(headings):
         write_cell(tab, 0, at, heading, style)
@@ -224,7 +226,7 @@ def _help_sections(sheet: Sheet) -> dict[str, Mapping[str, str]]:
         "of a record that you cannot reach.",
         "Filled cells": "These need no answer. If a value is wrong, type over it, and the change "
         "will be reviewed.",
-        "Comments": f"Anything else goes in the column {sheet.comments_column}, which is kept.",
+        "Comments": f"Anything else goes in the last column, {sheet.comments_column}. It is kept.",
         "Keep as they are": f"The column names, {sheet.id_column} and the key beside it. You may "
         "sort or delete rows.",
         "Sending it back": "Save it as Excel or CSV. You can send it back in parts.",
