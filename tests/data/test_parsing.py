@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from askwise.data import Column, Encoder, Schema, fold, read_labels
+from askwise.data import Column, Encoder, Schema, at_limit, fold, read_labels
 from askwise.errors import AskwiseError, AskwiseWarning
 
 AMOUNTS = st.lists(st.integers(-(10**9), 10**9).map(lambda cents: cents / 100), max_size=8)
@@ -216,6 +216,7 @@ def test_a_range_declares_padded_digits_to_be_numbers():
 def test_a_limit_is_a_known_value():
     assert read(["<0.5", "0.7", "1.2", "> 200", "≤0.5"]).tolist() == [0.5, 0.7, 1.2, 200, 0.5]
     assert read(["<0,5", "0,7", "12"]).tolist() == [0.5, 0.7, 12]
+    assert at_limit(pl.Series(["<0.5", "0.5", "<NA>", None])).to_list() == [True, *[False] * 3]
 
 
 @pytest.mark.parametrize("bands", [["<50", ">50"], ["<=50K", ">50K"], ["1", "2", "3", ">3"]])

@@ -34,7 +34,7 @@ MEASUREMENTS = {
 
 
 def counters(**columns):
-    return find_counters(pl.DataFrame(columns), Schema(decimal="."), ())
+    return find_counters(pl.DataFrame(columns), Schema(decimal="."), (), np.empty(0, int))
 
 
 @pytest.mark.parametrize("cells", COUNTERS.values(), ids=COUNTERS)

@@ -25,10 +25,10 @@ from askwise.data.names import (
     several,
 )
 from askwise.data.notation import Notation
-from askwise.data.parsing import GAP_WORDS, as_text, decimal_mark, fold
+from askwise.data.parsing import GAP_WORDS, as_text, at_limit, decimal_mark, fold
 from askwise.data.profile import Profile, inspect_table, table_findings
 from askwise.data.schema import Schema
-from askwise.data.screening import ignoring_counters, screen_table
+from askwise.data.screening import screen_table
 from askwise.data.table import Table
 from askwise.data.target import (
     Target,
@@ -60,6 +60,7 @@ __all__ = [
     "Variable",
     "as_records",
     "as_text",
+    "at_limit",
     "check_classes",
     "check_names",
     "class_position",
@@ -70,7 +71,6 @@ __all__ = [
     "from_polars",
     "group_numbers",
     "hide_cells",
-    "ignoring_counters",
     "inspect_table",
     "is_frame",
     "kind_of",

@@ -103,6 +103,11 @@ def signs(keys: pl.Series) -> pl.Series:
     return keys.str.extract("([$€£¥%])").fill_null("")
 
 
+def at_limit(cells: pl.Series) -> pl.Series:
+    """Mask of the cells that give a limit in place of a value, as "<0.5" does."""
+    return as_text(cells).str.contains(LIMIT + r"[-+$€£¥.,]*\d").fill_null(False)
+
+
 def has_lakhs(keys: pl.Series) -> bool:
     """Whether folded text groups its digits as in India: 12,34,567."""
     return _lakhs_shown(_bare(keys))

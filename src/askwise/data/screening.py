@@ -74,26 +74,16 @@ def screen_table(
     return replace(schema, ignore=[*schema.ignore, *counters])
 
 
-def ignoring_counters(frame: pl.DataFrame, schema: Schema, apart: Collection[str]) -> Schema:
-    if counters := find_counters(frame, schema, apart):
-        notify(
-            "counter",
-            f"Left out for numbering the rows or following their order: {listed(counters)}.",
-            Option("If it is a measurement", "keep", counters[:1]),
-        )
-    return replace(schema, ignore=[*schema.ignore, *counters])
-
-
 def find_counters(
     frame: pl.DataFrame,
     schema: Schema,
     apart: Collection[str | None],
-    strata: np.ndarray | None = None,
+    strata: np.ndarray,
 ) -> list[str]:
     """The columns that number the rows, and that no role or declaration covers."""
     settled = {*apart, *schema.keep, *schema.categorical}
     own = [cells for cells in frame if not cells.name.startswith(OWN_PREFIX)]
-    runs = strata is not None and in_long_runs(strata)
+    runs = in_long_runs(strata)
     return [
         cells.name
         for cells in own
