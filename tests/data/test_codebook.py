@@ -39,7 +39,7 @@ record,redcap_event_name,name,sex,births,entry_complete,race___1,race____99,wblc
 @pytest.fixture(params=[API_HEADER, DOWNLOAD_HEADER], ids=["api", "download"])
 def dictionary(request, tmp_path):
     (tmp_path / "dictionary.csv").write_text(request.param + FIELDS)
-    return read(tmp_path / "dictionary.csv")
+    return tmp_path / "dictionary.csv"
 
 
 @pytest.fixture

@@ -80,7 +80,6 @@ class Describing:
     def schema(self, columns: Sequence[str]) -> "Schema":
         """The options as a schema for a table with these columns."""
         from askwise.data import Schema
-        from askwise.files import read
 
         return Schema(
             ignore=column_names(self.ignore, columns),
@@ -95,7 +94,7 @@ class Describing:
             groups={group: column_names([group], columns) for group in self.together},
             decimal=self.decimal,
             date_order=self.date_order,
-        ).with_codebook(self.codebook and read(self.codebook), self.event)
+        ).with_codebook(self.codebook, self.event)
 
 
 @Parameter(name="*", group="Matching the file to the campaign")

@@ -1,6 +1,5 @@
 """Tables and what describes them: codebook, schema, target, encoder and profile."""
 
-from askwise.data.categories import spellings
 from askwise.data.codebook import Codebook, Variable
 from askwise.data.codes import likely_codes, usual_span
 from askwise.data.column import Column
@@ -15,6 +14,7 @@ from askwise.data.frames import (
     to_polars,
     to_series,
 )
+from askwise.data.kinds import spellings
 from askwise.data.matrix import Layout, Standardizer, folds, group_numbers, hide_cells, random_gaps
 from askwise.data.names import (
     OWN_PREFIX,

@@ -7,9 +7,18 @@ from functools import cached_property, lru_cache
 import numpy as np
 import polars as pl
 
-from askwise.data.categories import are_genotypes, merged_spellings, spellings
 from askwise.data.dates import century_in_doubt, last_year, parse_dates
-from askwise.data.kinds import Kind, are_codes, cast_numbers, is_date, kind_of_text, typed_values
+from askwise.data.kinds import (
+    Kind,
+    are_codes,
+    are_genotypes,
+    cast_numbers,
+    is_date,
+    kind_of_text,
+    merged_spellings,
+    spellings,
+    typed_values,
+)
 from askwise.data.notation import DATE_OPTIONS, DECIMAL_OPTIONS, Notation, Size
 from askwise.data.parsing import (
     BOOLEAN_WORDS,

@@ -1,6 +1,7 @@
 """Reading a codebook: a REDCap data dictionary, or a simple table of descriptions."""
 
 import html
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -93,6 +94,10 @@ def checkbox_column(field: str, code: str) -> str:
 
 
 def _as_table(source: Any) -> Table:
+    if isinstance(source, str | os.PathLike):
+        from askwise.files.reading import read  # the readers build on this package
+
+        return read(source)
     if isinstance(source, Table):
         return source
     frame = to_polars(source)

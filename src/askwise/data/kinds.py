@@ -1,5 +1,6 @@
-"""What kind of values a column holds, judged from its cells."""
+"""What kind of values a column holds, and which categories, judged from its cells."""
 
+import re
 from datetime import timedelta
 from typing import Literal
 
@@ -7,11 +8,21 @@ import numpy as np
 import polars as pl
 
 from askwise.data.dates import parse_dates, to_days
-from askwise.data.parsing import BOOLEAN_WORDS, GAP_WORDS, LIMIT, fold, parse_numbers, without
+from askwise.data.parsing import (
+    BOOLEAN_WORDS,
+    GAP_WORDS,
+    LIMIT,
+    as_text,
+    fold,
+    parse_numbers,
+    plain,
+    without,
+)
 
 Kind = Literal["numeric", "boolean", "date", "text", "empty"]
 
 _LIST = r"^\d+(,\d+){2,}$"
+_PAIRS = re.compile(r"(([^\W\d])/?\2 ?)+", re.IGNORECASE)
 _EXACT = 2**53  # a float holds every whole number below this
 _SHORT_SCALE = 10  # distinct values
 
@@ -87,6 +98,43 @@ def are_codes(series: pl.Series, values: np.ndarray) -> bool:
     padded = one_width and 2 * digits.str.starts_with("00").sum() > len(digits)
     distinct = len(np.unique(known))
     return not (padded and distinct >= max(20, 0.8 * len(known)) and np.ptp(known) > 2 * distinct)
+
+
+def spellings(
+    series: pl.Series, missing: tuple[str, ...] = (), cased: bool = False
+) -> tuple[str, ...]:
+    """Each distinct value in its commonest spelling, commonest value first."""
+    ranked = _counted(series, missing, cased)
+    merged = ranked.group_by("key").agg(pl.col("cell").first(), pl.col("n").sum())
+    return tuple(merged.sort("n", "key", descending=[True, False])["cell"])
+
+
+def are_genotypes(series: pl.Series, missing: tuple[str, ...] = ()) -> bool:
+    """Whether the cells are pairs of letters in which case tells alleles apart: AA, Aa, aaBb."""
+    cells = plain(series).unique().cast(pl.String).str.strip_chars().drop_nulls()
+    if not any(_PAIRS.fullmatch(cell) for cell in cells.head(1000)):
+        return False
+    cells = cells.filter(without(fold(cells), missing + GAP_WORDS).is_not_null())
+    paired = all(_PAIRS.fullmatch(cell) for cell in cells)
+    return paired and any(not (cell.isupper() or cell.islower()) for cell in cells)
+
+
+def merged_spellings(series: pl.Series, missing: tuple[str, ...]) -> list[str]:
+    """Common spellings that differ only in case, and so may be different things: mW and MW."""
+    counts = _counted(series, missing, cased=True)
+    counts = counts.group_by("key").agg(pl.col("n").sum()).sort("key")
+    n, same = pl.col("n"), pl.col("key").str.to_lowercase()
+    common = counts.filter(n >= 10, n >= n.sum().over(same) / 10).filter(same.is_duplicated())
+    return common.filter(same == same.first())["key"].to_list()
+
+
+def _counted(series: pl.Series, missing: tuple[str, ...], cased: bool) -> pl.DataFrame:
+    """Each spelling as `cell`, with its `key` and its count `n`, commonest first."""
+    counts = plain(series).cast(pl.String).alias("cell").value_counts(name="n")
+    counts = counts.with_columns(
+        cell=as_text(counts["cell"]), key=without(fold(counts["cell"], cased), missing)
+    )
+    return counts.drop_nulls().sort("n", "cell", descending=[True, False])
 
 
 def _is_scale(keys: pl.Series, numbers: pl.Series) -> bool:

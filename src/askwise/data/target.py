@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from askwise.data.categories import are_genotypes, spellings
 from askwise.data.codebook import Codebook
 from askwise.data.codes import GAP_CODES, likely_codes
 from askwise.data.column import Column
 from askwise.data.frames import to_cells, to_series
+from askwise.data.kinds import are_genotypes, spellings
 from askwise.data.notation import Notation
 from askwise.data.parsing import BOOLEAN_WORDS, GAP_WORDS, fold, plain, without
 from askwise.data.schema import Schema
