@@ -52,6 +52,15 @@ def test_every_step_can_still_be_undone():
     assert sorted(status.classes) == ["Case", "NA", "control"]
 
 
+def test_fractions_that_looked_like_thousands_stay_fractions():
+    X = Campaign.load(FOLDER / "fractions.askwise").evidence().X
+    assert X[:, [0, 1, 3]].tolist() == [
+        [0.4, 2.375, 2.375],
+        [2.375, 12.5, 1.25],
+        [0.4, 2.375, 2.375],
+    ]
+
+
 def test_a_file_without_the_later_fields_opens_and_goes_on(tmp_path):
     path = shutil.copy(FOLDER / "small.askwise", tmp_path)
     campaign = Campaign.load(path)

@@ -105,6 +105,7 @@ def _recoding(state: CampaignState, column: Column) -> Recoding:
     j = state.names.index(column.name)
     old, (given, first) = state.columns[j], state.as_given(j)
     rows, values = map(np.concatenate, zip(*state.held(j), strict=True))
+    old = replace(old, decimal=None)  # all columns were written with the table's mark
     if given.dtype == pl.Duration:
         given = as_words(old, first)
     words = parser.respelled(given, first, rows, values, as_words(old, values, state.start.decimal))

@@ -257,7 +257,8 @@ def _has_lakhs(text: pl.Series) -> bool:
 
 def _numbers(keys: pl.Series, decimal: str | None, lakhs: bool = False) -> pl.Series:
     text, cell = _bare(keys), pl.first()
-    comma = cell.str.contains(_WITH_COMMA) & (~cell.str.contains(_TWO_WAYS) | (decimal != "."))
+    with_comma = cell.str.contains(",", literal=True) if decimal is None else decimal == ","
+    comma = cell.str.contains(_WITH_COMMA) & (~cell.str.contains(_TWO_WAYS) | with_comma)
     grouped = cell.str.contains(_LAKHS) & (lakhs or _has_lakhs(text))
     plain = (
         pl.when(comma)

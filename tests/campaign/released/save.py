@@ -1,7 +1,8 @@
 """How the campaigns in this folder were saved, by commit 895e7c4. They are never saved again.
 
 `observed` says what a campaign holds, in plain values. Its result at that commit is in the JSON
-file beside each campaign.
+file beside each campaign. The two without one are of format 1 too, and
+`test_released.py` has what they hold.
 """
 
 import json
