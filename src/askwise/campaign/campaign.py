@@ -94,6 +94,7 @@ class Campaign:
     """
 
     path: Path | None = None
+    _attached: dict[str, str]  # the attachments as the file has them
 
     def __init__(
         self,
@@ -160,7 +161,7 @@ class Campaign:
         Args:
             rows: The most records to choose.
             budget: The most that they may cost. The campaign's total budget holds as well.
-            strategy: A strategy's name, or a strategy.
+            strategy: A strategy or its name.
             columns: What to ask: a list of columns or bundles, or "auto" to choose by their prices.
                 By default, all that a record lacks.
             by: A column, such as the site, with a sheet for each of its values.
@@ -545,7 +546,7 @@ class Campaign:
         else:
             changed = {k: text for k, text in attached.items() if text != self._attached.get(k)}
             store.extend_file(path, self._ledger, changed)
-        self.path = Path(path)
+        self.path, self._attached = Path(path), attached
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], n_jobs: int | None = None) -> Self:

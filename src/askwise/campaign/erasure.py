@@ -6,6 +6,7 @@ Their IDs, their places on plans and their charges stay, so the totals do not ch
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -188,12 +189,14 @@ class _Eraser:
         return tuple(self._column(c) if c.kind == "text" else c for c in columns)
 
     def _column(self, column: Column) -> Column:
-        levels = tuple(word for word in column.levels if word not in self._levels[column.name])
+        kept = [word not in self._levels[column.name] for word in column.levels]
+        levels, labels = (tuple(compress(words, kept)) for words in (column.levels, column.labels))
         # A column that was recoded lists as gaps the numbers that were out of range.
         own = self._words.get(column.name, set()).difference(self._schema.codes(column.name))
         numbers = {word for word in own if any(map(str.isdigit, word))}
         missing = tuple(word for word in column.missing if word not in numbers)
-        return replace(column, kind="text" if levels else "empty", levels=levels, missing=missing)
+        kind: Any = "text" if levels else "empty"
+        return replace(column, kind=kind, levels=levels, labels=labels, missing=missing)
 
     def _outcomes(self, outcomes: Outcomes) -> Outcomes:
         return outcomes.without(self._gone[: len(outcomes.y)])

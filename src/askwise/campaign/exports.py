@@ -13,7 +13,7 @@ from askwise.campaign.rendering import as_cells, as_words, spliced
 from askwise.campaign.source import Source
 from askwise.campaign.state import CampaignState
 from askwise.campaign.vocabulary import Cell, Record, sheet_columns
-from askwise.data import WEIGHT_COLUMN, Codebook, require_names
+from askwise.data import WEIGHT_COLUMN, Codebook, at_limit, require_names
 from askwise.design import State, training_weights
 from askwise.progress import track
 
@@ -24,7 +24,6 @@ DESIGN_COLUMNS = {
     "round": "askwise_round",
 }
 _OWN_COLUMNS = {WEIGHT_COLUMN, STATUS_COLUMN, COMMENTS_COLUMN, *DESIGN_COLUMNS.values()}
-_AT_A_LIMIT = r"^\s*[<>≤≥]"
 
 
 def current(state: CampaignState) -> pl.DataFrame:
@@ -80,7 +79,7 @@ def _without_limits(state: CampaignState, j: int) -> pl.Series:
     column, cells = state.columns[j], state.cells(state.names[j], verbatim=False)
     if column.kind != "numeric" or cells.dtype != pl.String:
         return cells
-    rows = cells.str.contains(_AT_A_LIMIT).arg_true().to_numpy()
+    rows = at_limit(cells).arg_true().to_numpy()
     return spliced(cells, rows, as_words(column, state.X[rows, j], state.start.decimal))
 
 

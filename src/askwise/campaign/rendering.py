@@ -23,13 +23,17 @@ def as_cells(column: Column, values: np.ndarray) -> pl.Series:
 
 
 def as_words(column: Column, values: np.ndarray, decimal: str | None = None) -> pl.Series:
-    """Values as text that reads back the same, with the table's decimal mark."""
+    """Values as text that reads back the same, with the column's decimal mark or else `decimal`."""
     cells = as_cells(column, values)
     if column.kind == "date":
         return cells.dt.strftime("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
-    text = cells.cast(pl.String)
     if column.kind == "numeric":
-        return text.str.strip_suffix(".0").str.replace(".", decimal or ".", literal=True)
+        per_cent = column.sign == "%"
+        text = ((cells * 100).round_sig_figs(15) if per_cent else cells).cast(pl.String)
+        mark = column.decimal or decimal or "."
+        text = text.str.strip_suffix(".0").str.replace(".", mark, literal=True)
+        return text + "%" if per_cent else text
+    text = cells.cast(pl.String)
     if cells.dtype == pl.Boolean:
         return text.replace({"true": "yes", "false": "no"})
     return text

@@ -23,7 +23,7 @@ from askwise.campaign.rendering import appended, as_cells, as_words, spliced
 from askwise.campaign.round_state import RoundState, overlaid, widened
 from askwise.campaign.source import Source
 from askwise.campaign.vocabulary import Cell, Record
-from askwise.data import Column, Dropped, Encoder, Target
+from askwise.data import Column, Encoder, Target
 from askwise.data.ids import find, find_records, id_text
 from askwise.data.offers import Offers
 from askwise.data.rules import inapplicable
@@ -128,10 +128,6 @@ class CampaignState:
     def y(self) -> np.ndarray:
         """Each row's label, as `Target` describes. A withdrawn record has none."""
         return self._usable_outcomes.y
-
-    @property
-    def labels(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.target.classes, self.y
 
     @property
     def labelled(self) -> np.ndarray:
@@ -396,18 +392,6 @@ class CampaignState:
     def _invalidate(self, *names: str) -> None:
         for name in names:
             vars(self).pop(name, None)
-
-
-def read_values(start: Started, dropped: Dropped) -> np.ndarray:
-    """The value matrix of the source table."""
-    X = np.empty((start.source.height, len(start.columns)))
-    width = max(1, _BLOCK_CELLS // len(X))
-    for left in track(range(0, X.shape[1], width), "Reading the values"):
-        columns = start.columns[left : left + width]
-        names = tuple(column.name for column in columns)
-        encoder = Encoder(names, columns, {}, start.settings.schema)
-        X[:, left : left + width] = encoder.encode(start.source.select(names), dropped)
-    return X
 
 
 def _first_values(start: Started) -> np.ndarray:
