@@ -31,7 +31,6 @@ def test_ids_are_the_callers_own_after_loading(tmp_path, ids, indexed):
 
 
 def start(tmp_path, monkeypatch, separator, mark):
-    """`pay` could be read two ways, so it depends on the mark that `size` shows."""
     monkeypatch.chdir(tmp_path)
     thousands = "." if mark == "," else ""
     rows = [
@@ -40,7 +39,8 @@ def start(tmp_path, monkeypatch, separator, mark):
     ]
     table = pl.DataFrame(rows, ["id", "size", "pay", "y"], orient="row")
     table.write_csv("table.csv", separator=separator)
-    assert main(["start", "table.csv", "--target=y", "--id=id", "-o", "study.askwise"]) == 0
+    options = "--target=y", "--id=id", f"--decimal={mark}"
+    assert main(["start", "table.csv", *options, "-o", "study.askwise"]) == 0
 
 
 @pytest.mark.parametrize(
@@ -66,5 +66,6 @@ def test_an_export_with_decimal_commas_reads_back_the_same(tmp_path, monkeypatch
     start(tmp_path, monkeypatch, ";", ",")
     main(["export", "study.askwise", "-o", name])
     first = Campaign.load("study.askwise")
-    np.testing.assert_array_equal(Campaign(name, "y", "id").evidence().X, first.evidence().X)
+    again = Campaign(name, "y", "id", schema={"decimal": ","})
+    np.testing.assert_array_equal(again.evidence().X, first.evidence().X)
     assert read_table(name)["pay"][0] == "1.230"

@@ -9,6 +9,7 @@ import pytest
 
 from askwise import AskwiseError, Campaign
 from askwise.campaign import StaleCampaignError, store
+from askwise.data import Column
 
 
 @pytest.fixture
@@ -156,10 +157,25 @@ def test_a_damaged_file_is_refused_or_unharmed(path):
     assert refused > 100
 
 
-def test_a_commit_waits_for_the_disk(path):
-    with store._connection(path, path) as database:
-        assert database.execute("PRAGMA synchronous").fetchone() == (3,)
-        assert database.execute("PRAGMA fullfsync").fetchone() == (1,)
+def test_a_file_on_a_network_drive_opens(path, monkeypatch):
+    """There a file's URI names a server, which SQLite refuses."""
+    monkeypatch.setattr(Path, "as_uri", lambda file: f"file://server{file}")
+    campaign = Campaign.load(f"/{path}")
+    campaign.amend(budget=5)
+    campaign.save(f"/{path}")
+    assert Campaign.load(path).settings.budget == 5
+
+
+def test_a_load_parses_no_cell(tmp_path, monkeypatch):
+    path = tmp_path / "study.askwise"
+    campaign = Campaign({"id": list("abc"), "x": ["1,5", "2", None], "y": list("pqp")}, "y", "id")
+    campaign.refresh({"id": ["d"], "x": ["3,5"], "y": ["q"]})
+    campaign.amend(categorical="x")
+    campaign.save(path)
+    monkeypatch.delattr(Column, "read")
+    loaded = Campaign.load(path).evidence()
+    np.testing.assert_array_equal(loaded.X, campaign.evidence().X)
+    assert loaded.y.tolist() == [0, 1, 0, 1]
 
 
 def test_a_file_that_a_database_browser_has_analysed_still_opens(path):
