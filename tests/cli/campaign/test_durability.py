@@ -4,7 +4,7 @@ import pytest
 
 pytest.importorskip("resource", reason="needs a POSIX system")
 
-from benchmarks.durability.__main__ import COMMANDS, Trials
+from benchmarks.durability.trials import COMMANDS, Trials
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +16,7 @@ def trials(tmp_path_factory):
         yield Trials(folder, rows=200)
 
 
-@pytest.mark.parametrize("command", ["merge", "plan"])
+@pytest.mark.parametrize("command", ["merge", "plan", "forget"])
 def test_a_killed_command_leaves_the_state_before_or_after(trials, command):
     assert "wrong" not in trials.kill(COMMANDS[command], 2)
 
