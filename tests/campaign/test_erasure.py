@@ -141,6 +141,27 @@ def test_a_record_that_only_an_undone_refresh_holds_can_be_erased(path, gappy):
     assert "secret" not in contents(path)
 
 
+def test_a_number_to_predict_goes_from_the_edges_of_its_bins_too(path, gappy, truth):
+    prices = np.append(np.arange(39) * 52.5, SECRET)
+    campaign = Campaign(gappy.with_columns(y=prices), "y", "id")
+    campaign.record(truth.drop("y").filter(pl.col("id").is_in(campaign.plan(rows=10).ids)))
+    assert campaign.evidence().target.edges == (SECRET,)
+    before = campaign.design()["probability"][:39]
+    campaign.forget("R39")
+    campaign.save(path)
+    assert "987.65" not in contents(path)
+    np.testing.assert_allclose(Campaign.load(path).design()["probability"], before)
+
+
+def test_a_withdrawal_on_an_old_sheet_takes_the_record_off_the_new_one(gappy):
+    campaign = Campaign(gappy, "y", "id")
+    old = campaign.plan(rows=30, strategy="random").sheets()[0].cells
+    campaign.close()
+    new = campaign.plan(rows=30, strategy="random")
+    campaign.record(old.head(1).with_columns(status=pl.lit("withdrawn")))
+    assert set(old["id"]) - set(new.sheets()[0].cells["id"]) == {old["id"][0]}
+
+
 def test_an_unknown_id_erases_nothing(gappy):
     campaign = Campaign(gappy, "y", "id")
     with pytest.raises(AskwiseError, match="no record 'R99'"):

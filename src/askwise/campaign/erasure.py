@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from askwise.campaign.arrays import stratum_keys
 from askwise.campaign.container import Container
 from askwise.campaign.events import (
     Amended,
@@ -30,7 +31,7 @@ from askwise.campaign.events import (
 )
 from askwise.campaign.source import Source
 from askwise.campaign.state import CampaignState
-from askwise.data import Column, as_text, to_series
+from askwise.data import Column, Target, as_text, to_series
 from askwise.data.ids import find_records, id_text
 from askwise.errors import AskwiseError
 from askwise.notices import notify
@@ -91,8 +92,8 @@ class _Eraser:
         self._schema = state.settings.schema
         self._words = _own_words(events, gone)
         del self._words[self._id_column]
-        labels = self._words[state.settings.target]
-        self._classes = _keys(labels) - _keys(self._outcomes(state.outcomes).target.classes)
+        self._target = _with_neutral_edges(state.outcomes.without(gone))
+        self._classes = _keys(self._words[state.settings.target]) - _keys(self._target.classes)
         self._levels: dict[str, set[str]] = {}  # by column, the categories that go
         self._codes: dict[int, np.ndarray] = {}  # by feature, their codes
         for j, column in enumerate(state.columns):
@@ -168,10 +169,12 @@ class _Eraser:
         if plan.sheet_of is not None:
             plan = replace(plan, sheet_of=np.where(gone[plan.rows], 0, plan.sheet_of))
         words = set().union(*self._words.values())
-        classes = (
+        classes = [
             f"({at})" if key.casefold() in self._classes else key
             for at, key in enumerate(plan.classes)
-        )
+        ]
+        if self._target.numeric:
+            classes = list(stratum_keys(self._target))
         sheets = (str(n) if name in words else name for n, name in enumerate(plan.sheet_names, 1))
         return replace(plan, memory={}, classes=tuple(classes), sheet_names=tuple(sheets))
 
@@ -199,7 +202,8 @@ class _Eraser:
         return replace(column, kind=kind, levels=levels, labels=labels, missing=missing)
 
     def _outcomes(self, outcomes: Outcomes) -> Outcomes:
-        return outcomes.without(self._gone[: len(outcomes.y)])
+        outcomes = outcomes.without(self._gone[: len(outcomes.y)])
+        return replace(outcomes, target=self._target) if self._target.numeric else outcomes
 
     def _verbatim(self, verbatim: Verbatim) -> Verbatim:
         return tuple(each for each in verbatim if not self._gone[each[0]])
@@ -229,6 +233,18 @@ class _Eraser:
         return replace(
             container, dtypes=dtypes, index=Source(len(rows), index), levels=tuple(levels)
         )
+
+
+def _with_neutral_edges(outcomes: Outcomes) -> Target:
+    """A bin's edge is some record's value. If that is erased, it moves between its neighbours."""
+    target = outcomes.target
+    known = np.unique(outcomes.y[target.labelled(outcomes.y)])
+    if not target.numeric or len(known) < 2:
+        return target
+    above = np.searchsorted(known, target.edges).clip(1, len(known) - 1)
+    between = (known[above - 1] + known[above]) / 2
+    edges = np.where(np.isin(target.edges, known), target.edges, between)
+    return replace(target, edges=tuple(edges.tolist()))
 
 
 def _own_words(events: list[Event], gone: np.ndarray) -> dict[str, set[str]]:

@@ -13,7 +13,8 @@ from askwise.campaign.rendering import as_cells, as_words, spliced
 from askwise.campaign.source import Source
 from askwise.campaign.state import CampaignState
 from askwise.campaign.vocabulary import Cell, Record, sheet_columns
-from askwise.data import WEIGHT_COLUMN, Codebook, at_limit, require_names
+from askwise.data import WEIGHT_COLUMN, Codebook, require_names
+from askwise.data.parsing import at_limit
 from askwise.design import State, training_weights
 from askwise.progress import track
 

@@ -79,7 +79,8 @@ class RoundState:
     def drop(self, rows: np.ndarray) -> None:
         """Expect no reply from these rows of the table, and charge nothing for that."""
         slots = self.slots(rows)
-        self.statuses[slots[slots >= 0]] = Record.WITHDRAWN
+        slots = slots[slots >= 0]
+        self.statuses[slots[self.statuses[slots] == 0]] = Record.WITHDRAWN
 
     def widen(self, count: int, offers: Offers) -> None:
         """Make room for `count` new features, which this plan did not ask."""

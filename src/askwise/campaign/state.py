@@ -86,6 +86,8 @@ class CampaignState:
                 self._forget(event)
         if not np.array_equal(withdrawn, np.flatnonzero(self.withdrawn)):
             self._relabel()
+            for past in self.rounds:
+                past.drop(np.flatnonzero(self.withdrawn))
         self._invalidate("states")
 
     @cached_property
@@ -153,9 +155,8 @@ class CampaignState:
         if not self.forgotten_ids:
             return np.zeros(len(ids), dtype=bool)
         # An erased record that came with a refresh which was undone is not in the table.
-        known = pl.concat([self.id_texts, pl.Series(self.forgotten_ids)]).unique(
-            maintain_order=True
-        )
+        erased = pl.Series(self.forgotten_ids)
+        known = pl.concat([self.id_texts, erased]).unique(maintain_order=True)
         rows = find_records(known, ids, self.ids.dtype.is_numeric())
         return np.asarray((rows >= 0) & known.is_in(self.forgotten_ids).to_numpy()[rows])
 
@@ -336,9 +337,8 @@ class CampaignState:
     def _forget(self, erasure: Forgotten) -> None:
         self.forgotten_ids += erasure.ids
         rows = np.flatnonzero(self.id_texts.is_in(erasure.ids).to_numpy())
-        self.records[rows], self.replies[rows] = Record.WITHDRAWN, Cell.OPEN
-        for each in self.rounds:
-            each.drop(rows)
+        self.records[rows], self.replies[rows] = Record.WITHDRAWN, Cell.NOT_ASKED
+        self.gaps_first[rows] = False
 
     def _relabel(self) -> None:
         self.memory = {}  # strategies keep arrays with a row per labelled record
