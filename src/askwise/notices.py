@@ -30,14 +30,15 @@ class Option:
 
 # The Python calls whose names differ from their commands'.
 _CALLS = {"start": "Campaign", "merge": "record", "train": "fit", "inspect": "inspect_table"}
-_SCHEMA_FIELDS = ("ignore", "keep", "missing", "categorical", "ranges", "decimal", "date_order")
+_SCHEMA_ONLY = ("ignore", "keep", "categorical", "ranges")
+_SCHEMA_FIELDS = (*_SCHEMA_ONLY, "missing", "decimal", "date_order")  # also arguments of `record`
 
 
 def in_python(option: Option) -> str:
     """The option as an instruction to a Python programmer."""
     value = "..." if option.value is None else repr(option.value)
     argument = f"{option.name}={value}" if option.name else ""
-    if option.command == "start" and option.name in _SCHEMA_FIELDS:
+    if option.name in {"start": _SCHEMA_FIELDS, "": _SCHEMA_ONLY}.get(option.command, ()):
         argument = f"schema=Schema({argument})"
     if option.command:
         return f"call {_CALLS.get(option.command, option.command)}({argument})"

@@ -29,7 +29,7 @@ from askwise.evaluation.stopping import (
     judge,
 )
 from askwise.evaluation.validation import metric_for
-from askwise.metrics import Interval, Metric, metric_named
+from askwise.metrics import Calibration, Interval, Metric, metric_named
 from askwise.metrics.metric import cost_metric
 from askwise.text import as_html
 
@@ -64,6 +64,7 @@ class Advice:
         rounds: The quality before any purchase and now, and on request in between.
         columns: What each column or bundle adds, the best value first.
         panel: The columns worth measuring on a new record, and their price.
+        calibration: What was observed beside what was predicted, on held-out rows.
         notes: How the figures were got, and their limits.
     """
 
@@ -77,6 +78,7 @@ class Advice:
     rounds: list[RoundQuality] = field(default_factory=list)
     columns: list[ColumnWorth] = field(default_factory=list)
     panel: Panel | None = None
+    calibration: Calibration | None = None
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -184,6 +186,7 @@ def advise(
         rounds=_rounds(campaign, found, chosen, every_round),
         columns=columns,
         panel=best_panel(table, columns) if columns else None,
+        calibration=found.validation.calibration(found.predictions, chosen.positive),
         notes=notes,
     )
 

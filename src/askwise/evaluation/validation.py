@@ -10,9 +10,11 @@ from askwise.design import State
 from askwise.evaluation.balancing import balance, balance_complete_rows
 from askwise.evaluation.completeness import no_longer_bought
 from askwise.metrics import (
+    Calibration,
     Interval,
     Metric,
     bootstrap,
+    calibration_curve,
     effective_size,
     measure,
     rarest_class,
@@ -132,6 +134,14 @@ class ValidationSet:
             return replace(found, low=max(found.low - allowance, found.low / 2))
         ceiling = metric.ceiling(self.y, self.weight, self.table_rows or self.size)
         return replace(found, high=min(found.high + allowance, ceiling))
+
+    def calibration(self, predictions: np.ndarray, positive: int | None = None) -> Calibration:
+        """Of the means, or of the probabilities of `positive`: by default the rarest class."""
+        if self.target.numeric:
+            return calibration_curve(self.y, predictions[:, 0], self.weight)
+        one = rarest_class(self.y) if positive is None else positive
+        name = str(self.target.classes[one])
+        return calibration_curve(self.y == one, predictions[:, one], self.weight, name)
 
     def gain(self, metric: Metric, before: np.ndarray, after: np.ndarray) -> Interval:
         """How much better the predictions `after` are, from a paired bootstrap."""

@@ -1,5 +1,6 @@
 """Measures of quality, their intervals, the saving, and the distance between classifiers."""
 
+from askwise.metrics.calibration import Calibration, calibration_curve
 from askwise.metrics.distance import (
     classifier_distance,
     progress_bound,
@@ -25,11 +26,13 @@ from askwise.metrics.scores import (
 
 __all__ = [
     "METRICS",
+    "Calibration",
     "Interval",
     "Metric",
     "accuracy",
     "auc",
     "bootstrap",
+    "calibration_curve",
     "calibration_error",
     "classifier_distance",
     "effective_size",
