@@ -56,6 +56,8 @@ def _values(value: Any) -> list[str]:
 
 def _quoted(word: object) -> str:
     text = str(word)
+    if text in (".", ","):  # bare, it would read as the sentence's own punctuation
+        return f'"{text}"'
     if not WINDOWS:
         return shlex.quote(text)
     # Double quotes, doubled within, are the one form that cmd.exe and PowerShell both read.

@@ -52,7 +52,7 @@ def status(
 
     campaign = Campaign.load(study, n_jobs=-1)
     totals, advice = campaign.status(), None
-    precision = None if no_advice else forecast(campaign, rows, width)
+    precision = forecast(campaign, rows, width)
     if width is not None and precision is None:
         raise AskwiseError("--width needs a round planned with --strategy precision.")
     # A study that is planned for an estimate hears of a model only if it asks.
