@@ -2,10 +2,10 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -47,6 +47,9 @@ from askwise.errors import AskwiseError
 from askwise.files import CsvStyle
 from askwise.notices import Option, notify
 from askwise.text import money
+
+if TYPE_CHECKING:
+    from askwise.evaluation.automatic import Run
 
 Names = str | Sequence[str]
 
@@ -346,6 +349,52 @@ class Campaign:
         if new:
             self._open(erased(self._current(), self._ledger, new), {}, self.n_jobs)
         return len(new)
+
+    def run(
+        self,
+        vendor: Callable[[Any], Any],
+        budget: float | None = None,
+        *,
+        rows: int | None = None,
+        strategy: Any = "surprise",
+        columns: Names | None = None,
+        path: str | os.PathLike[str] | None = None,
+        recording: Mapping[str, Any] | None = None,
+        **advising: Any,
+    ) -> "Run":
+        """Plan, ask `vendor` and record, round after round, until the advice or the money ends it.
+
+        After a failure, call it again: it goes on with the round that was unfinished.
+
+        Args:
+            vendor: Takes `Plan.questions` and returns the answers, as `record` takes them. What it
+                leaves blank is "unknown": charged by the cost rule, and not asked again.
+            budget: The most that the campaign may have spent at the end, earlier rounds included.
+            rows: The size of each round. By default the advice's, or a fifth of the budget's worth.
+            strategy: As in `plan`.
+            columns: As in `plan`.
+            path: Where to save before and after each call of `vendor`. By default `self.path`.
+            recording: Options of `record`, such as `{"missing": [-1]}`.
+            **advising: Options of `advise`, such as `metric`, `worth` or `losses`.
+
+        Returns:
+            The number of rounds, their cost, why it stopped, and the last advice.
+
+        Example:
+            >>> table = {"age": [30, 45, 60, 75, 90] * 20, "lab": [None] * 100, "ill": [0, 1] * 50}
+            >>> def vendor(questions):
+            ...     return questions.with_columns(lab=pl.col("askwise_id") % 2 + 0.5)
+            >>> Campaign(table, "ill").run(vendor, budget=20, effort=0.1).spent
+            20.0
+        """
+        from askwise.evaluation.automatic import run_rounds  # which builds on this module
+
+        if path is not None:
+            self.save(path)
+        planning = {"rows": rows, "strategy": strategy, "columns": columns}
+        return run_rounds(
+            self, vendor, budget, planning=planning, recording=recording or {}, advising=advising
+        )
 
     def fit(self, estimator: Any = None, **options: Any) -> Any:
         """A model fitted on all that is known, and corrected for how records were picked.

@@ -1,0 +1,76 @@
+"""`Campaign.run` against vendors that answer, lack answers and fail."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from askwise import AskwiseError, Campaign
+
+
+def table(informative=True):
+    rng = np.random.default_rng(0)
+    age, lab = rng.normal(size=(2, 300)).round(2)
+    y = (lab if informative else age) > 0
+    return pl.DataFrame({"id": [f"R{n}" for n in range(300)], "age": age, "lab": lab, "y": y})
+
+
+class Vendor:
+    def __init__(self, truth, fail_at=None):
+        self.truth, self.fail_at, self.calls, self.billed = truth, fail_at, 0, []
+
+    def __call__(self, questions):
+        self.calls += 1
+        if self.calls == self.fail_at:
+            raise ConnectionError
+        self.billed += questions["id"].to_list()
+        return questions.select("id").join(self.truth.select("id", "lab"), "id")
+
+
+def start(truth, **terms):
+    return Campaign(truth.drop("lab"), "y", "id", {"lab": 2}, add_columns="lab", **terms)
+
+
+def test_it_resumes_after_a_failure_and_pays_for_no_record_twice(tmp_path):
+    path, vendor, campaign = tmp_path / "s.askwise", Vendor(table(), fail_at=2), start(table())
+    by_phone = campaign.plan(rows=3, strategy="random").ids
+    with pytest.raises(ConnectionError):
+        campaign.run(vendor, budget=46, rows=10, path=path, effort=0.1)
+    loaded = Campaign.load(path)
+    assert (loaded.status().spent, loaded.status().committed) == (20, 26)
+    done = loaded.run(vendor, budget=46, rows=10, effort=0.1)
+    assert (done.rounds, done.spent) == (1, 20)
+    assert len({*vendor.billed, *by_phone}) == len(vendor.billed) + 3 == 23
+    assert Campaign.load(path).status().spent == 40
+
+
+@pytest.mark.parametrize("charge", ["attempt", "answer"])
+def test_a_blank_is_no_hit(charge):
+    truth = table().head(40)
+    known = truth.head(30).with_columns(lab=pl.when(pl.int_range(30) < 25).then("lab"))
+    vendor, campaign = Vendor(known), start(truth, charge=charge)
+    done = campaign.run(vendor, rows=40, effort=0.1)
+    assert sorted(vendor.billed) == sorted(truth["id"])
+    assert done.spent == 2 * (40 if charge == "attempt" else 25)
+    assert campaign.status().cells["unknown"] == 15
+
+
+def test_it_stops_by_the_advice():
+    truth = table(informative=False)
+    done = start(truth).run(Vendor(truth), budget=600, effort=0.1)
+    assert done.advice.verdict in ("stop", "buy nothing")
+    assert done.spent < 300
+
+
+def test_answers_that_are_refused_are_kept_and_not_bought_again(tmp_path):
+    truth = table().with_columns(pl.col("lab").cast(pl.String))
+    vendor, campaign = Vendor(truth), start(truth)
+    with pytest.raises(AskwiseError, match=r"s-round1-answers\.csv"):
+        campaign.run(
+            lambda questions: vendor(questions).rename({"lab": "result"}),
+            budget=20,
+            path=tmp_path / "s.askwise",
+            effort=0.1,
+        )
+    campaign.record(tmp_path / "s-round1-answers.csv", mapping={"result": "lab"})
+    campaign.run(vendor, budget=20, effort=0.1)
+    assert (vendor.calls, campaign.status().spent) == (1, 20)
