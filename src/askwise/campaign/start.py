@@ -88,7 +88,10 @@ def begin(
     asked = None if ask is None else _to_ask(several(ask) + several(add_columns), frame.columns)
 
     problems = Problems(table)
-    check_distinct(id_text(frame[id_column]), problems)
+    as_group = Option(
+        "If it names persons with several rows each, then in place of an ID", "group", id_column
+    )
+    check_distinct(id_text(frame[id_column]), problems, as_group)
     problems.raise_any()
     schema = _full_schema(schema, frame, ignore=[*shown, *several(group)])
     if task is None and frame[target].dtype in (pl.Categorical, pl.Enum):

@@ -133,7 +133,10 @@ def _show(campaign: "Campaign", output: Path, findings: list[str], inferred: boo
     if status.task == "regression":
         say(f"Task: regression{how}. {status.target} is a number.")
     else:
-        classes = ", ".join(f"{name} ({n:,})" for name, n in list(status.classes.items())[:30])
+        labels = campaign.codebook[status.target].choices
+        names = {name: f"{name} = {labels[name]}" for name in labels}
+        counts = list(status.classes.items())[:30]
+        classes = ", ".join(f"{names.get(name, name)} ({n:,})" for name, n in counts)
         say(f"Task: classification{how}. Classes: {classes}.")
     if status.unlabelled:
         say(f"Without a label, so kept but never planned: {counted(status.unlabelled, 'record')}.")

@@ -121,7 +121,9 @@ def match_export(state: CampaignState, ids: pl.Series, problems: Problems) -> np
     return rows
 
 
-def check_distinct(ids: pl.Series, problems: Problems, among: np.ndarray | None = None) -> None:
+def check_distinct(
+    ids: pl.Series, problems: Problems, *options: Option, among: np.ndarray | None = None
+) -> None:
     """Note each row that has no ID, or that of an earlier row of the mask `among`."""
     problems.add(
         ids.is_null().to_numpy(),
@@ -138,6 +140,7 @@ def check_distinct(ids: pl.Series, problems: Problems, among: np.ndarray | None 
                 f"The ID {ids[row]!r} is also in {table.unit} {table.lines[first[row]]}. Keep one "
                 "row per record."
             ),
+            *options,
             code="repeated-id",
             column=ids.name,
         )
