@@ -133,3 +133,12 @@ def test_an_erased_record_does_not_come_back(truth, gappy, way):
         getattr(campaign, way)(newer)
     assert truth["size"][0] not in campaign.table["size"]
     assert truth["size"][1] in campaign.table["size"]
+
+
+def test_a_numeric_label_out_of_range_is_none_and_a_likely_code_is_pointed_out(truth):
+    newer = {"id": ["N"], "size": [-99]}
+    with pytest.warns(AskwiseWarning, match="-99 stands apart"):
+        Campaign(truth, "size", "id").refresh(newer)
+    campaign = Campaign(truth, "size", "id", schema={"ranges": {"size": (0, 50)}})
+    campaign.refresh(newer)
+    assert campaign.status().unlabelled == 1

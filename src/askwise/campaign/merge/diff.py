@@ -174,13 +174,16 @@ def note_conflicts(
 
 def same_values(column: Column, known: np.ndarray, given: np.ndarray) -> np.ndarray:
     """Where `given` is `known`, up to the rounding of a spreadsheet or of a float32 column."""
-    if np.isnan(known).all():
-        return np.zeros(len(known), dtype=bool)
+    same = np.asarray(known == given)
+    at = np.flatnonzero(~same & ~np.isnan(known) & ~np.isnan(given))
+    known, given = known[at], given[at]
     apart, size = np.abs(known - given), np.abs(known)
     if column.kind == "date":
-        return np.asarray(apart < 1 / (24 * 60))  # Excel's CSV drops the seconds
+        same[at] = apart < 1 / (24 * 60)  # Excel's CSV drops the seconds
+        return same
     ten_digits = apart <= np.minimum(1e-5 * size, 5.1e-10 * np.maximum(size, 1))
     with np.errstate(over="ignore"):
         single = (known == given.astype(np.float32)) | (given == known.astype(np.float32))
     whole = (known % 1 == 0) & (given % 1 == 0) & (size < 1e15)
-    return np.asarray((apart == 0) | ((ten_digits | single) & ~whole))
+    same[at] = (ten_digits | single) & ~whole
+    return same

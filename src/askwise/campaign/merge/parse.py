@@ -74,9 +74,7 @@ class CellParser:
         # What the user and the file itself declare about this one table.
         declared = replace(dialect.spelling, missing=codes, codebook=table.codebook)
         self.declared = declared.matched([*state.names, state.settings.target])
-        self.notation = Notation(
-            declared.decimal, declared.date_order, table.separator, foreign=not is_export
-        )
+        self.notation = Notation.of(table, declared, foreign=not is_export)
 
     def parse(
         self, column: Column, cells: pl.Series, held: np.ndarray, problems: Problems
@@ -179,15 +177,18 @@ class CellParser:
         if not plain(cells).count():
             return column
         if not (cells.dtype.is_numeric() or cells.dtype.is_temporal()):
-            is_word = word_keys(cells).is_in([*self.words, NOT_A_QUESTION])
-            cells = cells.filter(~is_word)
+            text = plain(cells).cast(pl.String)
+            distinct = text.unique()
+            words = distinct.filter(word_keys(distinct).is_in([*self.words, NOT_A_QUESTION]))
+            cells = cells.filter(~text.is_in(words.implode()))
         schema = Schema(
             missing=column.missing + self.declared.codes(name),
             categorical=[name] if name in self.schema.categorical else [],
             codebook=self.schema.codebook,
         )
         found = Column.infer(cells.alias(name), schema, self.notation, column)
-        if plain(cells).dtype == pl.String and not schema.kind(name):
+        undecided = found.kind in ("text", "empty") and not schema.kind(name)
+        if undecided and plain(cells).dtype == pl.String:
             found = self._for_few_answers(found, plain(cells))
         # A few answers do not tell its size, and one vendor's notation is not the campaign's.
         column = replace(found, missing=column.missing, decimal=column.decimal, size=None)

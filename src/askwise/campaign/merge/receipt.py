@@ -9,23 +9,54 @@ from askwise.campaign.vocabulary import Cell, Record
 
 @dataclass(frozen=True)
 class Receipt:
-    """Counts only what was new: the same sheet again gives zeros."""
+    """What a merge did. It counts only what was new, so the same sheet again gives zeros.
+
+    Attributes:
+        changed: Whether the campaign changed at all.
+        records: The records with anything new.
+        answered: The cells that got a value.
+        refused: The cells marked as refused.
+        unknown: The cells marked as unknown.
+        not_applicable: The cells marked as not applicable.
+        overwritten: The known values that were replaced.
+        withdrawn: The answers that are gaps again.
+        unreachable: The records that could not be reached.
+        excluded: The records that are never to be asked again.
+        withdrawn_records: The records whose consent was withdrawn.
+        reinstated: The records that are no longer excluded or withdrawn.
+        unplanned: The records that no plan asked for. They are not charged.
+        reopened: The records of closed sheets that can be planned again.
+        pending: The records that are still out, on any sheet.
+        cost: What was charged.
+        comments: The comments that were kept.
+        new_values: The categories never seen before, by column.
+        skipped_ids: The unknown IDs whose rows were left out.
+        ignored_columns: The columns that the campaign lacks.
+
+    Example:
+        >>> from askwise import Campaign
+        >>> campaign = Campaign({"lab": [None, None, 4.5, 3.0], "ill": [0, 1, 0, 1]}, "ill")
+        >>> plan = campaign.plan(rows=2, strategy="random")
+        >>> receipt = campaign.record({"lab": ["5.1", "refused"]}, ids=plan.ids)
+        >>> receipt.answered, receipt.refused, receipt.cost
+        (1, 1, 2.0)
+    """
 
     changed: bool
     records: int
-    answered: int  # cells, as are the next five
+    answered: int
     refused: int
     unknown: int
     not_applicable: int
     overwritten: int
     withdrawn: int
-    unreachable: int  # records, as are the next six
+    unreachable: int
     excluded: int
     withdrawn_records: int
     reinstated: int
-    unplanned: int  # on no plan: taken as filled in elsewhere, and not charged
-    reopened: int  # closed with questions unanswered, and free to be planned again
-    pending: int  # still out, on any sheet
+    unplanned: int
+    reopened: int
+    pending: int
     cost: float
     comments: int = 0
     new_values: dict[str, list[str]] = field(default_factory=dict)
@@ -73,12 +104,32 @@ class Receipt:
 
 @dataclass(frozen=True)
 class Refresh:
+    """What a refresh did.
+
+    Attributes:
+        changed: Whether the campaign changed at all.
+        new_rows: The records that were added.
+        filled: The gaps of earlier records that were filled.
+        overwritten: The known values, labels and shown cells that were replaced.
+        labels: The earlier records whose label is new or changed.
+        absent_rows: The records that the export lacks. The campaign keeps them.
+        new_values: The categories and classes never seen before, by column.
+        ignored_columns: The columns that the campaign lacks.
+
+    Example:
+        >>> from askwise import Campaign
+        >>> table = {"id": [1, 2, 3, 4], "lab": [None, 5.0, 4.5, 3.0], "ill": [0, 1, 0, 1]}
+        >>> done = Campaign(table, "ill", "id").refresh({"id": [1, 5], "lab": [4.0, None]})
+        >>> done.filled, done.new_rows
+        (1, 1)
+    """
+
     changed: bool
     new_rows: int
-    filled: int  # gaps that the newer table fills
-    overwritten: int  # known values and labels that it replaces
-    labels: int  # rows whose label is new or changed
-    absent_rows: int  # rows that it lacks, which the campaign keeps
+    filled: int
+    overwritten: int
+    labels: int
+    absent_rows: int
     new_values: dict[str, list[str]]
     ignored_columns: list[str]
 

@@ -16,9 +16,18 @@ from askwise.campaign.merge.receipt import Refresh
 from askwise.campaign.rendering import appended, as_cells, as_words
 from askwise.campaign.source import Source
 from askwise.campaign.state import CampaignState
-from askwise.data import Column, Dropped, Notation, as_text, fold, read_target, to_series
+from askwise.data import (
+    Column,
+    Dropped,
+    Notation,
+    Table,
+    as_text,
+    fold,
+    likely_codes,
+    read_target,
+    to_series,
+)
 from askwise.data.ids import id_text
-from askwise.data.parsing import plain
 from askwise.errors import AskwiseError
 from askwise.files.limits import check_shape
 from askwise.files.problems import Problems
@@ -34,13 +43,17 @@ class _Cells(NamedTuple):
     was_known: np.ndarray  # mask of the rows where the campaign has a value
     numbers: np.ndarray | None = None  # the values of a numeric target
 
+    @property
+    def conflicts(self) -> np.ndarray:
+        return np.asarray(self.differs & self.was_known)
+
 
 def read_export(
     state: CampaignState, export: Any, overwrite: bool, dialect: Dialect, keep_known: bool = False
 ) -> tuple[Refreshed, Refresh]:
     """What is new in `export`, and its receipt. `Campaign.refresh` describes the options."""
     check_choice(overwrite, keep_known)
-    settings, source = state.settings, state.start.source
+    settings = state.settings
     if settings.generated_ids:
         raise AskwiseError(
             "This campaign numbers its records itself, so it cannot recognise them in another "
@@ -51,81 +64,52 @@ def read_export(
     table, ignored = match_columns(
         state, export, "the newer table", dialect.mapping, is_export=True
     )
-    table = table.renamed({name: name for name in table.frame.columns if name in source.columns})
-    frame, cells = table.frame, table.cells
-    parser = CellParser(state, table, dialect, is_export=True)
-
-    problems = Problems(table)
-    ids = id_text(frame[settings.id_column])
+    problems, parser = Problems(table), CellParser(state, table, dialect, is_export=True)
+    ids = id_text(table.frame[settings.id_column])
     rows = match_export(state, ids, problems)
     new = rows < 0
-    check_shape(len(state.X) + int(new.sum()), len(source.columns), "The refreshed table")
-    diff = Diff.of(state, cells, rows, parser, problems)
+    check_shape(len(state.X) + int(new.sum()), len(state.table_columns), "The refreshed table")
+
+    diff = Diff.of(state, table.cells, rows, parser, problems)
     diff.values[diff.corrected(state, rows)] = np.nan  # the export lags behind a merge
+    others = _read_others(state, table, rows, parser, problems)
+    in_conflict = [name for name, column in others.items() if column.conflicts.any()]
+    # Nothing rests on a column that is left out, so its conflicts need not stop the refresh.
+    left_out = [
+        n for n in in_conflict if n not in (settings.target, settings.group, *settings.show)
+    ]
     if keep_known:
         diff.drop_conflicts(state.columns)
-    if not overwrite:
-        diff.note_conflicts(frame, ids, problems)
-
-    columns = {
-        given.name: (
-            _read_labels(state, cells[given.name], rows, parser, problems)
-            if given.name == settings.target
-            else _read_other(state, given, rows)
-        )
-        for given in frame
-        if given.name not in (*state.names, settings.id_column) and not given.dtype.is_nested()
-    }
-    taken, overwritten, kept = {}, int(diff.conflicts.sum()), []
-    for name, column in columns.items():
-        conflicts = column.differs & column.was_known & ~new
-        taken[name] = column.differs & ~new & (overwrite | ~conflicts)
-        overwritten += int((conflicts & taken[name]).sum())
-        if conflicts.any() and not (overwrite or keep_known):
-            if name in (settings.target, settings.group, *settings.show):
-                note_conflicts(conflicts, frame[name], _known(state, name, rows), ids, problems)
-            else:  # nothing rests on a column that is left out, so it need not stop the refresh
-                kept.append(name)
+    elif not overwrite:
+        diff.note_conflicts(table.frame, ids, problems)
+        for name in in_conflict:
+            if name not in left_out:
+                known = _known(state, name, rows)
+                note_conflicts(others[name].conflicts, table.frame[name], known, ids, problems)
     problems.raise_any()
+    if not overwrite:
+        others = {n: c._replace(differs=c.differs & ~c.was_known) for n, c in others.items()}
 
-    changed = np.any([~np.isnan(diff.values).all(axis=1), *taken.values()], axis=0)
-    order = np.concatenate([np.flatnonzero(changed & ~new), np.flatnonzero(new)])
-    places = np.where(new, len(state.X) + np.cumsum(new) - 1, rows)
-    frame = frame.with_columns(column.cells for column in columns.values())
-    others = {name: _only(frame[name], at).gather(order) for name, at in taken.items() if at.any()}
-    event = Refreshed(
-        added=_as_given(state, frame.filter(new), diff, new),
-        rows=places[order],
-        values=diff.values[order],
-        others=Source(len(order), others),
-        columns=diff.changed_columns(state.columns),
-        name=PurePath(table.name).name,
-        verbatim=diff.verbatim(frame, places, ~np.isnan(diff.values)),
-    )
-    if new.any() or settings.target in others:
-        numbers = np.full(len(rows), np.nan)
-        if (labels := columns.get(settings.target)) and labels.numbers is not None:
-            numbers = np.where(taken[settings.target] | new, labels.numbers, np.nan)
-        event = replace(event, outcomes=_outcomes(state, event, numbers[order]))
-
+    event = _event(state, table, rows, diff, others)
+    labels = others.get(settings.target)
     receipt = Refresh(
         changed=bool(len(event.rows) or event.columns),
         new_rows=int(new.sum()),
         filled=int((~np.isnan(diff.values) & np.isnan(diff.known))[~new].sum()),
-        overwritten=overwritten,
-        labels=int(np.sum(taken.get(settings.target, 0))),
+        overwritten=int(diff.conflicts.sum() + sum(c.conflicts.sum() for c in others.values())),
+        labels=int((labels.differs & ~new).sum()) if labels else 0,
         absent_rows=len(state.X) - int((~new).sum()),
         new_values=diff.new_categories(state.columns) | _new_classes(state, event.outcomes),
         ignored_columns=ignored,
     )
     diagnostics.notify_of_new_categories(receipt.new_values)
-    diagnostics.notify_of_ignored_columns(table.name, receipt.ignored_columns)
+    diagnostics.notify_of_ignored_columns(table.name, ignored)
     diagnostics.notify_of_odd_values(table.name, diff, state)
-    if kept:
+    if left_out and not (overwrite or keep_known):
         notify(
             "not-taken",
-            f"In {listed(kept)}, which no model uses, {table.name} differs from the campaign. The "
-            "known values were kept.",
+            f"In {listed(left_out)}, which no model uses, {table.name} differs from the campaign. "
+            "The known values were kept.",
             Option("To take the file's values", "overwrite", True),
         )
     outside = zip(state.names, diff.out_of_range[new].sum(axis=0).tolist(), strict=True)
@@ -133,12 +117,61 @@ def read_export(
     return event, receipt
 
 
-def _read_labels(
-    state: CampaignState, given: pl.Series, rows: np.ndarray, parser: CellParser, problems: Problems
+def _event(
+    state: CampaignState, table: Table, rows: np.ndarray, diff: Diff, others: dict[str, _Cells]
+) -> Refreshed:
+    new, target = rows < 0, state.settings.target
+    taken = {name: c.differs & ~new for name, c in others.items() if c.differs[~new].any()}
+    changed = np.any([~np.isnan(diff.values).all(axis=1), *taken.values()], axis=0)
+    order = np.concatenate([np.flatnonzero(changed & ~new), np.flatnonzero(new)])
+    places = np.where(new, len(state.X) + np.cumsum(new) - 1, rows)
+    frame = table.frame.with_columns(column.cells for column in others.values())
+    event = Refreshed(
+        added=_as_given(state, frame.filter(new), diff, new),
+        rows=places[order],
+        values=diff.values[order],
+        others=Source(
+            len(order), {n: _only(frame[n], at).gather(order) for n, at in taken.items()}
+        ),
+        columns=diff.changed_columns(state.columns),
+        name=PurePath(table.name).name,
+        verbatim=diff.verbatim(frame, places, ~np.isnan(diff.values)),
+    )
+    if not new.any() and target not in taken:
+        return event
+    before = state.outcomes
+    if not before.target.numeric:  # there may be new classes
+        cells = state.cells_after(event, target)
+        outcomes = Outcomes(*read_target(cells, state.settings.schema, before.target.task))
+        return replace(event, outcomes=outcomes)
+    y = np.append(before.y, np.full(new.sum(), np.nan))
+    if (labels := others.get(target)) and labels.numbers is not None:
+        y[places[labels.differs]] = labels.numbers[labels.differs]
+    return replace(event, outcomes=Outcomes(before.target, y))  # the bins stay as they were
+
+
+def _read_others(
+    state: CampaignState, table: Table, rows: np.ndarray, parser: CellParser, problems: Problems
+) -> dict[str, _Cells]:
+    """The target, and the columns that are shown or left out."""
+    settings, others = state.settings, {}
+    wanted = set(state.table_columns) - {*state.names, settings.id_column}
+    for given in table.frame:
+        if given.name not in wanted or given.dtype.is_nested():
+            continue
+        if given.name != settings.target:
+            others[given.name] = _read_text(state, given, rows)
+        elif state.outcomes.target.numeric:
+            cells = table.cells[given.name]
+            others[given.name] = _read_numbers(state, cells, rows, parser, problems)
+        else:
+            others[given.name] = _read_classes(state, given, rows, parser)
+    return others
+
+
+def _read_classes(
+    state: CampaignState, given: pl.Series, rows: np.ndarray, parser: CellParser
 ) -> _Cells:
-    if state.outcomes.target.numeric:
-        return _read_numeric_labels(state, given, rows, parser, problems)
-    given = plain(given)
     # A code for a gap is no label, unless it is a class already, as -1 often is.
     classes = fold(to_series(state.outcomes.target.classes)).to_list()
     codes = fold(pl.Series(parser.declared.codes(given.name), dtype=pl.String))
@@ -146,17 +179,36 @@ def _read_labels(
     given = _only(given, ~is_gap.to_numpy())
     both = appended(_known(state, given.name, rows), given)
     before, after = read_target(both, state.settings.schema, "classification")[1].reshape(2, -1)
+    before[rows < 0] = -1
     return _Cells(given, (after >= 0) & (after != before), before >= 0)
 
 
-def _read_numeric_labels(
+def _read_numbers(
     state: CampaignState, given: pl.Series, rows: np.ndarray, parser: CellParser, problems: Problems
 ) -> _Cells:
     """Numbers are parsed like a feature's, and written the way that the campaign's are."""
-    known, y = state.cells(given.name), state.outcomes.y
-    column = Column.infer(known, state.settings.schema)
+    known, y, schema = state.cells(given.name), state.outcomes.y, state.settings.schema
+    column = Column.infer(known, schema)
     column = replace(column, kind="numeric", levels=(), labels=())
-    after, before = parser.parse(column, given, y, problems).values, y[rows]
+    after, before = (
+        parser.parse(column, given, y, problems).values,
+        np.where(rows < 0, np.nan, y[rows]),
+    )
+    if given.name in schema.ranges or given.name in schema.codebook:
+        low, high = schema.limits(given.name)
+        after[(after < low) | (after > high)] = np.nan
+    every = np.concatenate([y, after])
+    for code in likely_codes(every[~np.isnan(every)]):
+        if code not in y:
+            notify(
+                "likely-code",
+                f"In {problems.table.name}, the label {code:.0f} stands apart from the others.",
+                Option(
+                    "If it means no label, undo and try again. This time",
+                    "missing",
+                    {given.name: [int(code)]},
+                ),
+            )
     differs = ~np.isnan(after) & ~same_values(column, before, after)
     if known.dtype == pl.String:
         cells = as_words(column, after, column.decimal or state.start.decimal)
@@ -165,13 +217,15 @@ def _read_numeric_labels(
     return _Cells(cells, differs, ~np.isnan(before), after)
 
 
-def _read_other(state: CampaignState, given: pl.Series, rows: np.ndarray) -> _Cells:
+def _read_text(state: CampaignState, given: pl.Series, rows: np.ndarray) -> _Cells:
     both = appended(_known(state, given.name, rows), given)
     was, now = as_text(both.head(len(rows))), as_text(both.tail(len(rows)))
-    differs = now.is_not_null() & now.ne_missing(was)
+    differs = now.is_not_null() & now.ne_missing(was) & id_text(given).ne_missing(was)
     # A form's status or time stamp moves on with every export, which is no conflict.
     moves_on = state.settings.schema.codebook[given.name].role == "bookkeeping"
-    return _Cells(given, differs.to_numpy(), was.is_not_null().to_numpy() & (not moves_on))
+    return _Cells(
+        given, differs.to_numpy(), was.is_not_null().to_numpy() & (rows >= 0) & (not moves_on)
+    )
 
 
 def _only(cells: pl.Series, rows: np.ndarray) -> pl.Series:
@@ -181,20 +235,6 @@ def _only(cells: pl.Series, rows: np.ndarray) -> pl.Series:
 
 def _known(state: CampaignState, name: str, rows: np.ndarray) -> pl.Series:
     return state.cells(name).gather(rows.clip(min=0))
-
-
-def _outcomes(state: CampaignState, event: Refreshed, numbers: np.ndarray) -> Outcomes:
-    """The labels after the refresh. `numbers` are the new ones of its rows, for a numeric target.
-
-    Classes may be new. The bins of a number stay as they were at the start.
-    """
-    target, y = state.outcomes.target, state.outcomes.y
-    if not target.numeric:
-        cells = state.cells_after(event, state.settings.target)
-        return Outcomes(*read_target(cells, state.settings.schema, target.task))
-    y = np.append(y, np.full(event.added.height, np.nan))
-    y[event.rows] = np.where(np.isnan(numbers), y[event.rows], numbers)
-    return Outcomes(target, y)
 
 
 def _new_classes(state: CampaignState, after: Outcomes | None) -> dict[str, list[str]]:
@@ -219,7 +259,8 @@ def _as_given(state: CampaignState, added: pl.DataFrame, diff: Diff, new: np.nda
             return False
         return not misfits.any() and np.array_equal(again, values, equal_nan=True)
 
-    kept = added.to_dict()
+    ours = set(state.table_columns)
+    kept = {cells.name: cells for cells in added if cells.name in ours}
     for j, column in enumerate(diff.columns if new.any() else ()):
         if column.name in kept and not is_alike(kept[column.name], column, diff.values[new, j]):
             del kept[column.name]
