@@ -1,6 +1,6 @@
-"""The saving: how many times fewer records askwise needs than random picks with LightGBM."""
+"""The saving: how many times less askwise must buy than its rivals, for the same test loss."""
 
-import warnings
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -11,13 +11,22 @@ from matplotlib.figure import Figure
 from scipy.stats import gmean
 from threadpoolctl import threadpool_limits
 
-from askwise import Costs, LearnPPMFClassifier, metrics
+from askwise import Campaign, Costs, LearnPPMFClassifier, metrics
+from askwise.campaign.training import fit_member
+from askwise.notices import receiving
 from askwise.strategies import MDIS
 from benchmarks.common import options, print_table, run_all, save_figure
 from benchmarks.saving.study import SETTINGS, Rows, Scores, Study, mean_scores
 
-TUNED = ("credit", "spambase", "adult", "pendigits", "thyroid_sick", "bank_marketing")
-HELD_OUT = ("optdigits", "online_shoppers", "hmeq")
+# For each task, the sets that the defaults were tuned on, and those that were held out.
+CLASSES = (
+    ("credit", "spambase", "adult", "pendigits", "thyroid_sick", "bank_marketing"),
+    ("optdigits", "online_shoppers", "hmeq"),
+)
+NUMBERS = (
+    ("ames", "computers", "concrete", "deliveries", "diamonds", "doctor_visits"),
+    ("college", "hotel_rates", "loans", "meats"),
+)
 SHARES = (0.025, 0.05, 0.1, 0.2, 0.4)
 PEER = {
     "n_estimators": 80,
@@ -29,101 +38,148 @@ PEER = {
 }
 VARIANTS = {
     "rows": "the defaults, by records completed",
+    "numbers": "the same for numeric targets",
     "money": "uneven prices, by money spent",
+    "columns": "a price per column: choosing columns too, against whole records",
     "papers": "Learn++.MF as MDIS's classifier and as the model",
 }
+# Each rival's heading, and the share of the table's price that it spends.
+RIVALS = {
+    "peer": ("Against the peer", 0.4),
+    "random": ("Against random picks", 0.4),
+    "balanced": ("Against balanced picks", 0.2),
+    "whole": ("Against whole records", 0.2),
+}
+FORMS = {"log loss": "{:.3f}", "accuracy": "{:.1%}", "AUC": "{:.3f}", "squared error": "{:.3g}"}
 Results = dict[tuple[str, str], Any]
 
 
 def measure(folder: Path, variant: str, name: str, setting: str, seed: int) -> dict[str, Any]:
-    """One campaign, and beside it one that completes the last share at random."""
-    study = Study.of(folder, name, setting, seed)
-    costs = _uneven_costs(study) if variant == "money" else None
+    """One campaign's curve, and the scores of its rivals."""
+    study = Study.of(folder / "numeric" if variant == "numbers" else folder, name, setting, seed)
+    costs = _prices(study, variant)
     strategy, estimator = "surprise", None
     if variant == "papers":
         estimator = LearnPPMFClassifier(n_estimators=100, random_state=seed)
         strategy = MDIS(estimator=estimator, max_donors=30)
-    campaign, rival = study.campaign(costs), study.campaign(costs)
-    total = campaign.evidence().cost.sum()  # without prices, a record costs 1
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        nothing, curve = study.score_model(campaign.fit(estimator)), []
-        for share in SHARES:
-            budget = round(share * total) - campaign.status().spent
-            study.buy(campaign, budget=budget, strategy=strategy)
-            curve.append(study.score_model(campaign.fit(estimator)))
-        completed = study.buy(rival, budget=round(SHARES[-1] * total), strategy="random")
-        random = study.score_model(rival.fit(estimator))
-        peers = _peers(study, study.exported(rival), completed)
-    return {"nothing": nothing, "curve": curve, "random": random, "peers": peers}
+    with threadpool_limits(1), receiving(lambda _: None):
+        nothing, score = _scorer(study, estimator)
+
+        def run(shares: tuple[float, ...], **order: Any) -> tuple[Campaign, list[Scores]]:
+            campaign, curve = study.campaign(costs), []
+            total = campaign.evidence().cost.sum()  # without prices, a record costs 1
+            for share in shares:
+                study.buy(campaign, budget=round(share * total) - campaign.status().spent, **order)
+                curve.append(score(campaign))
+            return campaign, curve
+
+        if variant == "columns":
+            curve, wholes = run(SHARES[:-1], columns="auto")[1], run(SHARES[:-1])[1]
+            return {"nothing": nothing, "curve": curve, "wholes": wholes, "whole": wholes[-1]}
+        found = {"nothing": nothing, "curve": run(SHARES, strategy=strategy)[1]}
+        rival, (found["random"],) = run((RIVALS["random"][1],), strategy="random")
+        if variant == "rows":
+            (found["balanced"],) = run((RIVALS["balanced"][1],), strategy="balanced")[1]
+        return found | {"peers": _peers(study, rival)}
 
 
-def _uneven_costs(study: Study) -> Costs:
-    """Log-normal prices. On average a contact costs as much as the record's cells."""
+def _scorer(study: Study, estimator: Any) -> tuple[Scores, Callable[[Campaign], Scores]]:
+    """The scores of buying nothing, and a scorer of campaigns that reuses that phase-one model."""
+    first = None
+
+    def score(campaign: Campaign) -> Scores:
+        nonlocal first
+        state = campaign.evidence()
+        model = fit_member(state, n_jobs=1, estimator=estimator, first=first)
+        first, tests = model.first, state.encoder.transform(study.data.frame[study.test])
+        return study.score(state.target.loss.predictions(model.scores(tests)))
+
+    return score(study.campaign()), score
+
+
+def _prices(study: Study, variant: str) -> Costs | None:
+    """Log-normal prices. For `money`, a contact costs as much on average as the record's cells."""
     rng, names = np.random.default_rng([study.seed, 4]), study.data.frame.columns
-    columns = rng.lognormal(size=len(names))
+    prices = rng.lognormal(size=len(names))
+    columns = dict(zip(names, prices, strict=True))
+    if variant != "money":
+        return Costs(columns=columns) if variant == "columns" else None
     record = rng.lognormal(size=len(study.train))
-    record *= np.mean(study.hidden @ columns) / record.mean()
-    return Costs(dict(enumerate(record)), dict(zip(names, columns, strict=True)))
+    record *= np.mean(study.hidden @ prices) / record.mean()
+    return Costs(dict(enumerate(record)), columns)
 
 
-def _peers(study: Study, rows: Rows, completed: list[int]) -> list[Scores]:
+def _peers(study: Study, campaign: Campaign) -> list[Scores]:
     """LightGBM on all rows, and on the completed ones alone."""
-    tests = study.data.X[study.test]
-    models = (study.lightgbm(rows.only(some), **PEER) for some in (range(len(rows.y)), completed))
+    completed, tests = campaign.plans[0].ids, study.data.X[study.test]
+    gaps = study.hidden & ~np.isin(np.arange(len(study.train)), completed)[:, None]
+    rows = Rows(np.where(gaps, np.nan, study.data.X[study.train]), study.labels, np.ones(len(gaps)))
+    models = (study.lightgbm(some, **PEER) for some in (rows, rows.only(completed)))
+    if study.data.numeric:
+        return [study.score(model.predict(tests)[:, None]) for model in models]
     return [study.score(model.predict_proba(tests)) for model in models]
 
 
+def loss(scores: Scores) -> float:
+    """The log loss, or the squared error."""
+    return next(iter(scores.values()))
+
+
 def summarise(runs: list[Any]) -> dict[str, Any]:
-    """The means over seeds, with the better peer and the savings."""
+    """The means over seeds, with the better peer, the savings and the worst round."""
     mean = mean_scores(runs)
-    mean["peer"] = min(mean["peers"], key=lambda scores: scores["log loss"])
-    losses = [scores["log loss"] for scores in mean["curve"]]
-    for rival in ("peer", "random"):
-        mean[f"against {rival}"] = metrics.saving(SHARES, losses, mean[rival]["log loss"])
-    worst = min(scores["accuracy"] for scores in mean["curve"])
-    return mean | {"worst": 100 * (worst - mean["nothing"]["accuracy"])}
+    if "peers" in mean:
+        mean["peer"] = min(mean["peers"], key=loss)
+    losses, mean["savings"] = list(map(loss, mean["curve"])), {}
+    for rival, (heading, share) in RIVALS.items():
+        if rival in mean:
+            end = SHARES.index(share) + 1
+            mean["savings"][heading] = metrics.saving(SHARES[:end], losses[:end], loss(mean[rival]))
+    beside = list(map(loss, mean.get("wholes", [mean["nothing"]])))
+    return mean | {"worst": float(np.max(np.divide(losses, beside)) - 1)}
 
 
-def report(results: Results, sets: list[str]) -> None:
-    groups = {"all sets": sets, "tuned on": TUNED, "held out": HELD_OUT}
-    rows = []
-    for setting, (group, names) in product(SETTINGS, groups.items()):
-        if means := [results[name, setting] for name in names if name in sets]:
-            savings = (gmean([m[f"against {r}"] for m in means]) for r in ("peer", "random"))
-            worst = min(m["worst"] for m in means)
-            rows.append([setting, group, *(f"{s:.1f}" for s in savings), f"{worst:+.1f}"])
-    print_table(["Setting", "Sets", "Against the peer", "Against own model", "Worst round"], rows)
-    for setting in SETTINGS:
-        header = [setting, "Against the peer", "Against own model", "Log loss", "Accuracy", "AUC"]
-        print_table(header, (_row(name, results[name, setting]) for name in sets))
+def report(results: Results, groups: dict[str, list[str]], settings: list[str]) -> None:
+    example, rows = next(iter(results.values())), []
+    headings = list(example["savings"])
+    for setting, (group, names) in product(settings, groups.items()):
+        if means := [results[name, setting] for name in names]:
+            savings = (gmean([mean["savings"][heading] for mean in means]) for heading in headings)
+            worst = max(mean["worst"] for mean in means)
+            rows.append([setting, group, *(f"{saving:.2f}" for saving in savings), f"{worst:+.1%}"])
+    print_table(["Setting", "Sets", *headings, "Worst round"], rows)
+    for setting in settings:
+        header = [setting, *headings, *example["nothing"]]
+        print_table(header, (_row(name, results[name, setting]) for name in groups["all sets"]))
 
 
 def _row(name: str, mean: dict[str, Any]) -> list[str]:
-    """Each measure three times: buying nothing, askwise at a tenth, and the peer."""
-    models = mean["nothing"], mean["curve"][SHARES.index(0.1)], mean["peer"]
-    forms = {"log loss": "{:.3f}", "accuracy": "{:.1%}", "AUC": "{:.3f}"}
+    """Each measure for buying nothing, for askwise at a tenth, and for its first rival."""
+    rival = next(mean[rival] for rival in RIVALS if rival in mean)
+    models = mean["nothing"], mean["curve"][SHARES.index(0.1)], rival
     return [
         name,
-        *(f"{mean[f'against {rival}']:.1f}" for rival in ("peer", "random")),
-        *(" / ".join(form.format(m[key]) for m in models) for key, form in forms.items()),
+        *(f"{saving:.1f}" for saving in mean["savings"].values()),
+        *(" / ".join(FORMS[key].format(each[key]) for each in models) for key in rival),
     ]
 
 
 def plot(results: Results, setting: str) -> None:
-    figure = Figure(figsize=(9, 7), layout="constrained")
-    for axes, name in zip(figure.subplots(3, 3, sharex=True).flat, TUNED + HELD_OUT, strict=True):
+    (tuned, held_out), figure = CLASSES, Figure(figsize=(9, 7), layout="constrained")
+    for axes, name in zip(figure.subplots(3, 3, sharex=True).flat, tuned + held_out, strict=True):
         mean = results[name, setting]
-        axes.plot(SHARES, [s["log loss"] for s in mean["curve"]], "o-", label="askwise")
+        axes.plot(SHARES, list(map(loss, mean["curve"])), "o-", label="askwise")
+        axes.plot(0.2, loss(mean["balanced"]), "sC3", label="its model, balanced picks")
         for key, label, colour, style in (
+            ("random", "its model, 40% at random", "C2", "--"),
             ("peer", "LightGBM, 40% at random", "C1", "-"),
-            ("random", "askwise's model, 40% at random", "C2", "--"),
             ("nothing", "buying nothing", "grey", ":"),
         ):
-            axes.axhline(mean[key]["log loss"], color=colour, linestyle=style, label=label)
-        axes.set(title=name + " (held out)" * (name in HELD_OUT), xscale="log")
+            axes.axhline(loss(mean[key]), color=colour, linestyle=style, label=label)
+        axes.set(title=name + " (held out)" * (name in held_out), xscale="log")
         axes.set_xticks(SHARES, [f"{100 * share:g}%" for share in SHARES])
         axes.minorticks_off()
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     figure.supxlabel("records completed")
     figure.supylabel("test log loss")
     save_figure(figure, f"saving-{setting}")
@@ -132,16 +188,21 @@ def plot(results: Results, setting: str) -> None:
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--variant", default="rows", choices=VARIANTS, help=str(VARIANTS))
-    parser.add_argument("--sets", nargs="+", default=[*TUNED, *HELD_OUT])
+    parser.add_argument("--sets", nargs="+")
+    parser.add_argument("--settings", nargs="+", default=list(SETTINGS), choices=SETTINGS)
     parser.add_argument("--seeds", type=int, default=5)
     args = parser.parse_args()
-    tables = list(product(args.sets, SETTINGS))
+    tuned, held_out = NUMBERS if args.variant == "numbers" else CLASSES
+    sets = args.sets or [*tuned, *held_out]
+    tables = list(product(sets, args.settings))
     cases = [(args.variant, *table, seed) for seed in range(args.seeds) for table in tables]
     runs = run_all("saving", partial(measure, args.data), cases, args.jobs)
     results = {table: summarise(runs[i :: len(tables)]) for i, table in enumerate(tables)}
-    report(results, args.sets)
-    if args.variant == "rows" and set(args.sets) == {*TUNED, *HELD_OUT}:
-        for setting in SETTINGS:
+    groups = {"all sets": sets, "tuned on": tuned, "held out": held_out}
+    groups = {group: [name for name in names if name in sets] for group, names in groups.items()}
+    report(results, groups, args.settings)
+    if args.variant == "rows" and not args.sets:
+        for setting in args.settings:
             plot(results, setting)
 
 

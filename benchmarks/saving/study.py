@@ -7,10 +7,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from lightgbm import LGBMClassifier
+from lightgbm import LGBMClassifier, LGBMRegressor
 
 from askwise import Campaign, Costs, metrics
+from askwise.campaign import Plan
 from askwise.data import WEIGHT_COLUMN, random_gaps
+from askwise.data.target import Task
 from benchmarks.data import Dataset, load, split
 
 MAX_ROWS, TEST_SHARE = 4000, 0.35
@@ -63,7 +65,9 @@ class Study:
         return frame.with_columns(id=np.arange(len(self.train)), target=self.labels)
 
     def campaign(self, costs: Costs | None = None) -> Campaign:
-        return Campaign(self.table(self.hidden), "target", "id", costs, self.seed, n_jobs=1)
+        task: Task = "regression" if self.data.numeric else "classification"
+        table = self.table(self.hidden)
+        return Campaign(table, "target", "id", costs, self.seed, task=task, n_jobs=1)
 
     def answers(self, ids: Any, withheld: np.ndarray | None = None) -> pl.DataFrame:
         """What these records reply. A value that the data set lacks stays blank."""
@@ -71,11 +75,17 @@ class Study:
         return self.table(withheld).drop("target")[list(ids)]
 
     def buy(self, campaign: Campaign, **order: Any) -> list[int]:
-        """Plan one round, and record full answers to it."""
-        ids = campaign.plan(**order).ids
-        if ids:
-            campaign.record(self.answers(ids))
-        return list(ids)
+        """Plan one round, and answer its questions."""
+        if plan := campaign.plan(**order):
+            campaign.record(self.answers(plan.ids, self.unasked(plan)))
+        return plan.ids
+
+    def unasked(self, plan: Plan) -> np.ndarray:
+        """Mask of the hidden cells that a plan does not ask."""
+        asked, names = np.zeros_like(self.hidden), self.data.frame.columns
+        cells = np.ix_(plan.ids, [names.index(name) for name in plan.columns])
+        asked[cells] = plan.questions.drop("id").to_numpy()
+        return self.hidden & ~asked
 
     def round_sizes(self, shares: tuple[float, ...]) -> list[int]:
         """The rounds that bring the completed share to each of `shares`."""
@@ -84,7 +94,10 @@ class Study:
         )
 
     def score(self, probabilities: np.ndarray) -> Scores:
+        """`probabilities` is a column of predictions for a numeric target."""
         y = self.data.y[self.test]
+        if self.data.numeric:
+            return {"squared error": metrics.rmse(y, probabilities) ** 2}
         return {
             "log loss": metrics.log_loss(y, probabilities),
             "accuracy": metrics.accuracy(y, probabilities),
@@ -102,11 +115,13 @@ class Study:
         gaps = np.column_stack([export[name].is_null() for name in self.data.frame.columns])
         ids = export["id"].to_numpy()
         X = np.where(gaps, np.nan, self.data.X[self.train[ids]])
-        return Rows(X, self.labels[ids], export[WEIGHT_COLUMN].to_numpy())
+        weight = export[WEIGHT_COLUMN].to_numpy() if for_training else np.ones(len(ids))
+        return Rows(X, self.labels[ids], weight)
 
     def lightgbm(self, rows: Rows, **settings: Any) -> Any:
         """LightGBM fitted on the rows that have weight."""
-        model = LGBMClassifier(n_jobs=1, verbose=-1, random_state=self.seed, **settings)
+        kind = LGBMRegressor if self.data.numeric else LGBMClassifier
+        model = kind(n_jobs=1, verbose=-1, random_state=self.seed, **settings)
         categories = np.flatnonzero(self.data.layout.categorical).tolist()
         return model.fit(*(a[rows.weight > 0] for a in rows), categorical_feature=categories)
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from askwise import AskwiseError, AskwiseWarning, Campaign, Costs
-from askwise.data.offers import Prices
+from askwise.data.offers import Offers
+from askwise.files.costs import read_costs
 
 NAMES, IDS = ["a", "b", "Na+", "d"], ["r0", "r1", "r2"]
 MONEY = st.integers(0, 400).map(lambda cents: cents / 100)
@@ -40,8 +41,8 @@ def test_prices_equal_a_literal_sum(costs, mask, rows):
         return total
 
     expected = [literal(IDS[row], cells) for row, cells in zip(rows, mask, strict=True)]
-    prices = Prices(Costs.from_dict(costs.to_dict()), NAMES, pl.Series(IDS))
-    np.testing.assert_allclose(prices.of(mask, np.array(rows)), expected, atol=1e-9)
+    prices = Offers(Costs.from_dict(costs.to_dict()), NAMES, pl.Series(IDS))
+    np.testing.assert_allclose(prices.price(mask, np.array(rows)), expected, atol=1e-9)
 
 
 def test_a_file_gives_all_four_kinds(tmp_path):
@@ -50,7 +51,7 @@ def test_a_file_gives_all_four_kinds(tmp_path):
         "Column;Cost;patient\nrecord;2,50 €;\n;9;r1\nA;1;\nNa+;2;\nb + Na+;30;\n*;4;\nd;7;r2\n",
         "utf-8",
     )
-    assert Costs.of(path, NAMES, "patient") == Costs(
+    assert read_costs(path, NAMES, "patient") == Costs(
         record={"*": 2.5, "r1": 9},
         columns={"a": 1, "Na+": 2, "*": 4},
         bundles={("b", "Na+"): 30},
@@ -61,8 +62,8 @@ def test_a_file_gives_all_four_kinds(tmp_path):
 def test_a_dict_and_a_file_of_two_columns_say_the_same(tmp_path):
     (tmp_path / "costs.csv").write_text("test,euros\ncontact,1\na+b,30\nd,2\n")
     expected = Costs(record=1, columns={"d": 2}, bundles={("a", "b"): 30})
-    assert Costs.of(tmp_path / "costs.csv", NAMES) == expected
-    assert Costs.of({"record": 1, ("a", "b"): 30, "d": 2}, NAMES) == expected
+    assert read_costs(tmp_path / "costs.csv", NAMES) == expected
+    assert read_costs({"record": 1, ("a", "b"): 30, "d": 2}, NAMES) == expected
 
 
 @pytest.mark.parametrize(
@@ -79,19 +80,19 @@ def test_a_dict_and_a_file_of_two_columns_say_the_same(tmp_path):
 @pytest.mark.filterwarnings("ignore:There is no price")
 def test_the_forms_that_people_guess(tmp_path, name, text, expected):
     (tmp_path / name).write_text(text)
-    costs = Costs.of(tmp_path / name, NAMES)
+    costs = read_costs(tmp_path / name, NAMES)
     assert replace(costs, record={"*": 0} | costs.record) == replace(
         expected, record={"*": 0} | expected.record
     )
 
 
 def test_a_number_is_the_price_of_a_record():
-    assert Costs.of(5, NAMES) == Costs(record=5)
+    assert read_costs(5, NAMES) == Costs(record=5)
 
 
 def test_a_column_of_the_costs_that_is_not_understood_is_pointed_out():
     with pytest.warns(AskwiseWarning, match="Ignored in the costs: 'bundle'"):
-        Costs.of(pl.DataFrame({"column": ["a"], "cost": [1], "bundle": ["blood"]}), NAMES)
+        read_costs(pl.DataFrame({"column": ["a"], "cost": [1], "bundle": ["blood"]}), NAMES)
 
 
 @pytest.mark.parametrize(
@@ -110,23 +111,23 @@ def test_a_column_of_the_costs_that_is_not_understood_is_pointed_out():
 def test_a_bad_costs_file_is_refused(tmp_path, text, message):
     (tmp_path / "costs.csv").write_text(text)
     with pytest.raises(AskwiseError, match=message):
-        Costs.of(tmp_path / "costs.csv", NAMES)
+        read_costs(tmp_path / "costs.csv", NAMES)
 
 
 @pytest.mark.parametrize("costs", [{"a": -1}, {"a": np.inf}, {"a": None}, {"z": 1}, [1, 2], -5])
 def test_bad_prices_are_refused(costs):
     with pytest.raises(AskwiseError):
-        Costs.of(costs, NAMES)
+        read_costs(costs, NAMES)
 
 
 @given(text([*NAMES, *"+ *", "record"]), text("19.,-e$"))
 @pytest.mark.filterwarnings("ignore:There is no price")
 def test_any_line_of_costs_is_read_or_refused_in_plain_words(what, price):
     try:
-        costs = Costs.of(pl.DataFrame({"column": [what], "cost": [price]}), NAMES)
+        costs = read_costs(pl.DataFrame({"column": [what], "cost": [price]}), NAMES)
     except AskwiseError:
         return
-    assert 0 <= Prices(costs, NAMES).of(np.ones((1, 4), dtype=bool))[0] < np.inf
+    assert 0 <= Offers(costs, NAMES).price(np.ones((1, 4), dtype=bool))[0] < np.inf
 
 
 def test_a_bundle_and_a_contact_are_paid_once_when_answers_come_in_parts(gappy):
@@ -156,12 +157,12 @@ def test_forgotten_prices_and_unknown_ids_are_pointed_out(gappy):
 def test_prices_by_record_may_have_remarks_beside_them():
     table = pl.DataFrame({"id": ["r0"], "a": [2], "remarks": ["far away"]})
     with pytest.warns(AskwiseWarning, match="Ignored in the costs: 'remarks'"):
-        assert Costs.of(table, NAMES).cells == {("r0", "a"): 2}
+        assert read_costs(table, NAMES).cells == {("r0", "a"): 2}
 
 
 def test_a_name_without_a_price_is_pointed_out():
     with pytest.warns(AskwiseWarning, match="no price for 'record'"):
-        Costs.of(pl.DataFrame({"column": ["record", "a"], "cost": [None, 1]}), NAMES)
+        read_costs(pl.DataFrame({"column": ["record", "a"], "cost": [None, 1]}), NAMES)
 
 
 @pytest.mark.parametrize(
@@ -175,4 +176,25 @@ def test_a_name_without_a_price_is_pointed_out():
 def test_bad_json_is_refused_with_the_cause(tmp_path, text, message):
     (tmp_path / "costs.json").write_text(text)
     with pytest.raises(AskwiseError, match=message):
-        Costs.of(tmp_path / "costs.json", NAMES)
+        read_costs(tmp_path / "costs.json", NAMES)
+
+
+def test_bundles_are_the_things_that_can_be_ordered_apart():
+    prices = {"blood = a + b": 2, "a": 15, "b": 20, "Lipids = Na+ + D": 8}
+    offers = Offers(read_costs(prices, [*NAMES, "e"]), [*NAMES, "e"])
+    assert [(bundle.name, bundle.columns) for bundle in offers.bundles] == [
+        ("a", (0,)),
+        ("b", (1,)),
+        ("Lipids", (2, 3)),
+        ("e", (4,)),
+    ]
+    a, b = np.eye(5, dtype=bool)[:2, None]
+    assert (offers.price(b)[0], offers.extra(b, paid=a)[0]) == (22, 20)
+
+
+def test_a_bundles_name_is_saved_and_must_be_its_own(tmp_path):
+    table = {"y": [0, 1] * 5, "a": [None] * 10, "b": [None] * 10, "c=d": [None] * 10}
+    Campaign(table, "y", costs={"pair = a + b": 3, "c=d": 1}).save(tmp_path / "s.askwise")
+    assert Campaign.load(tmp_path / "s.askwise").settings.costs.names == {"pair": ("a", "b")}
+    with pytest.raises(AskwiseError, match="Two bundles are called 'pair'"):
+        read_costs({"pair = a + b": 3, "pair = a + d": 1}, NAMES)

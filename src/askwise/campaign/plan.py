@@ -98,13 +98,15 @@ class Plan:
         return container.restore(frame, campaign.settings.id_column)
 
     @property
-    def panel(self) -> list[str]:
-        """The columns that every record is asked if it lacks them.
-
-        Those of `columns` that are not here are asked of a random share of the records.
-        """
-        shares, names = self._event.shares, self._current().names
-        return [name for name in self.columns if shares is None or shares[names.index(name)] == 1]
+    def bundles(self) -> dict[str, int]:
+        """How many of `ids` are asked each bundle, or each column that is in none."""
+        asked, counts = self._event.questions[: len(self)], {}
+        for bundle in self._current().prices.bundles:
+            columns = [j for j in bundle.columns if j < asked.shape[1]]  # some came later
+            counts[bundle.name] = int(asked[:, columns].any(axis=1).sum())
+        return {
+            name: counts[name] for name in sorted(counts, key=lambda n: -counts[n]) if counts[name]
+        }
 
     @property
     def target(self) -> str:

@@ -71,7 +71,7 @@ def choose(campaign: CampaignState, order: Order, n_jobs: int | None) -> tuple[P
     state = _asking(state, state.open & (at_strata(allowed, state.strata) | forced)[:, None])
     quotas = constraints.quotas_of(state, terms["quotas"], order.rows) if order.quotas else None
     rows = order.rows if quotas is None else int(quotas.counts.sum())
-    shares = _column_shares(state, order.columns)
+    shares = _column_shares(state, order.columns, rows, budget)
     assigned = _with_panels(state, shares, forced)
     _check_room(assigned, forced, rows, budget)
 
@@ -117,7 +117,13 @@ def choose(campaign: CampaignState, order: Order, n_jobs: int | None) -> tuple[P
 
 
 def _strategy(campaign: CampaignState, strategy: Any) -> Strategy:
-    """A strategy that is given by name keeps the parameters of its last round."""
+    """A strategy that is given by name keeps the parameters of its last round.
+
+    None is the default strategy, unless the last round was planned for an estimate.
+    """
+    if strategy is None:
+        last = campaign.rounds[-1].plan.strategy if campaign.rounds else ""
+        strategy = "precision" if last == "precision" else "surprise"
     earlier = [past.plan for past in campaign.rounds if past.plan.strategy == str(strategy).lower()]
     return resolve_strategy(strategy, earlier[-1].terms.get("parameters") if earlier else None)
 
@@ -185,10 +191,17 @@ def _is_auto(columns: Any) -> bool:
     return isinstance(columns, str) and columns == "auto"
 
 
-def _column_shares(state: State, columns: Any) -> np.ndarray:
+def _column_shares(
+    state: State, columns: Any, rows: int | None, budget: float | None
+) -> np.ndarray:
     """Each feature's probability of being asked of a drawn record."""
     if columns is None:
         return state.askable.astype(float)
+    if _is_auto(columns):
+        from askwise.design.columns import choose_columns  # LightGBM is slow to import
+
+        whole = state.cost.sum() * min((rows or np.inf) / max(state.eligible.sum(), 1), 1)
+        return choose_columns(state, whole if budget is None else min(budget, whole)).shares
     names, bundles = state.encoder.names, state.offers.costs.names
     wanted: list[str] = []
     for name in several(columns):

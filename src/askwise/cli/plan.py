@@ -3,12 +3,13 @@
 import csv
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from cyclopts import Parameter
 
+from askwise.cli.estimate import QUESTION, Question
 from askwise.cli.options import Force, Json, Output, Repeated
 from askwise.cli.output import say, say_json, say_next, say_table
 from askwise.errors import AskwiseError
@@ -16,7 +17,7 @@ from askwise.errors import AskwiseError
 if TYPE_CHECKING:
     from askwise.campaign import Plan
 
-_MOST_CLASSES_SHOWN = 10
+_MOST_LINES = 12
 
 
 @Parameter(name="*", group="Fitting the round to the study")
@@ -46,50 +47,7 @@ class Constraints:
         }
 
 
-@Parameter(name="*", group="For the strategies balanced and precision")
-@dataclass(frozen=True)
-class Aim:
-    """The settings of the strategies that take any.
-
-    Args:
-        strata: Balance over these columns, in place of the target's classes.
-        outcome: Plan for a precise estimate of this column's mean, or of its regression.
-        predictors: The regression's predictors, separated by commas.
-        focus: The predictors whose coefficients matter most. By default all do.
-        family: The kind of regression, if the outcome does not show it.
-        categorical: Predictors that hold categories, although they are numbers.
-    """
-
-    strata: Repeated = ()
-    outcome: str | None = None
-    predictors: Repeated = ()
-    focus: Repeated = ()
-    family: Literal["linear", "logistic", "poisson"] | None = None
-    categorical: Repeated = ()
-
-    def strategy(self, name: str | None) -> Any:
-        """The strategy that these options imply, or else the one that is named."""
-        from askwise.strategies import resolve_strategy
-
-        settings = {
-            "by" if option == "strata" else option: (
-                _split(value) if isinstance(value, tuple) else value
-            )
-            for option, value in asdict(self).items()
-            if value
-        }
-        if not settings:
-            return name or "surprise"
-        implied = "balanced" if self.strata else "precision"
-        if (name or implied).lower() != implied or (self.strata and len(settings) > 1):
-            raise AskwiseError(
-                "--strata goes with the strategy balanced, and --outcome, --predictors and --focus "
-                "with precision. Give the options of one of them."
-            )
-        return resolve_strategy(implied, settings)
-
-
-_CONSTRAINTS, _AIM = Constraints(), Aim()
+_CONSTRAINTS = Constraints()
 
 
 def plan(
@@ -100,6 +58,8 @@ def plan(
     rows: int | None = None,
     budget: float | None = None,
     strategy: str | None = None,
+    strata: Repeated = (),
+    focus: Repeated = (),
     columns: Repeated = (),
     split: int = 1,
     reserves: bool = False,
@@ -107,7 +67,7 @@ def plan(
     reprint: int | None = None,
     seed: int | None = None,
     constraints: Constraints = _CONSTRAINTS,
-    aim: Aim = _AIM,
+    question: Question = QUESTION,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -118,8 +78,10 @@ def plan(
         output: The sheet to write: .xlsx, .csv or .tsv.
         rows: How many records to ask.
         budget: The most that this round may cost.
-        strategy: How to pick: surprise (the default), random, balanced, precision, mdis or one of
-            its rivals.
+        strategy: How to pick: surprise, random, balanced, precision, mdis or one of its rivals.
+            By default surprise, or precision after a round of that.
+        strata: For balanced: the columns to balance over, in place of the target's classes.
+        focus: For precision: the predictors whose coefficients matter. By default the bought ones.
         columns: What to ask: columns or bundles separated by commas, or auto to choose them by
             their prices. By default all that a record lacks.
         split: Share the round among this many callers, with a numbered sheet for each.
@@ -140,7 +102,7 @@ def plan(
             force,
             rows=rows,
             budget=budget,
-            strategy=aim.strategy(strategy),
+            strategy=_strategy(strategy, strata, question, focus),
             columns="auto" if columns == ("auto",) else _split(columns) or None,
             split=split,
             reserves=reserves,
@@ -151,12 +113,12 @@ def plan(
     else:
         made, sheets = CampaignFile(study).reprint(reprint, output, force)
     if json:
-        fields = ("number", "strategy", "ids", "reserves", "columns", "panel", "cost", "unspent")
+        fields = ("number", "strategy", "ids", "reserves", "columns", "bundles", "cost", "unspent")
         facts = {field: getattr(made, field) for field in (*fields, "note", "class_shares")}
         say_json(facts | {"sheets": list(sheets)})
         return
     if reprint is None:
-        _show(made)
+        _show(made, bool(columns))
     else:
         waiting = sum(sheet.cells.height for sheet in sheets.values())
         say(f"Round {reprint} still waits for {counted(waiting, 'record')}.")
@@ -165,6 +127,27 @@ def plan(
         say_next("merge", study, next(iter(sheets)), why="once it is filled in")
     else:
         say_next("status", study)
+
+
+def _strategy(
+    name: str | None, strata: Sequence[str], question: Question, focus: Sequence[str]
+) -> Any:
+    """The strategy that these options imply, or else the one that is named."""
+    from askwise.strategies import resolve_strategy
+
+    settings = {
+        "balanced": {"by": _split(strata)} if strata else {},
+        "precision": question.given(()) | ({"focus": _split(focus)} if focus else {}),
+    }
+    implied = [own for own, given in settings.items() if given]
+    if not implied:
+        return name
+    if implied != [(name or implied[0]).lower()]:
+        raise AskwiseError(
+            "--strata goes with the strategy balanced, and --outcome, --predictors and --focus "
+            "with precision. Give the options of one of them."
+        )
+    return resolve_strategy(implied[0], settings[implied[0]])
 
 
 def _conditions(entries: Sequence[str]) -> dict[str, list[str]]:
@@ -206,8 +189,8 @@ def _split(entries: Sequence[str]) -> list[str]:
     return [item.strip() for line in lines for item in line]
 
 
-def _show(made: "Plan") -> None:
-    from askwise.text import counted, listed, money
+def _show(made: "Plan", by_bundle: bool) -> None:
+    from askwise.text import counted, money
 
     if not len(made):
         say(made.note)
@@ -217,16 +200,18 @@ def _show(made: "Plan") -> None:
         f"{counted(len(made.columns), 'column')}, picked by {made.strategy}. "
         f"It costs at most {money(made.cost)}."
     )
-    if others := [name for name in made.columns if name not in made.panel]:
-        whole = made.questions.select(others).to_numpy().any(axis=1).sum()
-        say(f"Every record is asked {listed(made.panel)}; {whole:,} also get the other columns.")
     if made.unspent:
         say(f"{money(made.unspent)} of the budget is unspent.")
     if made.note:
         say(made.note)
+    if by_bundle and len(set(made.bundles.values())) > 1:
+        say()
+        say_table(["question", "records"], list(made.bundles.items())[:_MOST_LINES])
+        if (more := len(made.bundles) - _MOST_LINES) > 0:
+            say(f"and {more:,} more")
     asked, overall = made.class_shares, made.table_shares
     telling = sorted(asked, key=lambda name: -abs(asked[name] - overall[name]))
-    shown = [name for name in asked if name in telling[:_MOST_CLASSES_SHOWN]]
+    shown = [name for name in asked if name in telling[:_MOST_LINES]]
     say("\nThe sheet shows no label, but whoever knows how it was picked can infer these shares:")
     say_table(
         [made.target, "on the sheet", "in the table"],

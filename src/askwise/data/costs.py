@@ -56,12 +56,6 @@ class Costs:
         )
 
     @classmethod
-    def of(cls, costs: Any, columns: Sequence[str], id_column: str | None = None) -> "Costs":
-        from askwise.files.costs import read_costs
-
-        return read_costs(costs, columns, id_column)
-
-    @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> "Costs":
         pairs = {name: {tuple(k): v for k, v in fields[name]} for name in ("bundles", "cells")}
         names = {name: tuple(columns) for name, columns in fields.get("names", {}).items()}

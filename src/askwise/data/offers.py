@@ -95,8 +95,6 @@ class Offers:
             total += asked * _surcharge(owners, surcharges, rows)
         return np.asarray(total.round(10).clip(min=0))
 
-    of = price
-
     def contact(self, rows: np.ndarray) -> np.ndarray:
         """The price of contacting each of the table's `rows`."""
         total = np.full(len(rows), self._contact)
@@ -130,6 +128,3 @@ class Offers:
 def _surcharge(owners: np.ndarray, surcharges: np.ndarray, rows: np.ndarray) -> np.ndarray:
     at = np.searchsorted(owners, rows).clip(max=len(owners) - 1)
     return np.asarray(surcharges[at] * (owners[at] == rows))
-
-
-Prices = Offers

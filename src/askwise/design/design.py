@@ -251,21 +251,3 @@ def _calibrated(selection: np.ndarray, answered: np.ndarray, strata: np.ndarray)
     overall = answered.sum() / expected.sum()
     answers = np.bincount(strata[answered], minlength=len(expected)) + _PRIOR_ANSWERS * overall
     return np.asarray(np.minimum(selection * answers / (expected + _PRIOR_ANSWERS), 1))
-
-
-def bought(state: "State") -> np.ndarray:
-    return state.design.bought
-
-
-def inclusion(state: "State") -> np.ndarray:
-    return state.design.inclusion
-
-
-def sample_weights(state: "State") -> np.ndarray:
-    from askwise.design.weights import training_weights
-
-    return training_weights(state)
-
-
-def export_weights(state: "State") -> np.ndarray:
-    return np.where(state.filled.any(axis=1), sample_weights(state), 1.0)

@@ -195,6 +195,3 @@ def _drawn(
     further = np.maximum(further, _LEAST_UTILITY) * left
     reserves = draw(scaled(further, capped(further, ones, count)), ones, blocks, state.rng)
     return pool[taken], pool[reserves], probabilities * kept
-
-
-at_labels = at_strata

@@ -1,5 +1,5 @@
 """A small study on real data, for the demo and the manual."""
 
-from askwise.example.study import ID, TARGET, LabStudy, Outcome
+from askwise.example.study import BUDGETS, ID, TARGET, LabStudy, Outcome
 
-__all__ = ["ID", "TARGET", "LabStudy", "Outcome"]
+__all__ = ["BUDGETS", "ID", "TARGET", "LabStudy", "Outcome"]

@@ -1,10 +1,10 @@
 """A study in which most of each patient's measurements have to be ordered from a lab.
 
 The data is the Wisconsin diagnostic breast cancer set (W. Wolberg, N. Street, O. Mangasarian),
-which ships with scikit-learn. Which columns count as lab work is made up; the values are real.
+which ships with scikit-learn. The values are real. Which columns count as lab work, and its prices,
+are made up.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -13,28 +13,56 @@ import numpy as np
 import polars as pl
 from sklearn.datasets import load_breast_cancer
 
-from askwise.campaign import Campaign
+from askwise.campaign import Campaign, Plan
+from askwise.campaign.training import fit_member
 from askwise.files import read_table, write_table
 from askwise.metrics import accuracy, log_loss
 
 ID, TARGET = "patient", "diagnosis"
 _PATIENTS = 400
-_KNOWN = ("texture", "smoothness", "symmetry", "fractal_dimension")
+BUDGETS = (1000, 500, 500)  # of the rounds; a whole record costs 50
+# Each test gives three columns: the mean, the standard error and the worst value over the cells.
+_PRICES = {
+    "radius": 2,
+    "perimeter": 3,
+    "area": 3,
+    "concave_points": 7,
+    "compactness": 15,
+    "concavity": 20,
+}
+_QUICK = 0.1  # the effort of the models that are only compared
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A model's quality on the new patients."""
+    """How many patients a campaign asked about, and its model's quality on the new ones."""
 
+    patients: int
     log_loss: float
     accuracy: float
 
 
 @dataclass(frozen=True)
 class LabStudy:
-    patients: pl.DataFrame  # with the lab's columns empty
-    lab_results: pl.DataFrame  # what the lab would find
-    new_patients: pl.DataFrame  # complete, and never trained on
+    """One random split of the patients.
+
+    Attributes:
+        patients: The study's table, with the lab's columns empty.
+        lab_results: What the lab would find.
+        new_patients: Complete records that are never trained on.
+        lab_prices: The price of each test, as a costs file.
+
+    Example:
+        >>> study = LabStudy.load()
+        >>> campaign = Campaign(study.patients, TARGET, ID, costs=study.lab_prices)
+        >>> campaign.record(study.answers(campaign.plan(budget=500))).cost
+        500.0
+    """
+
+    patients: pl.DataFrame
+    lab_results: pl.DataFrame
+    new_patients: pl.DataFrame
+    lab_prices: pl.DataFrame
 
     @classmethod
     def load(cls, seed: int = 0) -> Self:
@@ -46,10 +74,12 @@ class LabStudy:
             pl.all(),
             pl.Series(TARGET, data.target_names[data.target[order]]),
         )
-        from_lab = [name for name in names if not any(word in name for word in _KNOWN)]
+        from_lab = [name for name in names if any(test in name for test in _PRICES)]
         studied = everyone[:_PATIENTS]
         patients = studied.with_columns(pl.lit(None, pl.Float64).alias(name) for name in from_lab)
-        return cls(patients, studied.select(ID, *from_lab), everyone[_PATIENTS:])
+        tests = [f"{test} = {' + '.join(n for n in from_lab if test in n)}" for test in _PRICES]
+        prices = pl.DataFrame({"column": tests, "cost": list(_PRICES.values())})
+        return cls(patients, studied.select(ID, *from_lab), everyone[_PATIENTS:], prices)
 
     def write(self, folder: Path) -> None:
         for name, table in vars(self).items():
@@ -57,17 +87,35 @@ class LabStudy:
 
     def fill_in(self, sheet: str | Path, filled: str | Path) -> None:
         """Play the lab: write a copy of a fill-in sheet with its questions answered."""
-        write_table(read_table(sheet).update(self.lab_results.cast(pl.String), on=ID), filled)
+        cells = read_table(sheet)
+        found = cells.select(ID).join(self.lab_results, ID, "left", maintain_order="left")
+        asked = (name for name in found.columns if name in cells.columns)
+        answers = (cells[name].fill_null(found[name].cast(pl.String)) for name in asked)
+        write_table(cells.with_columns(answers), filled)
 
-    def replay(self, strategy: str, rounds: Sequence[int], seed: int) -> Outcome:
-        """Run a whole campaign in memory, with that many records in each round."""
-        campaign = Campaign(self.patients, TARGET, ID, random_state=seed)
-        for rows in rounds:
-            plan = campaign.plan(rows, strategy=strategy)
-            campaign.record(self.lab_results.filter(pl.col(ID).is_in(plan.ids)))
-        return self.judge(campaign.fit())
+    def answers(self, plan: Plan) -> pl.DataFrame:
+        """Play the lab: the results of the tests that a plan orders, and of no others."""
+        asked = plan.questions
+        found = asked.select(ID).join(self.lab_results, ID, maintain_order="left")
+        return found.select(ID, *(pl.when(asked[name]).then(name) for name in plan.columns))
 
-    def judge(self, model: Any) -> Outcome:
-        probabilities = model.predict_proba(self.new_patients.drop(ID, TARGET))
-        y = np.searchsorted(model.classes_, self.new_patients[TARGET].to_numpy())
-        return Outcome(float(log_loss(y, probabilities)), float(accuracy(y, probabilities)))
+    def compare(self, seed: int) -> dict[str, Outcome]:
+        """What the same money gains when it is spent at random, and by askwise's defaults."""
+        orders: dict[str, dict[str, Any]] = {
+            "nothing": {},
+            "random": {"strategy": "random"},
+            "surprise": {"strategy": "surprise", "columns": "auto"},
+        }
+        outcomes, first = {}, None
+        for name, order in orders.items():
+            campaign = Campaign(self.patients, TARGET, ID, self.lab_prices, seed, n_jobs=1)
+            for budget in BUDGETS if order else ():
+                campaign.record(self.answers(campaign.plan(budget=budget, **order)))
+            state = campaign.evidence()
+            model = fit_member(state, _QUICK, n_jobs=1, first=first)
+            first, scores = model.first, model.scores(state.encoder.transform(self.new_patients))
+            predicted = state.target.loss.predictions(scores)
+            y = state.target.read(self.new_patients[TARGET])
+            asked = int(state.filled.any(axis=1).sum())
+            outcomes[name] = Outcome(asked, log_loss(y, predicted), accuracy(y, predicted))
+        return outcomes

@@ -10,12 +10,20 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from askwise.data import Column, as_text, decimal_mark, is_frame, match_names, require_names
+from askwise.data import (
+    Column,
+    Notation,
+    Schema,
+    Table,
+    as_text,
+    is_frame,
+    match_names,
+    require_names,
+)
 from askwise.data.costs import OTHERS, Costs, amount
 from askwise.data.ids import id_text
 from askwise.errors import AskwiseError
-from askwise.files import Located
-from askwise.files.inputs import is_file, located
+from askwise.files import as_table, is_file
 from askwise.files.problems import Problems
 from askwise.notices import notify
 from askwise.text import listed
@@ -105,9 +113,9 @@ def _read_entries(costs: Any, columns: Sequence[str], id_column: str | None) -> 
     """The prices in a file or a frame, for a table with these `columns`."""
     if isinstance(costs, str | os.PathLike) and Path(costs).suffix.lower() == ".json":
         return _from_json(Path(costs))
-    table = located(costs, "the costs")
+    table = as_table(costs, "the costs")
     if is_file(costs) and table.frame.width == 2 and _is_number(table.frame.columns[1]):
-        table = located(costs, "the costs", reading={"header_row": 0})
+        table = as_table(costs, "the costs", reading={"header_row": 0})
     what, prices, who = _headers(table, columns, id_column)
     if entries := list(_entries(table, what, prices, who)):
         return entries
@@ -128,7 +136,7 @@ def _from_json(path: Path) -> list[Entry]:
 
 
 def _headers(
-    table: Located, columns: Sequence[str], id_column: str | None
+    table: Table, columns: Sequence[str], id_column: str | None
 ) -> tuple[str | None, dict[str, str], str | None]:
     """The column that says what is priced, those of prices with what each is for, and the IDs'."""
     names = table.frame.columns
@@ -156,17 +164,18 @@ def _headers(
     return what, {price: ""}, who
 
 
-def _warn_ignored(table: Located, names: list[str]) -> None:
+def _warn_ignored(table: Table, names: list[str]) -> None:
     if names:
         notify("ignored-columns", f"Ignored in {table.name}: {listed(names)}.")
 
 
 def _entries(
-    table: Located, what: str | None, prices: dict[str, str], who: str | None
+    table: Table, what: str | None, prices: dict[str, str], who: str | None
 ) -> Iterator[Entry]:
     """A blank is no price. Beside a name it gets a warning: a failed formula reads blank."""
     frame, problems = table.frame, Problems(table)
-    amounts = {name: _amounts(frame[name], decimal_mark(frame), problems) for name in prices}
+    notation = Notation.of(table, Schema())
+    amounts = {name: _amounts(table.cells[name], notation, problems) for name in prices}
     problems.raise_any()
     blank = [None] * frame.height
     names = as_text(frame[what]).to_list() if what else blank
@@ -179,9 +188,9 @@ def _entries(
                 yield Entry(names[row] or usual, price, ids[row], table.place(row))
 
 
-def _amounts(cells: pl.Series, decimal: str | None, problems: Problems) -> pl.Series:
+def _amounts(cells: pl.Series, notation: Notation, problems: Problems) -> pl.Series:
     try:
-        amounts, _ = Column(cells.name, "numeric").read(cells, decimal)
+        amounts, _ = Column(cells.name, "numeric").read(cells, notation=notation)
     except AskwiseError as doubt:  # its advice names --decimal, which describes the table alone
         raise AskwiseError(
             f"Column {cells.name!r} of the costs has a price like 1,200, whose mark could be for "

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from askwise.strategies.mdis import ExpectedUtility as ExpectedUtility
     from askwise.strategies.mdis import FarthestDisagreement as FarthestDisagreement
     from askwise.strategies.mdis import SampledDisagreement as SampledDisagreement
+    from askwise.strategies.precision import Precision as Precision
     from askwise.strategies.random import Random as Random
     from askwise.strategies.surprise import Surprise as Surprise
 

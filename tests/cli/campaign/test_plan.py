@@ -141,3 +141,10 @@ def test_nothing_is_saved_while_the_old_sheet_is_open_in_excel(study, monkeypatc
 
     monkeypatch.setattr(Path, "replace", held_open)
     assert "close" in study.refuses(study.plan, "--rows", 2, "--force").lower()
+
+
+def test_a_round_for_an_estimate_sets_the_strategy_of_the_next(study):
+    study.start()
+    first = study("plan", "-o", "1.csv", "--rows", 2, "--outcome", "income", "--json").json
+    second = study("plan", "-o", "2.csv", "--rows", 2, "--json").json
+    assert first["strategy"] == second["strategy"] == "precision"

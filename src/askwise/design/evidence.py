@@ -1,5 +1,0 @@
-"""The former name of `State`."""
-
-from askwise.design.state import State
-
-Evidence = State
