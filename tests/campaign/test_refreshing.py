@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from askwise import AskwiseError, AskwiseWarning, Campaign, write_table
+from askwise import AskwiseError, AskwiseWarning, Campaign, Schema, write_table
 from askwise.campaign import ProblemsError
 
 
@@ -142,3 +142,11 @@ def test_a_numeric_label_out_of_range_is_none_and_a_likely_code_is_pointed_out(t
     campaign = Campaign(truth, "size", "id", schema={"ranges": {"size": (0, 50)}})
     campaign.refresh(newer)
     assert campaign.status().unlabelled == 1
+
+
+def test_an_export_of_labels_refreshes_a_table_of_codes():
+    choices = {"column": ["smokes", "y"], "choices": ["0, No | 1, Yes", "0, Well | 1, Ill"]}
+    table = {"id": [*"abcd"], "smokes": [0, 1, None, 0], "y": [0, 1, 0, 1]}
+    campaign = Campaign(table, "y", "id", schema=Schema.from_codebook(choices))
+    campaign.refresh({"id": [*"ace"], "smokes": ["No", "UNK", "Yes"], "y": ["Well", "Well", "Ill"]})
+    assert campaign.table.rows()[2:] == [("c", None, 0), ("d", 0, 1), ("e", 1, 1)]

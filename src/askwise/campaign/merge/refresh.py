@@ -172,6 +172,11 @@ def _read_others(
 def _read_classes(
     state: CampaignState, given: pl.Series, rows: np.ndarray, parser: CellParser
 ) -> _Cells:
+    choices = state.settings.schema.codebook[given.name].choices
+    if given.dtype == pl.String:  # the table holds the codebook's codes, not their labels
+        given = given.replace(
+            {label: code for code, label in choices.items() if label not in choices}
+        )
     # A code for a gap is no label, unless it is a class already, as -1 often is.
     classes = fold(to_series(state.outcomes.target.classes)).to_list()
     codes = fold(pl.Series(parser.declared.codes(given.name), dtype=pl.String))
