@@ -30,7 +30,7 @@ COMMANDS = {
     "forget": ("forget", STUDY, "r7"),
     "export": ("export", STUDY, "-o", "out.csv"),
 }
-LONGEST_WRITE = 0.01  # seconds
+LONGEST_WRITE, LONGEST_COMMAND = 0.01, 120  # seconds
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Trials:
                 self._await_write(process, "-journal" if trial % 4 == 1 else "")
             time.sleep(self.rng.uniform(0, LONGEST_WRITE if trial % 2 else seconds))
             process.kill()
-            process.join()
+            _finish(process)
             outcomes[self._outcome(after)] += 1
         return outcomes
 
@@ -93,7 +93,7 @@ class Trials:
         for room in np.linspace(100, largest, times, dtype=int):
             self._reset()
             process = self._launch(command, int(room))
-            process.join()
+            _finish(process)
             outcome = self._outcome(after)
             tidy = not any(self.folder.glob("*.partial"))
             honest = (process.exitcode, outcome) in ((0, "after"), (2, "before"))
@@ -108,7 +108,7 @@ class Trials:
         for _ in range(times):
             self._reset()
             for process in [self._launch(merge) for merge in merges]:
-                process.join()
+                _finish(process)
             outcomes["after" if State.of(self.folder) == after else "wrong"] += 1
         return outcomes
 
@@ -126,7 +126,7 @@ class Trials:
         for command in commands:
             process = self._launch(command)
             began = time.perf_counter()
-            process.join()
+            _finish(process)
             seconds = time.perf_counter() - began
             if process.exitcode:
                 raise RuntimeError(f"askwise {' '.join(command)} failed with nothing in its way.")
@@ -144,10 +144,18 @@ class Trials:
     def _await_write(self, process: BaseProcess, ending: str) -> None:
         old = set(self.original.iterdir())
         names = {path.name for path in old}
-        while process.is_alive():
+        deadline = time.monotonic() + LONGEST_COMMAND
+        while process.is_alive() and time.monotonic() < deadline:
             if any(p.name not in names for p in self.folder.glob(f"*{ending}")):
                 return
             time.sleep(0.0005)
+
+
+def _finish(process: BaseProcess) -> None:
+    process.join(LONGEST_COMMAND)
+    if process.is_alive():
+        process.kill()
+        raise RuntimeError("A command hangs. No module may run polars on import, before the fork.")
 
 
 def _run(folder: Path, command: Sequence[str], room: int | None) -> None:

@@ -162,6 +162,17 @@ def test_a_withdrawal_on_an_old_sheet_takes_the_record_off_the_new_one(gappy):
     assert set(old["id"]) - set(new.sheets()[0].cells["id"]) == {old["id"][0]}
 
 
+def test_too_little_may_be_left_to_learn_from(gappy):
+    campaign = Campaign(gappy, "y", "id")
+    campaign.forget(gappy.filter(y="big")["id"])
+    with pytest.raises(AskwiseError, match="only one class"):
+        campaign.fit()
+    campaign.forget(gappy["id"])
+    with pytest.raises(AskwiseError, match="has been withdrawn"):
+        campaign.plan(rows=1)
+    assert campaign.export().is_empty()
+
+
 def test_an_unknown_id_erases_nothing(gappy):
     campaign = Campaign(gappy, "y", "id")
     with pytest.raises(AskwiseError, match="no record 'R99'"):

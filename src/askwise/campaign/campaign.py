@@ -190,7 +190,7 @@ class Campaign:
             retry=retry,
             seed=seed,
         )
-        planned, note = choose(self._current(), order, self.n_jobs)
+        planned, note = choose(self._with_labels(), order, self.n_jobs)
         if planned.n_chosen:
             self._add(planned)
         return Plan.of(planned, self._current, note)
@@ -405,8 +405,9 @@ class Campaign:
         from askwise.campaign.training import fit_model  # scikit-learn is slow to import
         from askwise.models.origin import Origin
 
-        settings = self.settings
-        model = fit_model(self.evidence(), estimator, **{"n_jobs": self.n_jobs, **options})
+        settings, evidence = self.settings, self.evidence()
+        evidence.target.check(settings.target, evidence.y)  # withdrawals may have left one class
+        model = fit_model(evidence, estimator, **{"n_jobs": self.n_jobs, **options})
         if hasattr(model, "origin_"):
             model.origin_ = Origin(
                 target=settings.target,
@@ -498,7 +499,7 @@ class Campaign:
 
     def evidence(self, rounds: int | None = None) -> State:
         """The labelled rows as arrays: now, or without what was bought after that many rounds."""
-        return gather(self._current(), rounds, open_cells(self._current()))
+        return gather(self._with_labels(), rounds, open_cells(self._current()))
 
     def rehearsal(self, rows: np.ndarray, hide: np.ndarray | None = None, seed: int = 0) -> Self:
         """A new campaign on the same terms but without a budget, for trying strategies out.
@@ -637,6 +638,11 @@ class Campaign:
                 state.apply(entry.event)  # type: ignore[arg-type]
             self._derived = state
         return self._derived
+
+    def _with_labels(self) -> CampaignState:
+        if not self._current().labelled.any():
+            raise AskwiseError("Every record with a label has been withdrawn, so none can be used.")
+        return self._current()
 
     def _add(self, event: Change, keep: bool = True) -> CampaignState:
         """The state after `event`. Unless all goes well, the next one comes from the ledger."""
