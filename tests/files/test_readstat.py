@@ -82,8 +82,10 @@ def test_text_is_written_as_the_numbers_dates_and_codes_that_it_holds(tmp_path, 
         "crp": ["<0,5", "3"],
         "seen": ["2024-03-31", None],
         "sex": ["Female", "1"],
+        "pets": ["none", "2"],
     }
     codebook = Codebook({"sex": Variable("Sex", kind="text", choices={"1": "Male", "2": "Female"})})
+    codebook = Codebook({**codebook.variables, "pets": Variable(kind="text")})
     write_table(pl.DataFrame(text), tmp_path / f"t{extension}", CsvStyle(";", ","), codebook)
     table = read(tmp_path / f"t{extension}")
     typed = {"weight": [70.5, None], "seen": [DAY, None], "sex": [2, 1]}
@@ -130,3 +132,14 @@ def test_the_public_samples_agree(real_data):
     expected = read_table(folder / "sample.sav").rows()
     for extension in ("zsav", "dta", "sas7bdat", "xpt"):
         assert read_table(folder / f"sample.{extension}").rows() == expected
+
+
+@pytest.mark.parametrize("extension", [".sav", ".dta"])
+def test_no_missing_code_is_written_as_a_value_however_many_there_are(tmp_path, extension):
+    codes = ("-1", "-2", "-3", "-4", "UNK")
+    frame = pl.DataFrame({"n": ["7", *codes], "word": ["seven", *codes]})
+    codebook = Codebook(dict.fromkeys(frame.columns, Variable(missing=codes)))
+    write_table(frame, tmp_path / f"t{extension}", codebook=codebook)
+    again = getattr(pyreadstat, f"read_{extension[1:]}")(tmp_path / f"t{extension}")[0]
+    assert again["n"].dropna().tolist() == [7]
+    assert [word for word in again["word"].dropna() if word] == ["seven"]

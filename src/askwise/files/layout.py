@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice, pairwise, takewhile, zip_longest
+from itertools import chain, compress, islice, pairwise, takewhile, zip_longest
 from statistics import median_high
 
 from askwise.data import Codebook, Variable
@@ -219,11 +219,11 @@ def _may_be_summary(row: Row) -> bool:
 
 def _first_line_of_table(rows: dict[int, Row]) -> int:
     """Titles and notes fill few cells, and group headings leave out columns that the data uses."""
-    filled = {line: {at for at, cell in enumerate(row) if cell} for line, row in rows.items()}
+    filled = {line: set(compress(range(len(row)), row)) for line, row in rows.items()}
     worded = [len(filled[line]) for line, row in rows.items() if not _has_number(row)]
     width = max([median_high(map(len, filled.values())), *worded])
     wide = [line for line in rows if 2 * len(filled[line]) > width]
-    uses = Counter(at for cells in filled.values() for at in cells)
+    uses = Counter(chain.from_iterable(filled.values()))
     # The first column is exempt, because pandas and R leave it without a name.
     used = {at for at, count in uses.items() if at > 0 and count > max(1, len(rows) / 5)}
     covering = next((line for line in wide if used <= filled[line]), wide[0])

@@ -151,28 +151,27 @@ def _write(frames: Iterable[pl.DataFrame], path: Path, options: WriteOptions) ->
     spss = options.extension == ".sav"
     frame = flat(pl.concat(frames))
     names = _valid_names(frame.columns, *((_SPSS_NAME, 64) if spss else (_STATA_NAME, 32)))
+    declare = _for_spss if spss else _for_stata
     columns, labels, choices, missing = [], {}, {}, {}
     for column, name in zip(frame, names, strict=True):
         variable = options.codebook[column.name]
         label = variable.label or (column.name if name != column.name else "")
         label += f" ({variable.unit})" if variable.unit and variable.unit not in label else ""
         labels[name] = _cut(label.strip(), 255 if spss else 80) or None
-        declare = _for_spss if spss else _for_stata
-        cells, choices[name], missing[name] = declare(
-            as_codes(column, variable), variable, options.style.decimal
-        )
+        codes = as_codes(column, variable)
+        cells, choices[name], missing[name] = declare(codes, variable, options.style.decimal)
         columns.append(cells.alias(name))
-    settings = {
-        "column_labels": labels,
-        "variable_value_labels": {name: given for name, given in choices.items() if given},
-        "missing_ranges" if spss else "missing_user_values": {
-            n: m for n, m in missing.items() if m
-        },
-    }
+    choices = {name: given for name, given in choices.items() if given}
+    missing = {name: given for name, given in missing.items() if given}
+    frame, settings = (
+        pl.DataFrame(columns),
+        {"column_labels": labels, "variable_value_labels": choices},
+    )
     try:
-        (pyreadstat.write_sav if spss else pyreadstat.write_dta)(
-            pl.DataFrame(columns), path, **settings
-        )
+        if spss:
+            pyreadstat.write_sav(frame, path, missing_ranges=missing, **settings)
+        else:
+            pyreadstat.write_dta(frame, path, missing_user_values=missing, **settings)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
         raise OSError(str(error)) from error
 
@@ -189,11 +188,11 @@ def _for_spss(column: pl.Series, variable: Variable, decimal: str) -> _Declared:
         codes = {code: _number(code) for code in codes if numeric and math.isfinite(_number(code))}
     spans = variable.missing_ranges[:1] if cells.dtype.is_numeric() else ()
     used = set(code_text(cells.unique())) if variable.missing else set()
-    missing = [
-        codes[c] for c in sorted(variable.missing, key=lambda c: c not in used) if c in codes
-    ]
-    declared = [code for code in missing if len(str(code).encode()) <= 8 or code != str(code)]
-    declared = declared[: 1 if spans else 3]
+    used_first = sorted(variable.missing, key=lambda code: code not in used)
+    missing = [codes[code] for code in used_first if code in codes]
+    # A code of text may have eight bytes.
+    allowed = [code for code in missing if not isinstance(code, str) or len(code.encode()) <= 8]
+    declared = allowed[: 1 if spans else 3]
     if others := [code for code in missing if code not in declared]:
         cells = cells.replace(others, [None] * len(others))
     labels = {codes[c]: _cut(label, 120) for c, label in variable.choices.items() if c in codes}
@@ -203,12 +202,10 @@ def _for_spss(column: pl.Series, variable: Variable, decimal: str) -> _Declared:
 def _for_stata(column: pl.Series, variable: Variable, decimal: str) -> _Declared:
     """Stata labels whole numbers only, and its missing codes are .a to .z: -99 becomes one."""
     cells = _typed(column, variable, decimal)
+    if cells.dtype == pl.String:  # Stata has no missing codes for text
+        cells = cells.replace(dict.fromkeys(variable.missing))
     if not cells.dtype.is_numeric():
-        return (
-            cells.replace(dict.fromkeys(variable.missing)) if cells.dtype == pl.String else cells,
-            {},
-            [],
-        )
+        return cells, {}, []
     text = code_text(column)
     gone = text.is_in(variable.missing)
     for low, high in variable.missing_ranges:
@@ -242,7 +239,9 @@ def _typed(column: pl.Series, variable: Variable, decimal: str) -> pl.Series:
     if column.dtype != pl.String:
         return column
     text = column.str.strip_chars()
-    gap = text.str.to_lowercase().is_in(GAP_WORDS) | text.is_in(["", *variable.missing])
+    gap = text.is_in(["", *variable.missing])
+    if variable.kind != "text":  # among categories, "none" is a word like any other
+        gap |= text.str.to_lowercase().is_in(GAP_WORDS)
     needed = text.is_not_null() & ~gap
     number = rf"^[-+]?(0|[1-9]\d{{0,14}})([{decimal}]\d+)?([eE][-+]?\d+)?$"
     if text.filter(needed).str.contains(number).all() and (needed.any() or variable.kind != "date"):
