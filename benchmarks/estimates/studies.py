@@ -60,10 +60,10 @@ STUDIES = {
     "support2": Study(
         "support2",
         "logistic",
-        ("log_urea", "age", "scoma"),
-        "log_creatinine",
-        ("log_creatinine", "sex", "dzclass", "meanbp", "hrt", "sod"),
-        {"log_urea": pl.col("bun").log(), "log_creatinine": pl.col("crea").log()},
+        ("log_bilirubin", "age", "scoma"),
+        "dzclass",
+        ("log_creatinine", "sex", "dzclass", "dzgroup", "meanbp", "hrt", "sod"),
+        {"log_bilirubin": pl.col("bili").log(), "log_creatinine": pl.col("crea").log()},
     ),
     "doctor_visits": Study(
         "numeric/doctor_visits",

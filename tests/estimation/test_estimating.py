@@ -1,3 +1,8 @@
+import copy
+import shutil
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -239,3 +244,15 @@ def test_results_read_well_and_names_stay_text(study, cohort):
     assert result.to_frame()["ratio"][2] == pytest.approx(np.exp(result["lab"].estimate))
     assert len(repr(result).splitlines()) == 4 and "odds ratio" in repr(result)
     assert "&lt;b&gt;age: years" in result._repr_html_()
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R with the package survey")
+def test_the_manuals_r_example_gives_the_unraked_estimates(run, sampled, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "estimates.md").read_text(encoding="utf-8")
+    (tmp_path / "example.R").write_text(manual.split("```r\n")[1].split("```")[0])
+    copy.copy(sampled).save(tmp_path / "study.askwise")
+    run("export", tmp_path / "study.askwise", "--design", "-o", tmp_path / "design.csv")
+    printed = subprocess.check_output(["Rscript", "example.R"], cwd=tmp_path, text=True)
+    from_r = np.array([line.split()[1:3] for line in printed.splitlines()[1:]], dtype=float)
+    ours = estimate(sampled, "relapse", ["histology", "age"], rake=False).to_frame()
+    np.testing.assert_allclose(ours["estimate", "std_error"], from_r, rtol=2e-3)

@@ -1,3 +1,4 @@
+import copy
 import re
 from html.parser import HTMLParser
 
@@ -6,10 +7,18 @@ import polars as pl
 import pytest
 from matplotlib.figure import Figure
 
-from askwise import Campaign, advise, backtest, write_report
+from askwise import Campaign, advise, backtest, estimate, write_report
 from askwise.evaluation.advice import Advice, ColumnWorth, RoundQuality
-from askwise.metrics import Interval
-from askwise.report import plot_columns, plot_gaps, plot_quality
+from askwise.metrics import Interval, metric_named
+from askwise.report import (
+    plot_calibration,
+    plot_columns,
+    plot_estimates,
+    plot_gaps,
+    plot_quality,
+    render_report,
+)
+from askwise.strategies import Precision
 
 NAMES = [
     "<script>alert(1)</script>",
@@ -72,12 +81,28 @@ class Parsed(HTMLParser):
         self.text += text
 
 
-def test_the_advice_comes_first(page):
-    headings = re.findall(r"<h2>([^<:]*)", page)
-    assert headings == [
-        *("Advice", "Money spent", "Response rates", "Model quality", "The gaps"),
-        *("Columns worth buying", "Back-test"),
+def headings(page):
+    return re.findall(r"<h2>([^<:]*)", page)
+
+
+def rows(page):
+    """The cells of each row of every table."""
+    return [
+        [Parsed(cell).text for cell in re.findall("<t[hd].*?</t[hd]>", row)]
+        for row in re.findall("<tr.*?</tr>", page)
     ]
+
+
+def test_the_advice_comes_first(page):
+    assert headings(page) == [
+        *("Advice", "Money spent", "Flow of participants", "Sampled beside unsampled"),
+        *("Response rates", "The gaps", "Model quality", "Calibration"),
+        *("Columns worth measuring", "Back-test", "Methods"),
+    ]
+
+
+def test_the_quality_is_the_one_that_status_gives(campaign, page):
+    assert advise(campaign, effort=0.1).quality.format(metric_named("log_loss")) in page
 
 
 def test_names_stay_text_and_nothing_is_fetched(page):
@@ -88,7 +113,93 @@ def test_names_stay_text_and_nothing_is_fetched(page):
 
 
 def test_it_holds_no_records_values(page):
-    assert not re.search(r"secret|Ely|Rye|\b(69|70)\d\.\d", Parsed(page).text)
+    assert not re.search(r"secret|\b(69|70)\d\.\d", Parsed(page).text)
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    rng = np.random.default_rng(1)
+    lab, row = rng.normal(size=600), np.arange(600)
+    return pl.DataFrame(
+        {
+            "stay": np.exp(lab / 2 + rng.normal(size=600) / 2).round(5),
+            "lab": lab,
+            "site": np.where(row < 3, "Ann's house", rng.choice(["<u>Ely</u>", "Rye"], 600)),
+            "age": rng.integers(20, 80, 600),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def study(cohort):
+    """A round planned for an estimate: of 150 records, 120 answer, 20 refuse and 10 are out."""
+    campaign = Campaign(cohort.with_columns(lab=None), "stay", costs=12.5)
+    ids = campaign.plan(150, strategy=Precision("stay", ["lab", "site"]), include=[0, 1]).ids
+    ids = sorted(ids, key=lambda row: row % 7)
+    campaign.record(cohort.select("lab")[ids[:120]], ids=ids[:120])
+    campaign.record({"status": ["refused"] * 20}, ids=ids[120:140])
+    return campaign
+
+
+def test_a_study_leads_with_its_estimates_and_accounts_for_every_record(study, cohort):
+    page = render_report(study, title="<i>Stays</i>", date="May 2030", currency="€", effort=0.1)
+    text, table = " ".join(Parsed(page).text.split()), rows(page)
+    assert headings(page)[0] == "Estimates" and {"Calibration", "Methods"} <= set(headings(page))
+    assert estimate(study).table()[2] in table
+    for expected in (
+        *("<i>Stays</i> May 2030", "€1,750", "450 not sampled", "150 sampled", "10 pending"),
+        *("20 refused", "120 completed", "Of the 140 records approached, 120 (86%)"),
+        *("linear regression of stay on lab and site", "missing at random", "raking", "RMSE"),
+    ):
+        assert expected in text
+    assert not Parsed(page).tags & {"i", "u"}
+
+    design = cohort.with_columns(study.design()["disposition"])
+    ages = design.filter(disposition="not sampled")["age"]
+    assert any(row[:2] == ["age", f"{ages.mean():.0f} ({ages.std():.0f})"] for row in table)
+    rye = design.filter(site="Rye")["disposition"].to_list()
+    answered, tried = rye.count("completed"), rye.count("completed") + rye.count("refused")
+    assert ["Rye", str(tried), str(answered), f"{answered / tried:.0%}"] in table
+
+
+def test_it_names_no_rare_category_and_no_edge_of_a_bin(study, cohort):
+    results = [
+        *(estimate(study), estimate(study, "site"), estimate(study, "lab", by="site")),
+        estimate(study, "stay", "site", reference={"site": "Rye"}),
+    ]
+    text = Parsed(render_report(study, estimates=results, advice=False)).text
+    assert "Ann" not in text and "fewer than five persons" in text
+    assert not any(f"{edge:.6g}" in text for edge in study.evidence().target.edges)
+
+
+def test_too_few_answers_leave_a_sentence_in_place_of_the_estimates(cohort):
+    campaign = Campaign(cohort.with_columns(lab=None), "stay")
+    campaign.plan(20, strategy=Precision("lab"))
+    assert "No record has all of" in render_report(campaign, advice=False)
+
+
+def test_the_forest_plot_draws_ratios_on_a_log_scale(campaign):
+    result = estimate(campaign, predictors=NAMES[:2])
+    ax = plot_estimates(result)
+    ends = [segment[:, 0] for segment in ax.collections[0].get_segments()]
+    np.testing.assert_allclose(ends, result.to_frame()["ratio_low", "ratio_high"][1:])
+    assert ax.get_xscale() == "log"
+
+
+def test_a_stale_back_test_is_left_out(campaign):
+    campaign.amend(stop_asking=NAMES[0])
+    stale = render_report(campaign, advice=False)
+    campaign.undo()
+    assert "Back-test" not in stale and "Back-test" in render_report(campaign, advice=False)
+
+
+def test_the_command_takes_the_question_and_the_heading(run, study, tmp_path):
+    copy.copy(study).save(path := tmp_path / "study.askwise")
+    options = "--outcome lab --by site --title Stays --currency CHF --no-advice"
+    page = tmp_path / "report.html"
+    assert run("report", path, *options.split(), "-o", page).code == 0
+    text = page.read_text(encoding="utf-8")
+    assert all(part in text for part in ("Mean of lab, by site", "<title>Stays", "1,750\xa0CHF"))
 
 
 def test_plots_draw_the_figures_that_they_are_given(campaign):
@@ -97,6 +208,10 @@ def test_plots_draw_the_figures_that_they_are_given(campaign):
     assert plot_quality(advice, ax) is ax
     points = [[step.spent, step.quality.value] for step in advice.rounds]
     np.testing.assert_allclose(ax.lines[0].get_xydata(), points)
+    np.testing.assert_allclose(ax.lines[1].get_xydata()[1, 0], advice.forecast.spent)
+    curve = advice.calibration
+    points = np.column_stack([curve.predicted, [point.value for point in curve.observed]])
+    np.testing.assert_allclose(plot_calibration(curve).lines[1].get_xydata(), points)
     bars = {
         group.get_label(): group[0].get_width() for group in plot_gaps(campaign.status()).containers
     }
@@ -131,7 +246,7 @@ def test_columns_are_not_called_free_when_only_records_have_a_price(table, tmp_p
     campaign = started(table)
     campaign.amend(costs=3)
     write_report(campaign, page := tmp_path / "report.html", effort=0.1)
-    prices = re.findall("<td>(?:keep|drop|unclear)</td><td>(.*?)<", page.read_text("utf-8"))
+    prices = re.findall("<td>(?:measure|skip|unclear)</td><td>(.*?)<", page.read_text("utf-8"))
     assert set(prices) == {""}
 
 

@@ -86,7 +86,8 @@ def estimate(
     if output is not None:
         write_table(result.to_frame(), output, campaign.csv_style)
     if json:
-        say_json(asdict(result) | {"rows": result.to_frame().to_dicts(), "ratio": result.ratio})
+        rows = result.to_frame().to_dicts()
+        say_json(asdict(result) | {"rows": rows, "ratio": result.ratio, "notes": result.notes})
         return
     say(f"{result.title}, {result.basis}.\n")
     header, *lines = result.table()

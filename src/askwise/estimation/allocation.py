@@ -17,8 +17,7 @@ def focused(focus: Sequence[str], sample: Sample, equations: Equations) -> np.nd
 
     By default they are the coefficients of the columns that have gaps, or else all of them.
     """
-    terms = equations.terms if len(equations.outcomes) == 1 else [()] * len(equations.names)
-    involved = [{sample.variables[factor.column].name for factor in term} for term in terms]
+    involved = [{sample.variables[f.column].name for f in term} for term in equations.factors]
     names = np.array(equations.names)
     if not focus:
         bought = {

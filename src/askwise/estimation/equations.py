@@ -53,6 +53,11 @@ class Equations:
     def family(self) -> Family:
         return FAMILIES.get(self.kind, LINEAR)
 
+    @property
+    def factors(self) -> list[tuple[Factor, ...]]:
+        """The factors that each parameter is named for."""
+        return [(each,) for each in self.outcomes] if self.kind == "shares" else list(self.terms)
+
     def standardised(self, values: np.ndarray) -> Self:
         """The same equations, with terms of mean 0 and variance 1 in these rows."""
         matrix = replace(self, centre=0.0, scale=1.0).matrix(values)

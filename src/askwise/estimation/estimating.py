@@ -1,6 +1,5 @@
 """Estimates for the whole table from the records that a campaign completed."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -17,16 +16,9 @@ from askwise.estimation.result import Estimate, Estimates
 from askwise.estimation.sample import Sample
 from askwise.estimation.solving import Solution, check_answers, solve
 from askwise.estimation.variables import categories, equations_of
-from askwise.text import listed
 
 if TYPE_CHECKING:
     from askwise.campaign import Campaign
-
-_REASONS = {
-    "too few": "too few completed records are in the categories compared",
-    "collinear": "among the completed records, it is constant or follows from the other terms",
-    "separation": "among the completed records it predicts the outcome perfectly (separation)",
-}
 
 
 def estimate(
@@ -106,30 +98,21 @@ def estimate(
     equations, event = equations_of(estimand, population.sample)
 
     rows: list[Estimate] = []
-    blank: dict[str, list[str]] = defaultdict(list)
-    notes, raked = [], False
+    raked = False
     for subgroup, sample, within in _subgroups(population.sample, equations, by):
         try:
             check_answers(sample, within)
-        except AskwiseError as error:
+        except AskwiseError:
             if subgroup is None:
                 raise
-            rows += [Estimate(name, subgroup) for name in equations.names]
-            notes.append(f"{by} = {subgroup}: {error}")
-            continue
-        raking = rake and population.can_rake and not sample.certain.all()
-        expected = influence_moments(sample, within, state.seed)[0] if raking else None
-        solution = solve(sample, within, expected)
-        rows += (replace(row, subgroup=subgroup) for row in intervals(solution, within, level))
-        raked |= solution.raked
-        for name, why in solution.reasons.items():
-            blank[why].append(name if subgroup is None else f"{name} ({by} = {subgroup})")
-    notes += [f"No estimate for {listed(names)}: {_REASONS[why]}." for why, names in blank.items()]
-    if all(
-        np.isnan(row.estimate) for row in rows if row.term != INTERCEPT or not estimand.predictors
-    ):
-        raise AskwiseError(" ".join(notes), code="no-estimate")
-    return Estimates(
+            found = [replace(row, reason="small subgroup") for row in _named(within, sample)]
+        else:
+            raking = rake and population.can_rake and not sample.certain.all()
+            expected = influence_moments(sample, within, state.seed)[0] if raking else None
+            solution = solve(sample, within, expected)
+            found, raked = intervals(solution, sample, within, level), raked or solution.raked
+        rows += (replace(row, subgroup=subgroup) for row in found)
+    result = Estimates(
         estimand=estimand,
         kind=equations.kind,
         event=event,
@@ -138,8 +121,11 @@ def estimate(
         rows=tuple(rows),
         counts=population.counts,
         raked=raked,
-        notes=(*notes, *population.notes),
+        assumptions=(*_references(equations, population.sample), *population.notes),
     )
+    if all(row.reason for row in rows if row.term != INTERCEPT or not estimand.predictors):
+        raise AskwiseError(" ".join(result.blanks), code="no-estimate")
+    return result
 
 
 def last_precision(state: State) -> dict[str, Any]:
@@ -161,7 +147,32 @@ def _subgroups(
         yield label, sample.take(possible), replace(equations, domain=domain)
 
 
-def intervals(solution: Solution, equations: Equations, level: float) -> list[Estimate]:
+def _named(equations: Equations, sample: Sample) -> list[Estimate]:
+    """An `Estimate` without figures for each parameter."""
+    domain = () if equations.domain is None else (equations.domain,)
+    rare = [
+        any(factor.level in sample.variables[factor.column].rare for factor in factors + domain)
+        for factors in equations.factors
+    ]
+    return [Estimate(name, rare=each) for name, each in zip(equations.names, rare, strict=True)]
+
+
+def _references(equations: Equations, sample: Sample) -> list[str]:
+    """A note that names the categories with which the others are compared."""
+    used = {factor for term in equations.terms for factor in term}
+    references = [
+        f"{variable.name}={label}"
+        for position, variable in enumerate(sample.variables)
+        if variable.labels and any(factor.column == position for factor in used)
+        for label, factor in categories(variable, position).items()
+        if factor not in used and factor.level not in variable.rare
+    ]
+    return [f"Reference categories: {', '.join(references)}."] if references else []
+
+
+def intervals(
+    solution: Solution, sample: Sample, equations: Equations, level: float
+) -> list[Estimate]:
     """Student intervals. For a share they are Wilson's, which stay within 0 and 1."""
     from scipy.special import stdtr, stdtrit
 
@@ -183,5 +194,9 @@ def intervals(solution: Solution, equations: Equations, level: float) -> list[Es
             p_value = 2 * stdtr(solution.degrees_of_freedom, -np.abs(value / error))
     figures = np.column_stack([value, error, low, high, p_value, size])
     figures[np.isnan(value)] = np.nan
-    named = zip(equations.names, figures.tolist(), strict=True)
-    return [Estimate(name, None, *row) for name, row in named]
+    return [
+        replace(
+            Estimate(row.term, None, *own), reason=solution.reasons.get(row.term, ""), rare=row.rare
+        )
+        for row, own in zip(_named(equations, sample), figures.tolist(), strict=True)
+    ]

@@ -37,6 +37,7 @@ class TermForecast:
     Attributes:
         next_width: After the sheets that are out, and the next round.
         least_width: If every record that is left were asked.
+        rare: Whether the term names a category of fewer than five persons.
     """
 
     term: str
@@ -45,6 +46,7 @@ class TermForecast:
     high: float
     next_width: float
     least_width: float
+    rare: bool = False
 
     @property
     def width(self) -> float:
@@ -76,7 +78,9 @@ class Forecast:
 
     def to_frame(self) -> pl.DataFrame:
         """A row per estimate in focus."""
-        return pl.DataFrame([asdict(term) | {"width": term.width} for term in self.terms])
+        return pl.DataFrame([asdict(term) | {"width": term.width} for term in self.terms]).drop(
+            "rare", strict=False
+        )
 
     def lines(self) -> list[str]:
         """The forecast as sentences."""
@@ -161,7 +165,9 @@ def forecast(
     if not focus.any():
         return Forecast(note="The answers do not yet determine the estimates in focus.")
     now = [
-        row for row, kept in zip(intervals(solution, equations, _LEVEL), focus, strict=True) if kept
+        row
+        for row, kept in zip(intervals(solution, sample, equations, _LEVEL), focus, strict=True)
+        if kept
     ]
 
     design, wanting = population.design, sample.gaps.any(axis=1)
@@ -195,7 +201,7 @@ def forecast(
     if width is not None and least.max() <= width:
         needed = bisect_left(range(left), True, key=lambda size: after(size)[0].max() <= width)
     terms = (
-        TermForecast(row.term, row.estimate, row.low, row.high, float(soon), float(last))
+        TermForecast(row.term, row.estimate, row.low, row.high, float(soon), float(last), row.rare)
         for row, soon, last in zip(now, next_widths, least, strict=True)
     )
     cost_needed = None if needed is None else after(needed)[1]

@@ -1,6 +1,7 @@
 """Estimates with their intervals, as a frame, as text and as HTML."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from html import escape
@@ -11,9 +12,15 @@ import polars as pl
 from askwise.design.glm import FAMILIES
 from askwise.estimation.equations import INTERCEPT
 from askwise.estimation.estimand import Estimand
-from askwise.text import counted
+from askwise.text import counted, listed
 
 _FIGURES = ("estimate", "std_error", "low", "high")
+_REASONS = {
+    "too few": "too few completed records are in the categories compared",
+    "collinear": "among the completed records, it is constant or follows from the other terms",
+    "separation": "among the completed records it predicts the outcome perfectly (separation)",
+    "small subgroup": "the subgroup has too few answers",
+}
 _MOST_LINES = 12  # of the table in a repr
 
 
@@ -28,6 +35,8 @@ class Estimate:
         p_value: Two-sided, for a coefficient of 0. NaN for a mean or a share.
         effective_size: How many records, picked at random and analysed as they are, would give
             the same standard error.
+        reason: Why there is no figure: "too few", "collinear", "separation" or "small subgroup".
+        rare: Whether it names a category of fewer than five persons. The report leaves it out.
     """
 
     term: str
@@ -38,6 +47,8 @@ class Estimate:
     high: float = math.nan
     p_value: float = math.nan
     effective_size: float = math.nan
+    reason: str = ""
+    rare: bool = False
 
     @property
     def ratios(self) -> tuple[float, ...]:
@@ -79,7 +90,7 @@ class Estimates:
         rows: The estimates, subgroup by subgroup.
         counts: How many records they describe, and how many they rest on.
         raked: Whether the whole table's values improved the weights of the drawn records.
-        notes: What the estimates assume, which records they leave out, and why a figure is blank.
+        assumptions: The reference categories, who is left out, and what is assumed of response.
     """
 
     estimand: Estimand
@@ -90,7 +101,7 @@ class Estimates:
     rows: tuple[Estimate, ...]
     counts: Counts
     raked: bool
-    notes: tuple[str, ...]
+    assumptions: tuple[str, ...]
 
     def __iter__(self) -> Iterator[Estimate]:
         return iter(self.rows)
@@ -111,6 +122,13 @@ class Estimates:
         return FAMILIES[self.kind].ratio if self.kind in FAMILIES else ""
 
     @property
+    def measure(self) -> str:
+        """What the table and the forest plot show, such as "odds ratio" or "mean"."""
+        if self.ratio and not self.estimand.predictors:
+            return self.ratio.removesuffix(" ratio")
+        return self.ratio or {"mean": "mean", "shares": "share"}.get(self.kind, "coefficient")
+
+    @property
     def title(self) -> str:
         """Such as "Logistic regression of relapse = yes"."""
         outcome = self.estimand.outcome + ("" if self.event is None else f" = {self.event}")
@@ -122,6 +140,25 @@ class Estimates:
         """Such as "from 400 completed records of 4,028"."""
         completed = counted(self.counts.completed, "completed record")
         return f"from {completed} of {self.counts.records:,}"
+
+    @property
+    def blanks(self) -> list[str]:
+        """Which estimates have no figure, and why."""
+        names = defaultdict(list)
+        for row in self:
+            subgroup = f"{self.by}={row.subgroup}"
+            name = row.term if self.by is None else f"{row.term} in {subgroup}"
+            names[row.reason].append(subgroup if row.reason == "small subgroup" else name)
+        names.pop("", None)
+        return [
+            f"No estimate for {listed(dict.fromkeys(some))}: {_REASONS[reason]}."
+            for reason, some in names.items()
+        ]
+
+    @property
+    def notes(self) -> list[str]:
+        """The `blanks`, then the `assumptions`."""
+        return [*self.blanks, *self.assumptions]
 
     def to_frame(self) -> pl.DataFrame:
         """A polars frame with a row per estimate, and null where there is no figure.
@@ -143,8 +180,7 @@ class Estimates:
     def table(self) -> list[list[str]]:
         """The estimates as a paper gives them: a header, then a row of text for each."""
         regression = self.kind in FAMILIES
-        what = self.ratio or ("coefficient" if regression else self.kind.removesuffix("s"))
-        header = ["term", what, f"{100 * self.level:g}% interval", "p", "effective size"]
+        header = ["term", self.measure, f"{100 * self.level:g}% interval", "p", "effective size"]
         lines = [header, *map(self._line, self.shown)]
         if not regression:
             lines = [line[:3] + line[4:] for line in lines]

@@ -1,6 +1,7 @@
 """A two-phase sample as plain arrays."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -16,12 +17,16 @@ class Variable:
         source: Its position in the phase-one matrix.
         support: Its distinct values, if it holds categories or only two numbers. Otherwise empty.
         labels: The name of each of those values, if it enters the model as categories.
+        captions: What a codebook calls each of those labels.
+        rare: The categories that fewer than five persons have.
     """
 
     name: str
     source: int
     support: tuple[float, ...] = ()
     labels: tuple[str, ...] = ()
+    captions: Mapping[str, str] = field(default_factory=dict)
+    rare: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)

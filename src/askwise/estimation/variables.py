@@ -21,6 +21,7 @@ from askwise.text import listed
 
 MAX_CATEGORIES = 50
 MAX_TERMS = 200
+FEWEST_PERSONS = 5  # that must share a category for a report to name it
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Study:
         if not state.target.numeric and not (estimand.family and names[0] == state.target_name):
             as_categories.add(state.target_name)
         variables = tuple(
-            _variable(name, j, kinds[j], cells, name in as_categories)
+            _variable(kinds[j], j, cells, state, name in as_categories)
             for name, j, cells in zip(names, sources, values.T, strict=True)
         )
         wanted = np.isin(features, names)
@@ -95,13 +96,16 @@ def _other(cells: pl.Series, state: State) -> tuple[np.ndarray, Column]:
 
 
 def _variable(
-    name: str, source: int, column: Column, values: np.ndarray, as_categories: bool
+    column: Column, source: int, values: np.ndarray, state: State, as_categories: bool
 ) -> Variable:
+    name = column.name
     known = values[~np.isnan(values)]
     if column.kind not in ("text", "boolean") and not as_categories:
         ends = (known.min(), known.max()) if len(known) else ()
         return Variable(name, source, tuple(sorted(set(ends))) * np.isin(known, ends).all().item())
-    support = pl.Series(known).unique().sort().to_list()
+    held = pl.DataFrame({"value": known, "group": state.groups[~np.isnan(values)]})
+    persons = held.group_by("value").agg(pl.col("group").n_unique()).sort("value")
+    support, rare = persons["value"], persons.filter(pl.col("group") < FEWEST_PERSONS)["value"]
     if len(support) > MAX_CATEGORIES:
         raise AskwiseError(
             f"{name!r} has {len(support):,} different values, and an estimate takes up to "
@@ -110,17 +114,23 @@ def _variable(
         )
     words = {"text": column.levels, "boolean": ("no", "yes")}.get(column.kind)
     labels = (words[int(value)] if words else f"{value:.15g}" for value in support)
-    return Variable(name, source, tuple(support), tuple(labels))
+    captions = state.encoder.schema.codebook[name].choices
+    return Variable(name, source, tuple(support), tuple(labels), captions, tuple(rare))
 
 
 def categories(variable: Variable, position: int) -> dict[str, Factor]:
-    """The indicator of each of a variable's values, by label, in natural order."""
+    """The indicator of each of a variable's values, by its caption, in the labels' order."""
     labels = variable.labels or [f"{value:.15g}" for value in variable.support]
-    pairs = sorted(zip(labels, variable.support, strict=True), key=lambda pair: _order(pair[0]))
-    return {label: Factor(position, value) for label, value in pairs}
+    pairs = sorted(
+        zip(labels, variable.support, strict=True), key=lambda pair: natural_order(pair[0])
+    )
+    captions = [variable.captions.get(label, label) for label, _ in pairs]
+    if len(set(captions)) < len(pairs):
+        captions = [label for label, _ in pairs]
+    return {name: Factor(position, pair[1]) for name, pair in zip(captions, pairs, strict=True)}
 
 
-def _order(label: str) -> list[float | str]:
+def natural_order(label: str) -> list[float | str]:
     """Sorts -1 before 0.5, and "stage 2" before "stage 10"."""
     parts = re.split(r"(^-?\d+\.?\d*|\d+)", label.casefold())
     return [float(part) if at % 2 else part for at, part in enumerate(parts)]
@@ -184,7 +194,7 @@ def _event(estimand: Estimand, outcome: Variable) -> tuple[str, Factor]:
             Option("If they are amounts", "family", "linear"),
             code="many-classes",
         )
-    label = _label(estimand.event or list(classes)[-1], list(classes), outcome.name)
+    label = _label(estimand.event or list(classes)[-1], list(classes), outcome)
     return label, classes[label]
 
 
@@ -206,16 +216,19 @@ def _contrasts(
     factors = categories(variable, position)
     rest = set(term) - {name}
     if len(factors) > 1 and (not rest or rest in map(set, estimand.predictors)):
-        del factors[_label(estimand.reference.get(name, next(iter(factors))), list(factors), name)]
+        del factors[
+            _label(estimand.reference.get(name, next(iter(factors))), list(factors), variable)
+        ]
     return {f"{name}={label}": factor for label, factor in factors.items()}
 
 
-def _label(given: str, labels: list[str], name: str) -> str:
-    """The label that a person means, whatever its case."""
-    spellings = {"true": "yes", "false": "no"}.get(given.casefold()), given.removesuffix(".0")
-    for spelling in filter(None, (given, *spellings)):
+def _label(given: str, labels: list[str], variable: Variable) -> str:
+    """The label that a person means, by its code or its caption, and whatever its case."""
+    word = {"true": "yes", "false": "no"}.get(given.casefold())
+    spellings = given, variable.captions.get(given), word, given.removesuffix(".0")
+    for spelling in filter(None, spellings):
         if spelling in labels:
             return spelling
         if alike := [label for label in labels if label.casefold() == spelling.casefold()]:
             return alike[0]
-    raise AskwiseError(f"{name!r} has no value {given!r}. It has {listed(labels)}.")
+    raise AskwiseError(f"{variable.name!r} has no value {given!r}. It has {listed(labels)}.")

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, PercentFormatter
 from rich.cells import cell_len, set_cell_size
 
 from askwise.campaign import Status
-from askwise.evaluation.advice import Advice
-from askwise.evaluation.backtesting import Backtest
-from askwise.metrics import METRICS, Interval, Metric
-from askwise.text import money
+from askwise.estimation import Estimates
+from askwise.estimation.equations import INTERCEPT
+from askwise.evaluation import Advice, Backtest
+from askwise.metrics import Calibration, Interval, Metric, metric_named
 
 MOST_BARS = 25
-_NAME_WIDTH = 24
+_MOST_ESTIMATES = 60
+_NAME_WIDTH = 32
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, RED, PINK, SKY = (
     "#0072b2",
@@ -28,15 +29,78 @@ BLUE, ORANGE, GREEN, RED, PINK, SKY = (
 GREY, PALE = "#777777", "#dddddd"
 
 
-def plot_quality(advice: Advice, ax: Axes | None = None) -> Axes:
-    """Model quality against the money spent, one point per round, with 90% intervals."""
+def plot_estimates(result: Estimates, ax: Axes | None = None) -> Axes:
+    """A forest plot. Odds and rate ratios are on a log scale, and the intercept is left out.
+
+    Example:
+        >>> from askwise import Campaign, estimate
+        >>> campaign = Campaign({"ill": [0, 0, 1] * 20, "age": list(range(20, 50)) * 2}, "ill")
+        >>> plot_estimates(estimate(campaign, "ill", "age")).get_xlabel()
+        'odds ratio, with its 95% interval'
+    """
+    rows = [row for row in result if row.term != INTERCEPT or not result.estimand.predictors]
+    rows = rows[:_MOST_ESTIMATES]
+    alone = len({row.term for row in rows}) == 1
+    names = [
+        row.term
+        if result.by is None
+        else f"{result.by}={row.subgroup}"
+        if alone
+        else f"{row.subgroup}: {row.term}"
+        for row in rows
+    ]
+    ax = _bar_axes(ax, names, row_height=0.3)
+    figures = [row.ratios if result.ratio else (row.estimate, row.low, row.high) for row in rows]
+    value, low, high = np.reshape(figures, (-1, 3)).T
+    ax.hlines(range(len(rows)), low, high, color=BLUE)
+    ax.plot(value, range(len(rows)), "s", color=BLUE)
+    if result.estimand.predictors:
+        ax.axvline(1 if result.ratio else 0, color=GREY, linewidth=0.8, zorder=0)
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    if result.ratio:
+        _log_scale(ax)
+    ax.xaxis.set_major_formatter(PercentFormatter(1) if result.kind == "shares" else _plain)
+    ax.set_xlabel(f"{result.measure}, with its {100 * result.level:g}% interval")
+    return ax
+
+
+def plot_calibration(calibration: Calibration, ax: Axes | None = None) -> Axes:
+    """What happened against what was predicted, with 90% intervals. Takes `Advice.calibration`."""
+    ax = _axes(ax, height=3.7, width=4)
+    value, low, high = _ends(calibration.observed)
+    ends = min(*low, *calibration.predicted), max(*high, *calibration.predicted)
+    ax.plot(ends, ends, color=GREY, linewidth=0.8)
+    ax.vlines(calibration.predicted, low, high, color=BLUE, alpha=0.5)
+    ax.plot(calibration.predicted, value, "o", color=BLUE, markersize=5)
+    label = calibration.label
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_formatter(_plain if label is None else PercentFormatter(1, decimals=None))
+    predicted = (
+        "predicted" if label is None else f"predicted probability of class {_shortened(label)}"
+    )
+    ax.set_xlabel(predicted, parse_math=False)
+    ax.set_ylabel("observed mean" if label is None else "observed share")
+    return ax
+
+
+def plot_quality(advice: Advice, ax: Axes | None = None, currency: str = "") -> Axes:
+    """Model quality against the money spent, with 90% intervals. The forecast is dashed."""
     ax = _axes(ax)
     spent = [step.spent for step in advice.rounds]
-    _band(ax, spent, [step.quality for step in advice.rounds], BLUE)
-    ax.set_xlabel("spent")
+    _band(ax, spent, [step.quality for step in advice.rounds], BLUE, "so far")
+    if coming := advice.forecast:
+        now, (value, low, high) = advice.rounds[-1].quality.value, _ends([coming.quality])[:, 0]
+        x = [spent[-1], coming.spent]
+        ax.plot(
+            x, [now, value], "o--", color=ORANGE, label="forecast of the next round", markevery=[1]
+        )
+        ax.fill_between(x, [now, low], [now, high], color=ORANGE, alpha=0.15, linewidth=0)
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
+    ax.set_xlabel(f"spent ({currency})" if currency else "spent", parse_math=False)
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    ax.xaxis.set_major_formatter(lambda amount, _: money(amount))
-    _label_quality(ax, METRICS[advice.metric])
+    ax.xaxis.set_major_formatter(_plain)
+    _label_quality(ax, metric_named(advice.metric))
     return ax
 
 
@@ -49,7 +113,7 @@ def plot_backtest(result: Backtest, ax: Axes | None = None) -> Axes:
         _band(ax, result.shares, curve.quality, colour, curve.strategy)
     ax.set_xlabel("share of the price of buying everything")
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    _label_quality(ax, METRICS[result.metric])
+    _label_quality(ax, metric_named(result.metric))
     if result.curves:
         ax.legend(frameon=False)
     return ax
@@ -81,7 +145,7 @@ def plot_columns(advice: Advice, ax: Axes | None = None) -> Axes:
     """What each column that can be bought adds to the model, with 90% intervals."""
     columns = advice.columns[:MOST_BARS]
     ax = _bar_axes(ax, [column.name for column in columns])
-    metric = METRICS[advice.metric]
+    metric = metric_named(advice.metric)
     # The tables give the gain of a share in points.
     scale, unit = (100, ", in points") if metric.is_share else (1, "")
     value, low, high = scale * _ends([column.worth for column in columns])
@@ -90,23 +154,37 @@ def plot_columns(advice: Advice, ax: Axes | None = None) -> Axes:
     ax.hlines(range(len(columns)), low, high, colors=colours)
     ax.scatter(value, range(len(columns)), c=colours, zorder=3)
     ax.xaxis.set_major_locator(MaxNLocator(5))
+    ax.xaxis.set_major_formatter(_plain)
     ax.set_xlabel(f"gain in {metric.label}{unit}", loc="right")
     return ax
 
 
-def _axes(ax: Axes | None, height: float = 3.0) -> Axes:
+def _axes(ax: Axes | None, height: float = 3.0, width: float = 6.4) -> Axes:
     if ax is None:
-        ax = Figure(figsize=(6, height), layout="constrained").add_subplot()
+        ax = Figure(figsize=(width, height), layout="constrained").add_subplot()
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
-def _bar_axes(ax: Axes | None, names: Sequence[str]) -> Axes:
-    ax = _axes(ax, height=1.3 + 0.22 * len(names))
+def _bar_axes(ax: Axes | None, names: Sequence[str], row_height: float = 0.22) -> Axes:
+    ax = _axes(ax, height=1.1 + row_height * len(names))
     # Without parse_math, a name with two dollar signs would be set as a formula.
     ax.set_yticks(range(len(names)), [_shortened(name) for name in names], parse_math=False)
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     return ax
+
+
+def _log_scale(ax: Axes) -> None:
+    ax.set_xscale("log")
+    decades = np.ptp(np.log10(ax.get_xlim()))
+    steps = (1,) if decades > 2.5 else (1, 2, 5)
+    ax.xaxis.set_major_locator(LogLocator(subs=steps) if decades > 0.7 else MaxNLocator(5))
+    ax.xaxis.set_minor_locator(NullLocator())
+
+
+def _plain(figure: float, _position: object = None) -> str:
+    """A tick's label, with no exponent or offset to the side."""
+    return f"{round(figure, 12) + 0:,.12g}"
 
 
 def _shortened(name: str) -> str:
@@ -132,6 +210,4 @@ def _ends(points: Sequence[Interval]) -> np.ndarray:
 
 def _label_quality(ax: Axes, metric: Metric) -> None:
     ax.set_ylabel(f"{metric.label}\n({'higher' if metric.higher_is_better else 'lower'} is better)")
-    ax.set_ylim(bottom=max(ax.get_ylim()[0], 0))
-    if metric.is_share:
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1) if metric.is_share else _plain)

@@ -110,7 +110,9 @@ def _check_focus(focus: list[str], estimand: Estimand) -> None:
 
 def _ready(estimand: Estimand, sample: Sample) -> Equations | None:
     """The equations, if there are enough answers to learn from."""
-    if not sample.observed.any():
+    # Until a bought column has answers, its kind and its categories are unknown.
+    unknown = sample.gaps[:, 0].any() or estimand.reference
+    if unknown and not sample.observed.any():
         return None
     equations = equations_of(estimand, sample)[0]
     try:
