@@ -2,13 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 from lightgbm import Booster
 
 from askwise.data import Target
 from askwise.formats.codec import Converted, Fields, Migration, Stored
 from askwise.formats.estimators import FITTED, FITTED_REGRESSOR
 from askwise.models.boosting import BoostedTrees
-from askwise.models.gap.blend import Blend
+from askwise.models.gap.blend import Blend, Gate
 from askwise.models.gap.ensemble import GapEnsemble
 from askwise.models.gap.estimators import GapClassifier, GapRegressor
 from askwise.models.gap.features import Features
@@ -28,8 +29,9 @@ STORED: list[Stored | Converted] = [
         "layout target effort seed n_jobs hiding monotonic "
         "columns base features members views blend",
     ),
-    Stored("Features", Features, "numeric centre width standardizer gain mean covariance flagged"),
-    Stored("Blend", Blend, "relevance weights bias"),
+    Stored("Features", Features, "numeric centre width standardizer gain mean covariance flagged fallback"),
+    Stored("Blend", Blend, "gate weights bias"),
+    Stored("Gate", Gate, "relevance gap_rates"),
     Stored("Kernel", Kernel, "basis by_centre by_input intercept"),
     Stored("RadialBasis", RadialBasis, "scales centres n_centres"),
     Stored("MixtureDiscriminant", MixtureDiscriminant, "mixture sizes"),
@@ -51,8 +53,14 @@ def _ensemble(old: Fields) -> Fields:
     new = old | {"target": Target.of_classes(old["n_classes"])}
     if old["members"]:
         new["views"] = ["imputed" if view == "filled" else view for view in old["views"]]
-        new["blend"] = old["blend"].scaled(1.08)  # format 1 applied this factor when predicting
     return new
+
+
+def _blend(old: Fields) -> Fields:
+    """Format 1 had no weights for familiar rows, and applied a factor of 1.08 when predicting."""
+    weights = np.vstack([np.zeros_like(old["weights"][0]), old["weights"]])
+    gate = Gate(old["relevance"], gap_rates=None)
+    return {"gate": gate, "weights": 1.08 * weights, "bias": 1.08 * old["bias"]}
 
 
 def _kernel(old: Fields) -> Fields:
@@ -67,6 +75,8 @@ def _mixture(old: Fields) -> Any:
 FORMAT_1: Migration = {
     "GapClassifier": lambda old: old | {"monotonic_cst": None},
     "GapEnsemble": _ensemble,
+    "Features": lambda old: old | {"fallback": np.nan},
+    "Blend": _blend,
     "Kernel": _kernel,
     "Mixture": _mixture,
     "Trees": lambda old: old | {"n_outputs": old["n_classes"]},

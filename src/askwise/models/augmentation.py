@@ -1,7 +1,9 @@
 """Masking augmentation: training rows are repeated, with cells hidden at random."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -30,6 +32,11 @@ class Sample:
     y: np.ndarray
     weight: np.ndarray
     offset: np.ndarray
+
+    @classmethod
+    def joined(cls, samples: Sequence[Self]) -> Self:
+        arrays = [(each.records, each.X, each.y, each.weight, each.offset) for each in samples]
+        return cls(*map(np.concatenate, zip(*arrays, strict=True)))
 
 
 @dataclass

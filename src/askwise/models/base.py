@@ -47,14 +47,7 @@ class TableModel(BaseEstimator, ABC):
 
     schema: Any
     target_: Target
-
-    @property
-    def origin_(self) -> Origin:
-        return self._origin
-
-    @origin_.setter
-    def origin_(self, origin: Any) -> None:  # takes a dict until its last users have moved
-        self._origin = origin if isinstance(origin, Origin) else Origin(**origin)
+    origin_: Origin
 
     @abstractmethod
     def _member(self, layout: Layout, target: Target) -> Member:

@@ -9,9 +9,13 @@ import lightgbm
 import numpy as np
 
 from askwise.metrics.losses import Loss
+from askwise.models.augmentation import Sample
 from askwise.models.leaf_tables import LeafTables
 
 _LARGE_BATCH = 1500  # rows, from which building the look-up tables pays
+_HASTE = 2  # the folds' fits take steps this much larger, and so fewer
+_PATIENCE = 10  # rounds without a gain, after which they stop
+_MORE_ROUNDS = 1.2  # for the fit to all rows, which overfits later
 _SETTINGS = {
     "num_threads": 1,
     "deterministic": True,
@@ -60,14 +64,38 @@ class BoostedTrees:
             settings: LightGBM's parameters.
         """
         n_outputs = offset.shape[-1]
-        offset = np.broadcast_to(offset, (len(y), n_outputs))
-        task: dict[str, Any] = {"objective": loss.objective, "num_class": n_outputs}
-        if n_outputs == 2:
-            task, offset = {"objective": "binary"}, offset[:, 1:] - offset[:, :1]
-        columns = np.flatnonzero(categorical).tolist()
-        start = np.array(offset, dtype=float).ravel(order="F")
-        data = lightgbm.Dataset(X, y, weight=weight, init_score=start, categorical_feature=columns)
-        return cls(lightgbm.train(_SETTINGS | task | settings, data, n_rounds), n_outputs)
+        task, data = _problem(X, y, loss, offset, categorical, weight)
+        return cls(lightgbm.train(task | settings, data, n_rounds), n_outputs)
+
+    @classmethod
+    def cross_fit(
+        cls,
+        sample: Sample,
+        fold: np.ndarray,
+        loss: Loss,
+        categorical: np.ndarray,
+        max_rounds: int,
+        learning_rate: float,
+        **settings: Any,
+    ) -> tuple[list[Self], Self]:
+        """A fit without each fold, stopped together at their best, and then a fit to all rows.
+
+        `fold` holds each row's fold, counted from 0. The other arguments are as in `fit`.
+        """
+        n_outputs = sample.offset.shape[1]
+        task, data = _problem(sample.X, sample.y, loss, sample.offset, categorical, sample.weight)
+        splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(fold.max() + 1)]
+        found: Any = lightgbm.cv(
+            task | settings | {"learning_rate": _HASTE * learning_rate},
+            data,
+            max_rounds // _HASTE,
+            folds=splits,
+            callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
+            return_cvbooster=True,
+        )["cvbooster"]
+        n_rounds = round(_HASTE * _MORE_ROUNDS * found.best_iteration)
+        final = lightgbm.train(task | settings | {"learning_rate": learning_rate}, data, n_rounds)
+        return [cls(booster, n_outputs) for booster in found.boosters], cls(final, n_outputs)
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Shape (n_rows, n_outputs)."""
@@ -78,6 +106,10 @@ class BoostedTrees:
             raw = np.asarray(self.booster.predict(X, raw_score=True, num_threads=1))
         raw = raw.reshape(len(X), width) / self.n_fits
         return raw * [-0.5, 0.5] if self.n_outputs == 2 else raw
+
+    def gains(self) -> np.ndarray:
+        """How much the splits on each column lowered the training loss, shape (n_columns,)."""
+        return np.asarray(self.booster.feature_importance("gain"))
 
     @cached_property
     def _tables(self) -> LeafTables | None:
@@ -96,3 +128,23 @@ class BoostedTrees:
         blank = " ".join(["none"] * fits[0].booster.num_feature())
         text = f"{header}feature_infos={blank}\n\n{trees}end of trees\n"
         return cls(lightgbm.Booster(model_str=text), fits[0].n_outputs, len(fits))
+
+
+def _problem(
+    X: np.ndarray,
+    y: np.ndarray,
+    loss: Loss,
+    offset: np.ndarray,
+    categorical: np.ndarray,
+    weight: np.ndarray | None,
+) -> tuple[dict[str, Any], lightgbm.Dataset]:
+    """LightGBM's parameters for the task, and its data."""
+    n_outputs = offset.shape[-1]
+    offset = np.broadcast_to(offset, (len(y), n_outputs))
+    task: dict[str, Any] = {"objective": loss.objective, "num_class": n_outputs}
+    if n_outputs == 2:
+        task, offset = {"objective": "binary"}, offset[:, 1:] - offset[:, :1]
+    columns = np.flatnonzero(categorical).tolist()
+    start = np.array(offset, dtype=float).ravel(order="F")
+    data = lightgbm.Dataset(X, y, weight=weight, init_score=start, categorical_feature=columns)
+    return _SETTINGS | task, data

@@ -3,7 +3,7 @@ from scipy.special import expit
 
 from askwise.metrics.losses import LogLoss
 from askwise.models.augmentation import Sample
-from askwise.models.gap.blend import Blend
+from askwise.models.gap.blend import Blend, Gate
 
 
 def blend_of(n_rows, rng):
@@ -15,16 +15,24 @@ def blend_of(n_rows, rng):
     leads = [np.where(gapped, noise, 2 * truth), np.where(gapped, truth, noise), noise[::-1]]
     scores = np.multiply.outer(leads, [0, 1])
     copies = Sample(np.arange(n_rows), X, y, np.ones(n_rows), np.zeros((n_rows, 2)))
-    return Blend.fit(scores, copies, LogLoss(), np.array([1, 3]), np.ones(3)), scores, X, truth
+    gate = Gate(np.array([0.25, 0.75]), np.zeros(2))
+    return Blend.fit(scores, copies, LogLoss(), gate, np.ones((2, 3))), scores, X, truth
 
 
 def test_weights_follow_what_a_row_lacks():
     blend, scores, X, truth = blend_of(20_000, np.random.default_rng(0))
-    assert np.abs(np.diff(blend(scores, X))[:, 0] - truth).mean() < 0.4
-    np.testing.assert_allclose(blend.weights[0], [0.5, 0, 0], atol=0.1)
-    assert not blend(scores, np.nan * X).any()
+    weights, _ = blend(X)
+    assert np.abs(np.vecdot(weights, scores[:, :, 1].T) - truth).mean() < 0.2
+    assert not any(part.any() for part in blend(np.nan * X))
 
 
 def test_a_few_rows_barely_move_the_default():
-    blend, *_ = blend_of(4, np.random.default_rng(0))
-    np.testing.assert_allclose(blend.weights[:2], 1 / 3, atol=0.25)
+    blend, _, X, _ = blend_of(4, np.random.default_rng(0))
+    np.testing.assert_allclose(blend(X)[0], 1 / 3, atol=0.3)
+
+
+def test_a_gap_is_familiar_if_training_had_it_or_its_column_is_noise():
+    gate = Gate(np.r_[0.5, 0.5, np.zeros(8)], gap_rates=np.r_[0.3, np.zeros(9)])
+    lacking = [[], [0], [5], [1], [0, 4, 5, 6, 7]]
+    X = np.array([[np.nan if column in gaps else 1 for column in range(10)] for gaps in lacking])
+    np.testing.assert_allclose(gate(X)[:, 0], [1, 1, 1, 0, 0], atol=0.02)

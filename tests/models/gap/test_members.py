@@ -30,7 +30,7 @@ def mixture(sample, loss, seed, max_clusters=1, rank=1):
 
 
 MEMBERS = {
-    "kernel": partial(Kernel.fit, n_values=2, max_centres=20),
+    "kernel": partial(Kernel.fit, n_values=2, max_centres=20, penalty=0.05),
     "mixture": mixture,
     "network": partial(Network.fit, width=16, n_steps=200),
     "trees": trees,
@@ -96,7 +96,7 @@ def test_the_mixture_recovers_a_covariance_through_gaps():
 def test_no_centre_or_cluster_is_a_training_row():
     X = np.random.default_rng(0).standard_t(2, size=(120, 8)).clip(-9, 9)
     y = np.r_[2, np.arange(119) % 2]
-    kernel = fit(Kernel.fit, X, y, 3, n_values=8, max_centres=200)
+    kernel = fit(Kernel.fit, X, y, 3, n_values=8, max_centres=200, penalty=0.05)
     clusters = fit(mixture, X, y, 3, max_clusters=8, rank=3).mixture
     for kept in (kernel.basis.centres, clusters.means):
         assert np.linalg.norm(kept[:, None] - X, axis=2).min() > 0.3

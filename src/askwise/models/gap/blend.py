@@ -1,6 +1,7 @@
-"""Stacking: the members' scores are summed with weights that depend on what a row lacks."""
+"""Stacking: the members' scores are summed with weights that depend on a row's gaps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,78 +12,128 @@ from askwise.metrics.losses import Loss
 from askwise.models.augmentation import Sample
 
 # Penalties on the weights, in units of log likelihood, for straying from ...
-PROPORTIONS_PENALTY = 5.0  # their default proportions
+PROPORTIONS_PENALTY = 3.0  # their default proportions
 SUM_PENALTY = 2.0  # a sum of 1
-DIFFERENCE_PENALTY = 5.0  # the same weights for complete and for gapped rows
+DIFFERENCE_PENALTY = 5.0  # the same weights for nearly complete and for gapped rows
 ZERO_PENALTY = 3.0  # no weight for nearly blank rows, and no bias
+FAMILIAR = 0.15  # the share of the relevance in unusual gaps at which a row is no longer familiar
+N_KINDS = 4
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Places a row between four kinds by its gaps: familiar, nearly complete, gapped, nearly blank.
+
+    A familiar row has no gaps but such as the training table had. A column counts by its
+    relevance, so a row that lacks only noise is familiar, and one that has only noise nearly blank.
+
+    Attributes:
+        relevance: Each column's share, shape (n_columns,).
+        gap_rates: Each column's share of gaps in training. With None, no row is familiar.
+    """
+
+    relevance: np.ndarray
+    gap_rates: np.ndarray | None
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        """Shape (n_rows, 4). The shares sum to 1, except that a blank row has none."""
+        gaps = np.isnan(X)
+        has = ~gaps @ self.relevance
+        lacks = 1 - has
+        familiar = self._familiarity(gaps) * (has > 0)
+        others = np.array([has, lacks - lacks**8, lacks**8 * (has > 0)])
+        return np.vstack([familiar, (1 - familiar) * np.maximum(others, 0)]).T
+
+    def _familiarity(self, gaps: np.ndarray) -> np.ndarray:
+        if self.gap_rates is None:
+            return np.zeros(len(gaps))
+        # The rate at which the row lost cells beyond the usual, and from that, the probability
+        # that each of its gaps is such a loss.
+        extra = np.maximum((gaps - self.gap_rates) @ self._evidence, 0)[:, None] + 1e-3
+        unusual = (gaps * extra / (extra + self.gap_rates)) @ self.relevance
+        return np.asarray(np.maximum(1 - unusual / FAMILIAR, 0))
+
+    @cached_property
+    def _evidence(self) -> np.ndarray:
+        """Inverse-variance weights for the extra rate: a gap says most where gaps were rare."""
+        rates = np.asarray(self.gap_rates)
+        return np.asarray(1 / (rates + 0.02) / np.sum((1 - rates) / (rates + 0.02)))
 
 
 @dataclass(frozen=True)
 class Blend:
     """A weighted sum of scores. The weights need not sum to 1, so it calibrates them too.
 
-    There are weights for a complete, a gapped and a nearly blank row, and any row lies somewhere
-    between them. A column counts by its relevance, so a row that has only noise is nearly blank.
     No weight is negative or depends on a known value, so monotonic members give a monotonic sum.
+
+    Attributes:
+        gate: Gives each row's kind.
+        weights: Shape (4, n_members).
+        bias: For familiar and nearly complete rows, shape (n_outputs,).
     """
 
-    relevance: np.ndarray  # each column's share
-    weights: np.ndarray  # the three kinds of row by members
+    gate: Gate
+    weights: np.ndarray
     bias: np.ndarray
 
     @classmethod
     def fit(
-        cls,
-        scores: np.ndarray,
-        sample: Sample,
-        loss: Loss,
-        relevance: np.ndarray,
-        default: np.ndarray,
+        cls, scores: np.ndarray, sample: Sample, loss: Loss, gate: Gate, default: np.ndarray
     ) -> Self:
-        """From held-out scores (n_members, n_rows, n_outputs), shrunk to the `default` weights."""
-        n_outputs = scores.shape[2]
-        relevance, default = relevance / relevance.sum(), default / default.sum()
-        kinds = _kinds(sample.X, relevance)
-        terms = (kinds[:, None, None] * scores.swapaxes(1, 2)).reshape(3 * len(scores), -1)
-        start = np.r_[default, default, np.zeros(len(default) + n_outputs)]
-        penalty = _penalty(default, n_outputs)
-        at_default = sample.offset + np.tensordot(default, scores, 1)
-        weight = sample.weight / loss.dispersion(at_default, sample.y, sample.weight)
+        """Fit the weights by penalised likelihood.
+
+        Args:
+            scores: The members' held-out scores, shape (n_members, n_rows, n_outputs).
+            sample: The rows that they are for.
+            loss: What to minimise.
+            gate: Gives each row's kind.
+            default: The proportions to shrink towards, for familiar rows and for the others,
+                shape (2, n_members). A zero stays zero.
+        """
+        n_members, _, n_outputs = scores.shape
+        familiar, other = default / default.sum(axis=1, keepdims=True)
+        kinds = gate(sample.X).T
+        biased = kinds[0] + kinds[1]
+        terms = (kinds[:, None, None] * scores.swapaxes(1, 2)).reshape(N_KINDS * n_members, -1)
+        start = np.r_[familiar, other, other, np.zeros(n_members + n_outputs)]
+        penalty = _penalty(familiar, other, n_outputs)
+
+        def blended(point: np.ndarray) -> np.ndarray:
+            summed = (point[:-n_outputs] @ terms).reshape(n_outputs, -1)
+            return np.asarray(summed + sample.offset.T + point[-n_outputs:, None] * biased).T
+
+        weight = sample.weight / loss.dispersion(blended(start), sample.y, sample.weight)
 
         def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
-            blended = (point[:-n_outputs] @ terms).reshape(n_outputs, -1)
-            blended += sample.offset.T + point[-n_outputs:, None] * kinds[0]
-            value, gradient = loss.total(blended.T, sample.y, weight)
+            value, gradient = loss.total(blended(point), sample.y, weight)
             shrinkage = penalty @ (point - start)
-            gradient = np.r_[terms @ gradient.T.ravel(), kinds[0] @ gradient]
+            gradient = np.r_[terms @ gradient.T.ravel(), biased @ gradient]
             return value + shrinkage @ (point - start), gradient + 2 * shrinkage
 
-        bounds = [(0, None)] * len(terms) + [(None, None)] * n_outputs
-        best = minimize(objective, start, jac=True, bounds=bounds, tol=1e-6).x
-        return cls(relevance, best[:-n_outputs].reshape(3, -1), best[-n_outputs:])
+        bounds = [(0, None if share else 0) for share in np.r_[familiar, other, other, other]]
+        best = minimize(
+            objective, start, jac=True, bounds=bounds + [(None, None)] * n_outputs, tol=1e-6
+        ).x
+        return cls(gate, best[:-n_outputs].reshape(N_KINDS, -1), best[-n_outputs:])
 
-    def __call__(self, scores: np.ndarray, X: np.ndarray) -> np.ndarray:
-        """Shape (n_rows, n_outputs), from the members' scores for `X`. A blank row gets zeros."""
-        kinds = _kinds(X, self.relevance).T
-        blended = np.einsum("rm,mrc->rc", kinds @ self.weights, scores)
-        return np.asarray(blended + kinds[:, :1] * self.bias)
+    def __call__(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's weights (n_rows, n_members) and bias (n_rows, n_outputs)."""
+        kinds = self.gate(X)
+        return kinds @ self.weights, (kinds[:, :1] + kinds[:, 1:2]) * self.bias
 
     def scaled(self, factor: float) -> Self:
-        return type(self)(self.relevance, factor * self.weights, factor * self.bias)
+        return replace(self, weights=factor * self.weights, bias=factor * self.bias)
 
 
-def _kinds(X: np.ndarray, relevance: np.ndarray) -> np.ndarray:
-    """How far each row is complete, gapped and nearly blank. A blank row is none of them."""
-    has = ~np.isnan(X) @ relevance
-    lacks = 1 - has
-    return np.array([has, lacks - lacks**8, lacks**8 * (has > 0)])
+def _penalty(familiar: np.ndarray, other: np.ndarray, n_outputs: int) -> np.ndarray:
+    """The penalties as one quadratic form on the weights, kind after kind, and the bias."""
+    same = np.eye(len(other))
 
+    def towards(default: np.ndarray) -> np.ndarray:
+        along = np.outer(default, default) / (default @ default)
+        return PROPORTIONS_PENALTY * (same - along) + SUM_PENALTY / (default @ default) * along
 
-def _penalty(default: np.ndarray, n_outputs: int) -> np.ndarray:
-    """The penalties as one quadratic form on the weights, end to end, and the bias."""
-    same = np.eye(len(default))
-    along = np.outer(default, default) / (default @ default)
-    on_mean = PROPORTIONS_PENALTY * (same - along) + SUM_PENALTY / (default @ default) * along
-    tied = np.kron(np.ones((2, 2)) / 4, on_mean)
+    tied = np.kron(np.ones((2, 2)) / 4, towards(other))
     tied += np.kron([[1, -1], [-1, 1]], DIFFERENCE_PENALTY * same)
-    return np.asarray(block_diag(tied, ZERO_PENALTY * np.eye(len(default) + n_outputs)))
+    rest = ZERO_PENALTY * np.eye(len(other) + n_outputs)
+    return np.asarray(block_diag(towards(familiar), tied, rest))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -10,26 +10,28 @@ from joblib import Parallel, delayed
 from askwise.data import Layout, Target, folds
 from askwise.metrics.losses import Loss
 from askwise.models.augmentation import Augmenter, Sample
-from askwise.models.gap.blend import Blend
-from askwise.models.gap.features import Features, Views, relevance
-from askwise.models.gap.recipe import BaseLearner, Part, Recipe
+from askwise.models.boosting import BoostedTrees
+from askwise.models.gap.blend import Blend, Gate
+from askwise.models.gap.features import Features, View, relevance
+from askwise.models.gap.parts import N_FOLDS, BaseLearner, Fits, Part, Training
+from askwise.models.gap.recipe import Recipe
 from askwise.models.outliers import winsorised, without_strays
 from askwise.models.records import Records, scant
 from askwise.models.threads import one_thread
 from askwise.progress import track
 
-N_FOLDS = 3
-SHARPENING = 1.08  # the blend is calibrated on single fits, and their average is less noisy
 _SAMPLE_ROWS = 10_000  # from which the features are fitted
-_BLOCK_ROWS = 320  # scored at a time, so that the work stays in the cache
+_TREES_SHARE = 0.75  # in a column's relevance; the rest is its linear link to the target
+# Rows scored at a time. Trees gain from large batches, and the others from staying in the cache.
+_BLOCK_ROWS: dict[View, int] = {"values": 20_000, "plain": 20_000, "standard": 320, "imputed": 320}
 
 
 @dataclass
 class GapEnsemble:
     """A `Member` for classes or a number.
 
-    Each of its own members is fitted once for each fold, without that fold's rows. The fits are
-    averaged, and the members are blended with weights fitted on held-out rows.
+    Each of its own members is fitted once for each fold, without that fold's rows, and the members
+    are blended with weights fitted on those held-out rows.
 
     Attributes:
         layout: The columns of the value matrix.
@@ -63,30 +65,25 @@ class GapEnsemble:
         records = Records.of(X, y, groups)
         self.columns = np.flatnonzero(~scant(X, records.first))
         # A record's copies become one row, with their total weight and their mean offset.
-        kept, self._place = records.merged(y)
-        total, count = np.bincount(self._place, weight), np.bincount(self._place)
-        offset = np.column_stack([np.bincount(self._place, own) / count for own in offset.T])
+        kept, place = records.merged(y)
+        total, count = np.bincount(place, weight), np.bincount(place)
+        offset = np.column_stack([np.bincount(place, own) / count for own in offset.T])
         X, y, weight, groups = X[kept], y[kept], total / total.mean(), records.groups[kept]
         strata = self.target.strata(y)
         record = np.unique(records.original[kept], return_inverse=True)[1]
-        self._fold = folds(strata, N_FOLDS, rng, groups if np.ptp(groups) else None)
-        self._record_fold = np.empty(record.max() + 1, np.intp)
-        self._record_fold[record] = self._fold
+        self._fold = np.empty(record.max() + 1, np.intp)  # of each record
+        self._fold[record] = folds(strata, N_FOLDS, rng, groups if np.ptp(groups) else None)
+        self._row_fold = self._fold[record[place]]
         self.members: list[BaseLearner] = []
         with one_thread():
-            X = X if len(self.columns) == X.shape[1] else X[:, self.columns]
-            table, scale = self._centred(Sample(record, X, y, weight, offset))
-            if len(self.columns) and len(y) > 1 and scale > 0:
+            table, scale = self._centred(Sample(record, self._narrow(X), y, weight, offset))
+            if len(self.columns) and np.ptp(self._fold) and scale > 0:
                 layout = _narrowed(self.layout, self.columns.tolist())
                 self._learn(Augmenter(table, strata, layout, self.hiding), scale, rng)
         return self
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        scores = np.full((len(X), len(self.base)), self.base)
-        for block in self._blocks(X):
-            views = Views(self.features, X[block].take(self.columns, axis=1))
-            scores[block] += self.blend(self._each(self.members, views), views.X)
-        return scores
+        return self._blended(self.members, X)
 
     def held_out_scores(self, X: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         """Scores for training rows under any gaps, each from the fits that never saw it.
@@ -94,21 +91,43 @@ class GapEnsemble:
         `X` holds the training rows at positions `rows`, or all of them. A saved model cannot do
         this, since it keeps nothing about single rows.
         """
-        fold = self._fold[self._place if rows is None else self._place[rows]]
-        scores = np.full((len(X), len(self.base)), self.base)
-        for block in self._blocks(X):
-            some = X[block].take(self.columns, axis=1)
-            scores[block] += self._fold_blend(self._held_out(some, fold[block]), some)
+        fold = self._row_fold if rows is None else self._row_fold[rows]
+        scores = np.empty((len(X), len(self.base)))
+        for number in np.unique(fold):
+            fits = [fits[number] for fits in self._by_fold] if self.members else []
+            scores[fold == number] = self._blended(fits, X[fold == number])
         return scores
 
     @property
     def _loss(self) -> Loss:
         return self.loss or self.target.loss
 
-    def _blocks(self, X: np.ndarray) -> list[slice]:
-        """The stretches of rows for the members to score: none, if there are no members."""
-        starts = range(0, len(X) if self.members else 0, _BLOCK_ROWS)
-        return [slice(start, start + _BLOCK_ROWS) for start in starts]
+    def _narrow(self, X: np.ndarray) -> np.ndarray:
+        return X if len(self.columns) == X.shape[1] else X.take(self.columns, axis=1)
+
+    def _blended(self, members: Sequence[BaseLearner], X: np.ndarray) -> np.ndarray:
+        if not members:
+            return np.tile(self.base, (len(X), 1))
+        X = self._narrow(X)
+        weights, bias = self.blend(X)
+        scores = self.base + bias
+        for position, rows, own in self._member_scores(members, X, weights > 0):
+            scores[rows] += weights[rows, position, None] * own
+        return np.asarray(scores)
+
+    def _member_scores(
+        self, members: Sequence[BaseLearner], X: np.ndarray, needed: np.ndarray
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """A member's position, some rows, and its scores for them, until all `needed` are given."""
+        used = needed.any(axis=0).tolist()
+        for view, step in _BLOCK_ROWS.items():
+            positions = [at for at, own in enumerate(self.views) if own == view and used[at]]
+            rows = np.flatnonzero(needed[:, positions].any(axis=1)) if positions else np.empty(0)
+            for start in range(0, len(rows), step):
+                block = rows[start : start + step]
+                inputs = self.features.view(view, X[block])
+                for position in positions:
+                    yield position, block, members[position].scores(inputs)
 
     def _centred(self, table: Sample) -> tuple[Sample, float]:
         """Set the constant scores. Return what is left to learn, and the unit of its scores."""
@@ -122,10 +141,9 @@ class GapEnsemble:
         return replace(table, y=(y - self.base) / (scale or 1), offset=zeros), scale
 
     def _learn(self, augmenter: Augmenter, scale: float, rng: np.random.Generator) -> None:
-        layout, everyone = augmenter.layout, np.arange(len(self._fold))
-        plain = augmenter.draw(everyone, _SAMPLE_ROWS, rng, hide=False)
-        self.features = Features.fit(plain.X, layout)
-
+        layout, everyone = augmenter.layout, np.arange(len(augmenter.strata))
+        unmasked = augmenter.draw(everyone, _SAMPLE_ROWS, rng, hide=False)
+        self.features = Features.fit(unmasked.X, layout)
         recipe = Recipe(
             layout,
             self.target.n_outputs,
@@ -135,62 +153,55 @@ class GapEnsemble:
             monotonic=tuple(self.monotonic[j] for j in self.columns) if self.monotonic else (),
         )
         parts = recipe.parts()
-        self.views = [part.view for part in parts]
-        self._fits = self._fit_members(parts, augmenter, rng)  # by fold
-        self.members = [same[0].average(same) for same in zip(*self._fits, strict=True)]
+        self.views: list[View] = [part.view for part in parts]
+        fitted = self._fit_members(parts, augmenter, rng)
+        self._by_fold, self.members = [f.by_fold for f in fitted], [f.final for f in fitted]
 
-        held_out = augmenter.draw(everyone, recipe.n_blend_rows, rng)
-        scores = self._held_out(held_out.X, self._record_fold[held_out.records])
-        default = np.array([part.default_weight for part in parts])
-        blend = Blend.fit(scores, held_out, self._loss, self._relevance(plain), default)
-        self._fold_blend = blend.scaled(scale)
-        self.blend = blend.scaled(scale if self.target.numeric else SHARPENING)
+        held_out = Sample.joined(
+            [augmenter.draw(everyone, recipe.n_blend_rows, rng, hide) for hide in (False, True)]
+        )
+        gate = Gate(self._relevance(unmasked), np.isnan(unmasked.X).mean(axis=0))
+        default = np.array([[part.weight, part.weight * part.any_gaps] for part in parts]).T
+        scores = self._out_of_fold(held_out, needed=gate(held_out.X) @ default[[0, 1, 1, 1]] > 0)
+        self.blend = Blend.fit(scores, held_out, self._loss, gate, default).scaled(scale)
 
     def _fit_members(
         self, parts: list[Part], augmenter: Augmenter, rng: np.random.Generator
-    ) -> list[list[BaseLearner]]:
+    ) -> list[Fits]:
         if self.target.numeric:  # the blend sees the long tail, and restores its part of the mean
             table = replace(augmenter.table, y=winsorised(augmenter.table.y))
             augmenter = replace(augmenter, table=table)
+        training = Training(augmenter, self.features, self._fold, self._loss)
+        pairs = zip(parts, rng.spawn(len(parts)), strict=True)
+        tasks = (delayed(_cross_fit)(part, training, own) for part, own in pairs)
+        fitted = Parallel(self.n_jobs, prefer="threads", return_as="generator")(tasks)
+        return list(track(fitted, "Fitting members", len(parts)))
 
-        def tasks() -> Iterator[Any]:
-            for fold, seed in enumerate(rng.integers(2**31, size=N_FOLDS).tolist()):
-                rows = np.flatnonzero(self._fold != fold)
-                for part in parts:
-                    sample = augmenter.draw(rows, part.n_rows, rng, part.hide)
-                    yield delayed(_fit_member)(part, self.features, sample, self._loss, seed)
-
-        fitted = Parallel(self.n_jobs, prefer="threads", return_as="generator")(tasks())
-        members = list(track(fitted, "Fitting members", N_FOLDS * len(parts)))
-        return [members[start : start + len(parts)] for start in range(0, len(members), len(parts))]
-
-    def _held_out(self, X: np.ndarray, fold: np.ndarray) -> np.ndarray:
-        """The members' scores for each row, from the fits without that row's fold."""
-        scores = np.empty((len(self.views), len(X), len(self.base)))
+    def _out_of_fold(self, sample: Sample, needed: np.ndarray) -> np.ndarray:
+        """Shape (n_members, n_rows, n_outputs), with zeros where a member is not `needed`."""
+        scores = np.zeros((len(self.members), *sample.offset.shape))
+        fold = self._fold[sample.records]
         for number in np.unique(fold):
-            own = fold == number
-            scores[:, own] = self._each(self._fits[number], Views(self.features, X[own]))
+            fits, own = [fits[number] for fits in self._by_fold], needed & (fold == number)[:, None]
+            for position, rows, found in self._member_scores(fits, sample.X, own):
+                scores[position, rows] = found
         return scores
 
-    def _each(self, members: Sequence[BaseLearner], views: Views) -> np.ndarray:
-        """Shape (n_members, n_rows, n_outputs)."""
-        pairs = zip(members, self.views, strict=True)
-        return np.array([member.scores(getattr(views, view)) for member, view in pairs])
-
     def _relevance(self, sample: Sample) -> np.ndarray:
-        """What each column's inputs have beyond noise, and a little for every column."""
+        """Each column's share: by its linear link to the target, and by its gain in the trees."""
         inputs = np.nan_to_num(self.features.standardise(sample.X))
         each = relevance(inputs, self._loss.evaluate(sample.offset, sample.y)[1], sample.weight)
-        by_column = np.bincount(self.features.standardizer.source, each - 1)
-        return np.asarray(np.maximum(by_column, 0) + 1)
+        linear = np.maximum(np.bincount(self.features.standardizer.source, each - 1), 0) + 1
+        shares = linear / linear.sum()
+        trees = [member for member in self.members if isinstance(member, BoostedTrees)]
+        if trees and (gains := trees[-1].gains()[: len(shares)]).any():
+            shares += _TREES_SHARE * (gains / gains.sum() - shares)
+        return np.asarray(shares)
 
 
-def _fit_member(
-    part: Part, features: Features, sample: Sample, loss: Loss, seed: int
-) -> BaseLearner:
+def _cross_fit(part: Part, training: Training, rng: np.random.Generator) -> Fits:
     with one_thread():
-        X = getattr(Views(features, sample.X, np.float32), part.view)
-        return part.fit(replace(sample, X=X), loss, seed)
+        return part.cross_fit(training, rng)
 
 
 def _narrowed(layout: Layout, columns: list[int]) -> Layout:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal, Self
 
 import numpy as np
 from scipy.special import ndtri
@@ -17,6 +18,13 @@ _FLAG = 0.5  # the value of a gap's indicator
 _RIDGE = 0.1
 _PRIOR_ROWS = 5  # a pair of columns that is seldom known together counts as unrelated
 
+# The forms in which members take their inputs:
+#   values    as they are, and the row's share of gaps
+#   plain     as they are, but for gaps in a column that had none in training
+#   standard  centred numbers and category indicators, with NaN for the gaps
+#   imputed   those with each gap at its expected value, then gap flags and the share of gaps
+View = Literal["values", "plain", "standard", "imputed"]
+
 
 @dataclass
 class Features:
@@ -30,9 +38,10 @@ class Features:
     mean: np.ndarray
     covariance: np.ndarray | None
     flagged: np.ndarray  # the columns with gaps of their own, which may say something
+    fallback: np.ndarray  # for a gap in any other numeric column: its median. NaN for the rest.
 
     @classmethod
-    def fit(cls, X: np.ndarray, layout: Layout) -> "Features":
+    def fit(cls, X: np.ndarray, layout: Layout) -> Self:
         numeric = np.flatnonzero(~layout.categorical)
         centre, width = np.reshape([_best_warp(X[:, j]) for j in numeric], (-1, 2)).T
         warped = _warped(X, numeric, centre, width)
@@ -43,7 +52,8 @@ class Features:
         mean = np.nansum(Z, axis=0) / np.maximum((~np.isnan(Z)).sum(axis=0), 1)
         covariance = pairwise_covariance(Z - mean) if len(mean) <= MAX_IMPUTED_INPUTS else None
         flagged = np.flatnonzero(np.isnan(X).any(axis=0))
-        return cls(numeric, centre, width, standardizer, gain, mean, covariance, flagged)
+        fallback = np.where(layout.categorical, np.nan, np.median(X, axis=0))
+        return cls(numeric, centre, width, standardizer, gain, mean, covariance, flagged, fallback)
 
     def standardise(self, X: np.ndarray) -> np.ndarray:
         Z = self.standardizer.transform(_warped(X, self.numeric, self.centre, self.width))
@@ -52,43 +62,31 @@ class Features:
         Z -= self.mean
         return Z
 
+    def view(self, view: View, X: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+        """Rows in the form that a member takes.
 
-@dataclass
-class Views:
-    """Some rows in each form that a member may ask for, worked out once and only if asked.
-
-    Training is in single precision. Prediction is in double, so that a row's answer does not
-    depend on the rows that come with it.
-    """
-
-    features: Features
-    X: np.ndarray
-    dtype: type = np.float64
-
-    @cached_property
-    def share_missing(self) -> np.ndarray:
-        return np.asarray(np.isnan(self.X).sum(axis=1, keepdims=True) / self.X.shape[1])
-
-    @cached_property
-    def values(self) -> np.ndarray:
-        """The values as they are, and the row's share of gaps, which tells how to read one."""
-        return np.concatenate([self.X, self.share_missing], axis=1)
-
-    @cached_property
-    def standard(self) -> np.ndarray:
-        """Centred numbers and category indicators, with NaN for the gaps."""
-        return self.features.standardise(self.X).astype(self.dtype, copy=False)
-
-    @cached_property
-    def imputed(self) -> np.ndarray:
-        """`standard` with each gap at its expected value, then gap flags and the share of gaps."""
-        if self.features.covariance is None:
-            Z = np.nan_to_num(self.standard)
+        Training is in single precision. Prediction is in double, so that a row's answer does not
+        depend on the rows that come with it.
+        """
+        gaps = np.isnan(X)
+        if view == "plain":
+            return np.where(gaps, self.fallback, X)
+        if view == "standard":
+            return self.standardise(X).astype(dtype, copy=False)
+        # The row's share of gaps tells a member how to read any one of them.
+        share = gaps.sum(axis=1, keepdims=True) / X.shape[1]
+        if view == "values":
+            return np.concatenate([X, share], axis=1)
+        Z = self.view("standard", X, dtype)
+        if self.covariance is None:
+            Z = np.nan_to_num(Z)
         else:
-            covariance: np.ndarray = self.features.covariance.astype(self.dtype)
-            Z = impute(self.standard, lambda rows: rows @ covariance)
-        flags = _FLAG * np.isnan(self.X[:, self.features.flagged])
-        return np.concatenate([Z, flags, self.share_missing], axis=1, dtype=self.dtype)
+            Z = impute(Z, lambda rows: rows @ self._covariances[dtype])
+        return np.concatenate([Z, _FLAG * gaps[:, self.flagged], share], axis=1, dtype=dtype)
+
+    @cached_property
+    def _covariances(self) -> dict[type, np.ndarray]:
+        return {dtype: np.asarray(self.covariance, dtype) for dtype in (np.float32, np.float64)}
 
 
 def relevance(X: np.ndarray, gradient: np.ndarray, weight: np.ndarray) -> np.ndarray:

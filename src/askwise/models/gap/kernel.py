@@ -14,7 +14,6 @@ from askwise.models.augmentation import Sample
 from askwise.models.gap.features import relevance
 from askwise.models.records import MIN_RECORDS
 
-PENALTY = 0.05
 LINEAR, FLAG = 0.5, 0.15  # the sizes of the inputs and the gap flags, beside a kernel of up to 1
 RELEVANCE = 0.8  # how far an input's scale follows its link to the label
 MAX_LINEAR_INPUTS = 300  # past this the centres alone serve, at a fraction of the cost
@@ -55,7 +54,7 @@ class Kernel:
     intercept: np.ndarray
 
     @classmethod
-    def fit(cls, sample: Sample, loss: Loss, seed: int, n_values: int, max_centres: int) -> Self:
+    def fit(cls, sample: Sample, loss: Loss, seed: int, n_values: int, max_centres: int, penalty: float) -> Self:
         """The radial basis uses the first `n_values` inputs; the others are gap flags."""
         rng, X = np.random.default_rng(seed), sample.X
         scale = _scales(X[:, :n_values], sample, loss)
@@ -68,8 +67,8 @@ class Kernel:
         linear = np.arange(len(sizes) if len(sizes) <= MAX_LINEAR_INPUTS else 0)
         terms = np.hstack([basis(X), X[:, linear] * sizes[linear]])
         roughness = basis(centres) + 0.01 * np.eye(len(centres))
-        penalty = PENALTY * block_diag(roughness, np.eye(len(linear)))
-        coefficients, intercept = _regress(terms, sample, loss, penalty)
+        norm = block_diag(roughness, np.eye(len(linear) + 1))  # the last is the intercept's
+        coefficients, intercept = _regress(terms, sample, loss, penalty * norm)
         by_input = np.zeros((len(sizes), len(intercept)))
         by_input[linear] = coefficients[len(centres) :] * sizes[linear, None]
         return cls(basis, coefficients[: len(centres)], by_input, intercept)
@@ -115,7 +114,6 @@ def _regress(
     """Coefficients and intercept by a few steps of L-BFGS, preconditioned by a rough Hessian."""
     mean = terms.mean(axis=0)  # centred, the terms' products stay accurate in single precision
     terms = np.hstack([terms - mean, np.ones((len(terms), 1), np.float32)])
-    penalty = block_diag(penalty, PENALTY)
     precise = terms.astype(float)  # in single precision the product may not be positive definite
     hessian = loss.curvature * sample.weight.mean() * (precise.T @ precise) + penalty
     hessian += 1e-5 * np.diag(np.diag(hessian))

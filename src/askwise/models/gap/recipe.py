@@ -1,76 +1,58 @@
 """Which members a table gets, and how large they are at a given effort."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, Self
+from typing import Any
 
 import numpy as np
 
 from askwise.data import Layout
-from askwise.metrics.losses import Loss
 from askwise.models.augmentation import Sample
-from askwise.models.boosting import BoostedTrees
 from askwise.models.gap.kernel import Kernel
 from askwise.models.gap.mixture import MixtureDiscriminant, MixtureRegression
 from askwise.models.gap.network import BATCH_ROWS, Network
+from askwise.models.gap.parts import EarlyStopped, Learned, Part
 
 MAX_CELLS = 10_000_000  # in one member's sample
 LONG = 2500  # rows in a fit, from which members grow and the network joins
-LEAST_ROUNDS = 6
-TOTAL_RATE = 9.0  # the trees' learning rate times their number of rounds
-SPLIT_SHARE = 0.2  # of the columns, that one split chooses from
-
-
-class BaseLearner(Protocol):
-    """One fit of one of the ensemble's members."""
-
-    def scores(self, X: np.ndarray) -> np.ndarray:
-        """Shape (n_rows, n_outputs), to be added to the offset."""
-
-    @classmethod
-    def average(cls, fits: Sequence[Self]) -> Self:
-        """One learner that gives the mean of the fits' scores in a single pass."""
-
-
-@dataclass(frozen=True)
-class Part:
-    """How to fit one member."""
-
-    fit: Callable[[Sample, Loss, int], BaseLearner]  # the last argument is a seed
-    view: str  # the attribute of `Views` that it learns from
-    n_rows: int  # of its sample
-    default_weight: float  # in the blend, relative to the others
-    hide: bool = True
+LEAST_ROUNDS = 16  # trees are left out where there is time for fewer
+PLAIN_EFFORT = 0.5  # from which the trees on unmasked rows join
 
 
 @dataclass(frozen=True)
 class Recipe:
     layout: Layout
     n_outputs: int
-    n_rows: int  # that one fit may use
+    n_rows: int  # that a fit without one fold may use
     n_inputs: int  # once categories are indicators
     effort: float
     monotonic: tuple[int, ...] = ()
 
     def parts(self) -> list[Part]:
+        trees = [self._masked_trees()]
+        if self.effort >= PLAIN_EFFORT:
+            trees.append(self._plain_trees())
         if any(self.monotonic):  # only trees can keep such constraints exactly
-            return [self._trees()]
+            return [*trees]
         parts = [self._kernel(), self._mixture()]
-        if self._rounds >= LEAST_ROUNDS:
-            parts.append(self._trees())
+        parts += [part for part in trees if part.max_rounds > LEAST_ROUNDS]
         if self.n_rows * self.effort >= LONG:
             parts.append(self._network())
         return parts
 
     @property
     def n_blend_rows(self) -> int:
-        """How many held-out augmented rows the blend is fitted on."""
-        return self._sample_size(usual=4500, most=15_000)
+        """How many held-out rows the blend is fitted on, masked and at most as many unmasked."""
+        return self._affordable(min(12 * self.n_rows, max(4500, self.n_rows), 15_000) * self.effort**0.5)
 
     def _kernel(self) -> Part:
-        fit = partial(Kernel.fit, n_values=self.n_inputs, max_centres=int(200 * self.effort**0.3))
-        return Part(fit, "imputed", self._sample_size(usual=6000, most=30_000), 1.0)
+        fit = partial(
+            Kernel.fit,
+            n_values=self.n_inputs,
+            max_centres=int(200 * self.effort**0.3),
+            penalty=0.05,
+        )
+        return Learned(fit=fit, view="imputed", n_rows=self._sample_size(most=30_000))
 
     def _mixture(self) -> Part:
         clusters = int(min(7 * self._growth**0.25 * self.effort**0.2, 100 / self.n_outputs))
@@ -79,46 +61,66 @@ class Recipe:
             fit: Any = partial(MixtureRegression.fit, max_clusters=2 * clusters, rank=rank)
         else:
             fit = partial(MixtureDiscriminant.fit, max_clusters=clusters, rank=rank)
-        return Part(fit, "standard", self._sample_size(usual=6000, most=20_000), 0.4, hide=False)
-
-    def _trees(self) -> Part:
-        most = 200_000 / self._trees_a_round**0.5
-        return Part(self._fit_trees, "values", self._sample_size(usual=4500, most=most), 1.0)
-
-    def _fit_trees(self, sample: Sample, loss: Loss, seed: int) -> BoostedTrees:
-        n_columns, n_rounds = len(self.layout.levels), max(self._rounds, LEAST_ROUNDS)
-        columns = max(max(64, n_columns / 10) / self._trees_a_round**0.5, 12)
-        column_share = min(columns / n_columns, 1.0)
-        split_share = min(SPLIT_SHARE * self._growth**0.4, 0.5)
-        repeats = len(sample.y) // len(np.unique(sample.records))
-        return BoostedTrees.fit(
-            sample.X,
-            sample.y,
-            loss,
-            sample.offset,
-            self.layout.categorical,
-            n_rounds,
-            sample.weight,
-            learning_rate=min(TOTAL_RATE * self._growth**0.2 / n_rounds, 0.4),
-            num_leaves=int(20 * self._growth**0.25),
-            max_depth=int(6 * self._growth**0.15),
-            min_data_in_leaf=3 * repeats,
-            lambda_l2=1,
-            min_gain_to_split=0.2,
-            feature_fraction=column_share,
-            feature_fraction_bynode=min(split_share / column_share, 1),
-            max_bin=int(63 * self._growth**0.33),
-            max_cat_to_onehot=16,
-            min_data_per_group=10 * repeats,
-            cat_smooth=5 * repeats,
-            monotone_constraints=[*self.monotonic, 0] if any(self.monotonic) else [],
-            seed=seed,
-        )
+        n_rows = self._sample_size(most=20_000)
+        return Learned(fit=fit, view="standard", n_rows=n_rows, hide=False, weight=0.4, refit=True)
 
     def _network(self) -> Part:
         steps = int(600 * self._growth**0.5 * self.effort**0.7)
         fit = partial(Network.fit, width=96, n_steps=steps)
-        return Part(fit, "imputed", self._affordable(steps * BATCH_ROWS / 2), 0.8)
+        n_rows = self._affordable(steps * BATCH_ROWS / 2)
+        return Learned(fit=fit, view="imputed", n_rows=n_rows, weight=0.8)
+
+    def _masked_trees(self) -> EarlyStopped:
+        n_rows = self._sample_size(most=130_000 / self._trees_a_round**0.5)
+        rounds = self._rounds(200, n_rows)
+        settings = partial(
+            self._tree_settings,
+            learning_rate=min(20 / rounds, 0.18),
+            num_leaves=int(np.clip(self.n_rows**0.5 / 2, 8, 24)),
+            max_bin=63,
+            split_share=0.25,
+        )
+        return EarlyStopped(view="values", n_rows=n_rows, max_rounds=rounds, settings=settings)
+
+    def _plain_trees(self) -> EarlyStopped:
+        n_rows = self._affordable(min(self.n_rows + 1, 130_000 * self.effort**0.5))
+        rounds = self._rounds(400, n_rows)
+        settings = partial(
+            self._tree_settings,
+            learning_rate=min(40 / rounds, 0.18),
+            num_leaves=int(np.clip(self.n_rows**0.5 / 2, 8, 31)),
+            max_bin=255,
+            split_share=0.5,
+        )
+        return EarlyStopped(
+            view="plain",
+            n_rows=n_rows,
+            hide=False,
+            any_gaps=False,
+            max_rounds=rounds,
+            settings=settings,
+        )
+
+    def _tree_settings(self, sample: Sample, split_share: float, **given: Any) -> dict[str, Any]:
+        """LightGBM's parameters. `split_share` of the columns compete for each split."""
+        n_columns = sample.X.shape[1]
+        columns = max(max(64, n_columns / 10) / self._trees_a_round**0.5, 12)
+        tree_share = min(columns / n_columns, 1.0)
+        repeats = len(sample.y) // len(np.unique(sample.records))
+        unconstrained = [0] * (n_columns - len(self.monotonic))
+        return given | {
+            "min_data_in_leaf": 3 * repeats,
+            "lambda_l2": 1,
+            "feature_fraction": tree_share,
+            "feature_fraction_bynode": min(split_share / tree_share, 1),
+            "max_cat_to_onehot": 16,
+            "min_data_per_group": 20 * repeats,
+            "cat_smooth": 10 * repeats,
+            "monotone_constraints": [*self.monotonic, *unconstrained] if any(self.monotonic) else [],
+        }
+
+    def _rounds(self, usual: int, n_rows: int) -> int:
+        return max(int(usual * self.effort**0.8 / self._trees_a_round**0.7), LEAST_ROUNDS)
 
     @property
     def _growth(self) -> float:
@@ -128,13 +130,9 @@ class Recipe:
     def _trees_a_round(self) -> int:
         return 1 if self.n_outputs == 2 else self.n_outputs
 
-    @property
-    def _rounds(self) -> int:
-        return int(60 * self._growth**0.15 * (self.effort / self._trees_a_round) ** 0.5)
-
-    def _sample_size(self, usual: float, most: float) -> int:
+    def _sample_size(self, most: float) -> int:
         """Many copies of each of a few rows, two of each of many, or a subsample of very many."""
-        wanted = min(12 * self.n_rows, max(usual, 2 * self.n_rows), most)
+        wanted = min(12 * self.n_rows, max(6000, 2 * self.n_rows + 2), most)
         return self._affordable(wanted * self.effort**0.5)
 
     def _affordable(self, n_rows: float) -> int:
