@@ -1,60 +1,62 @@
-"""How fast GapClassifier fits and predicts, beside its peers, on one thread."""
+"""How fast the models predict, beside LightGBM at its defaults, on one thread."""
 
 from functools import partial
 from typing import Any
 
 import numpy as np
-from benchmarks.prediction.models import OURS, PEERS
+import pandas as pd
+from lightgbm import LGBMClassifier, LGBMRegressor
+from sklearn.datasets import make_classification
 from threadpoolctl import threadpool_limits
 
-from askwise import GapClassifier
-from benchmarks.common import best_time, options, print_table
-from benchmarks.data import load, split
-from benchmarks.prediction.runs import MAX_ROWS, TEST_SHARE, hidden
+from askwise import Campaign, GapClassifier, GapRegressor
+from askwise.data import hide_cells
+from benchmarks.common import best_time, print_table
 
-RECORD_COLUMNS = 50
-RECORDS = 300
+N_TRAINING, N_NEW, N_COLUMNS = 5_000, 100_000, 50
+N_RECORDS = 200
+SHARE_MISSING = 0.2
 
 
 def main() -> None:
-    data = load(options(__doc__).parse_args().data, "spambase")
-    train, test = split(data.y, 0, TEST_SHARE, MAX_ROWS)
-    X = hidden(data, "30%", 0)
-    X_train, y_train, X_test = X[train], data.y[train], X[test]
+    rng = np.random.default_rng(0)
+    X, y = make_classification(
+        N_TRAINING + N_NEW, N_COLUMNS, n_informative=15, n_redundant=15, random_state=0
+    )
+    amount = 3 * y + X[:, :10].sum(axis=1)
+    whole = pd.DataFrame(X).add_prefix("x")
+    table = pd.DataFrame(hide_cells(X, SHARE_MISSING, rng)).add_prefix("x")
+    known, new = table[:N_TRAINING], table[N_TRAINING:]
+    y, amount = y[:N_TRAINING], amount[:N_TRAINING]
 
-    def fit_and_predict(model: Any) -> float:
-        return best_time(lambda: model.fit(X_train, y_train).predict(X_test), repeats=2)
+    campaign = Campaign(known.assign(y=y, id=range(N_TRAINING)), "y", "id")
+    campaign.record(whole.assign(id=range(len(whole))).iloc[list(campaign.plan(rows=1000).ids)])
+    ours, bought = GapClassifier().fit(known, y), campaign.fit()
+    trees = LGBMClassifier(n_jobs=1, verbose=-1).fit(known, y)
+    numbers = [m.fit(known, amount) for m in (GapRegressor(), LGBMRegressor(n_jobs=1, verbose=-1))]
 
-    ours = GapClassifier()
-    boosting, knn = (PEERS[name](data.layout, 0) for name in ("iterative + boosting", "kNN + SVM"))
-    fits = [fit_and_predict(model) for model in (ours, boosting)]
-    knn.fit(X_train, y_train)
-    predictions = [best_time(partial(model.predict, X_test), repeats=5) for model in (ours, knn)]
-
-    narrow, records = X_train[:, :RECORD_COLUMNS], X_test[:RECORDS, :RECORD_COLUMNS]
-    trees = PEERS["LightGBM"](data.layout, 0).fit(narrow, y_train)
-    names = ours.fit(narrow, y_train).encoder_.names
-    dicts = [dict(zip(names, record, strict=True)) for record in records.tolist()]
-    record = _time_each(ours.predict_proba, dicts)
-    as_arrays = [
-        _time_each(f, records[:, None]) for f in (trees.predict_proba, trees.booster_.predict)
-    ]
-
-    work = [
-        ("fit and predict", "iterative + boosting", fits),
-        (f"predict {len(test)} rows", "kNN + SVM", predictions),
-        ("one record", "LGBMClassifier", [record, as_arrays[0]]),
-        ("one record", "LightGBM's bare Booster", [record, as_arrays[1]]),
-    ]
+    rows = [new[at : at + 1] for at in range(N_RECORDS)]
+    dicts = new[:N_RECORDS].to_dict("records")
+    batch, complete = _time(trees.predict_proba, [new]), whole[N_TRAINING:]
+    row = _time(trees.predict_proba, rows)
+    work = {
+        "100,000 rows": (_time(ours.predict_proba, [new]), batch),
+        "100,000 complete rows": [_time(m.predict_proba, [complete]) for m in (ours, trees)],
+        "100,000 rows, a number": [_time(model.predict, [new]) for model in numbers],
+        "100,000 rows, a campaign's model": (_time(bought.predict_proba, [new]), batch),
+        "one row, a pandas frame": (_time(ours.predict_proba, rows), row),
+        "one row, a dict (LightGBM: the frame)": (_time(ours.predict_proba, dicts), row),
+        "one row, a frame, a campaign's model": (_time(bought.predict_proba, rows), row),
+    }
     print_table(
-        ["Work", OURS, "Peer", "Its time", "Speed-up"],
-        [(what, _ms(own), peer, _ms(its), f"{its / own:.2f}x") for what, peer, (own, its) in work],
+        ["Predict", "askwise", "LightGBM", "Ratio"],
+        [(what, _ms(own), _ms(its), f"{own / its:.1f}") for what, (own, its) in work.items()],
     )
 
 
-def _time_each(predict: Any, records: Any) -> float:
-    """The median over different records, each predicted once."""
-    return float(np.median([best_time(partial(predict, record), repeats=1) for record in records]))
+def _time(predict: Any, inputs: list[Any]) -> float:
+    """The median over the inputs, of the better of two calls."""
+    return float(np.median([best_time(partial(predict, each), repeats=2) for each in inputs]))
 
 
 def _ms(seconds: float) -> str:
