@@ -68,7 +68,7 @@ def test_copies_still_count_as_weight():
     X, y = people()
     rows = np.r_[np.arange(100), np.repeat(np.flatnonzero(y), 3)]
     model = GapClassifier(0.1).fit(X[rows], y[rows])
-    assert model.probabilities(np.full((1, 6), np.nan))[0, 1] == pytest.approx(y[rows].mean(), 0.05)
+    assert model.predictions(np.full((1, 6), np.nan))[0, 1] == pytest.approx(y[rows].mean(), 0.05)
 
 
 @pytest.mark.parametrize("grouped", [False, True])

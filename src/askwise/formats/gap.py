@@ -29,7 +29,11 @@ STORED: list[Stored | Converted] = [
         "layout target effort seed n_jobs hiding monotonic "
         "columns base features members views blend",
     ),
-    Stored("Features", Features, "numeric centre width standardizer gain mean covariance flagged fallback"),
+    Stored(
+        "Features",
+        Features,
+        "numeric centre width standardizer gain mean covariance flagged fallback",
+    ),
     Stored("Blend", Blend, "gate weights bias"),
     Stored("Gate", Gate, "relevance gap_rates"),
     Stored("Kernel", Kernel, "basis by_centre by_input intercept"),

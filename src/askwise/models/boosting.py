@@ -84,7 +84,9 @@ class BoostedTrees:
         """
         n_outputs = sample.offset.shape[1]
         task, data = _problem(sample.X, sample.y, loss, sample.offset, categorical, sample.weight)
-        splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(fold.max() + 1)]
+        splits = [
+            (np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(fold.max() + 1)
+        ]
         found: Any = lightgbm.cv(
             task | settings | {"learning_rate": _HASTE * learning_rate},
             data,

@@ -58,7 +58,7 @@ def test_a_blank_row_gets_the_class_shares_and_is_flagged(days):
 @pytest.mark.parametrize(("column", "value"), [("sky", "teal"), ("temp", 455.0)])
 def test_a_new_category_or_a_value_out_of_range_is_a_gap(days, column, value):
     model, record = days[2], {"temp": 12.0, "wind": 3.0, "sky": "red"}
-    with pytest.warns(AskwiseWarning, match="count as gaps") as caught:
+    with pytest.warns(AskwiseWarning, match="as gaps") as caught:
         odd = model.predict_proba([record | {column: value}] * 2)
     assert len(caught) == 1
     np.testing.assert_allclose(odd[:1], model.predict_proba(record | {column: None}))

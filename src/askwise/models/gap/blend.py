@@ -49,7 +49,7 @@ class Gate:
             return np.zeros(len(gaps))
         # The rate at which the row lost cells beyond the usual, and from that, the probability
         # that each of its gaps is such a loss.
-        extra = np.maximum((gaps - self.gap_rates) @ self._evidence, 0)[:, None] + 1e-3
+        extra = np.maximum((gaps - self.gap_rates) @ self._evidence, 0)[:, None] + 1e-9
         unusual = (gaps * extra / (extra + self.gap_rates)) @ self.relevance
         return np.asarray(np.maximum(1 - unusual / FAMILIAR, 0))
 

@@ -119,10 +119,10 @@ class GapEnsemble:
         self, members: Sequence[BaseLearner], X: np.ndarray, needed: np.ndarray
     ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """A member's position, some rows, and its scores for them, until all `needed` are given."""
-        used = needed.any(axis=0).tolist()
+        used = np.flatnonzero(needed.any(axis=0)).tolist()
         for view, step in _BLOCK_ROWS.items():
-            positions = [at for at, own in enumerate(self.views) if own == view and used[at]]
-            rows = np.flatnonzero(needed[:, positions].any(axis=1)) if positions else np.empty(0)
+            positions = [position for position in used if self.views[position] == view]
+            rows = np.flatnonzero(needed[:, positions].any(axis=1))
             for start in range(0, len(rows), step):
                 block = rows[start : start + step]
                 inputs = self.features.view(view, X[block])

@@ -54,7 +54,9 @@ class Kernel:
     intercept: np.ndarray
 
     @classmethod
-    def fit(cls, sample: Sample, loss: Loss, seed: int, n_values: int, max_centres: int, penalty: float) -> Self:
+    def fit(
+        cls, sample: Sample, loss: Loss, seed: int, n_values: int, max_centres: int, penalty: float
+    ) -> Self:
         """The radial basis uses the first `n_values` inputs; the others are gap flags."""
         rng, X = np.random.default_rng(seed), sample.X
         scale = _scales(X[:, :n_values], sample, loss)

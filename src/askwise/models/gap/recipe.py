@@ -7,43 +7,58 @@ from typing import Any
 import numpy as np
 
 from askwise.data import Layout
+from askwise.metrics.losses import Loss
 from askwise.models.augmentation import Sample
+from askwise.models.boosting import BoostedTrees
 from askwise.models.gap.kernel import Kernel
 from askwise.models.gap.mixture import MixtureDiscriminant, MixtureRegression
 from askwise.models.gap.network import BATCH_ROWS, Network
 from askwise.models.gap.parts import EarlyStopped, Learned, Part
 
 MAX_CELLS = 10_000_000  # in one member's sample
-LONG = 2500  # rows in a fit, from which members grow and the network joins
-LEAST_ROUNDS = 16  # trees are left out where there is time for fewer
-PLAIN_EFFORT = 0.5  # from which the trees on unmasked rows join
+MAX_TREE_ROWS = 100_000
+LONG = 2500  # rows times effort, from which the network joins and masked trees stop early
+PLAIN_ROWS, PLAIN_EFFORT = 400, 0.5  # from both of which the trees on unmasked rows join
+LEAST_ROUNDS = 6  # with many classes, trees are left out where there is time for fewer
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """The members for a table of this shape.
+
+    Attributes:
+        layout: The table's columns.
+        n_outputs: The number of classes, or 1 for a number.
+        n_rows: The rows that a fit without one fold may use.
+        n_inputs: The number of columns once categories are indicators.
+        effort: From 0.1 to 10.
+        monotonic: -1, 0 or 1 for each column.
+    """
+
     layout: Layout
     n_outputs: int
-    n_rows: int  # that a fit without one fold may use
-    n_inputs: int  # once categories are indicators
+    n_rows: int
+    n_inputs: int
     effort: float
     monotonic: tuple[int, ...] = ()
 
     def parts(self) -> list[Part]:
         trees = [self._masked_trees()]
-        if self.effort >= PLAIN_EFFORT:
+        if self.n_rows >= PLAIN_ROWS and self.effort >= PLAIN_EFFORT:
             trees.append(self._plain_trees())
         if any(self.monotonic):  # only trees can keep such constraints exactly
-            return [*trees]
+            return trees
         parts = [self._kernel(), self._mixture()]
-        parts += [part for part in trees if part.max_rounds > LEAST_ROUNDS]
-        if self.n_rows * self.effort >= LONG:
+        if self._rounds(60) > LEAST_ROUNDS:
+            parts += trees
+        if self._long:
             parts.append(self._network())
         return parts
 
     @property
     def n_blend_rows(self) -> int:
-        """How many held-out rows the blend is fitted on, masked and at most as many unmasked."""
-        return self._affordable(min(12 * self.n_rows, max(4500, self.n_rows), 15_000) * self.effort**0.5)
+        """How many masked held-out rows the blend is fitted on, and at most as many unmasked."""
+        return self._sample_size(most=15_000)
 
     def _kernel(self) -> Part:
         fit = partial(
@@ -70,31 +85,51 @@ class Recipe:
         n_rows = self._affordable(steps * BATCH_ROWS / 2)
         return Learned(fit=fit, view="imputed", n_rows=n_rows, weight=0.8)
 
-    def _masked_trees(self) -> EarlyStopped:
-        n_rows = self._sample_size(most=130_000 / self._trees_a_round**0.5)
-        rounds = self._rounds(200, n_rows)
+    def _masked_trees(self) -> Part:
+        n_rows = self._sample_size(most=MAX_TREE_ROWS / self._trees_a_round**0.5)
+        if not self._long:
+            return Learned(fit=self._fit_short_trees, view="values", n_rows=n_rows)
+        rounds = self._rounds(200)
         settings = partial(
             self._tree_settings,
-            learning_rate=min(20 / rounds, 0.18),
-            num_leaves=int(np.clip(self.n_rows**0.5 / 2, 8, 24)),
+            learning_rate=min(20 / rounds, 0.2),
+            num_leaves=24,
             max_bin=63,
             split_share=0.25,
         )
         return EarlyStopped(view="values", n_rows=n_rows, max_rounds=rounds, settings=settings)
 
-    def _plain_trees(self) -> EarlyStopped:
-        n_rows = self._affordable(min(self.n_rows + 1, 130_000 * self.effort**0.5))
-        rounds = self._rounds(400, n_rows)
+    def _fit_short_trees(self, sample: Sample, loss: Loss, seed: int) -> BoostedTrees:
+        """Few held-out rows cannot tell when to stop. Averaging three short runs does better."""
+        rounds = self._rounds(60)
+        settings = self._tree_settings(
+            sample,
+            learning_rate=min(9 / rounds, 0.4),
+            num_leaves=20,
+            max_depth=6,
+            max_bin=63,
+            split_share=0.2,
+            # In units of log loss. A number's noise is unknown, and may be far below its spread.
+            min_gain_to_split=0.2 if self.n_outputs > 1 else 0,
+            seed=seed,
+        )
+        X, categorical = sample.X, self.layout.categorical
+        return BoostedTrees.fit(
+            X, sample.y, loss, sample.offset, categorical, rounds, sample.weight, **settings
+        )
+
+    def _plain_trees(self) -> Part:
+        rounds = self._rounds(400)
         settings = partial(
             self._tree_settings,
-            learning_rate=min(40 / rounds, 0.18),
-            num_leaves=int(np.clip(self.n_rows**0.5 / 2, 8, 31)),
+            learning_rate=min(40 / rounds, 0.2),
+            num_leaves=int(min(self.n_rows**0.5 / 2, 31)),
             max_bin=255,
             split_share=0.5,
         )
         return EarlyStopped(
             view="plain",
-            n_rows=n_rows,
+            n_rows=self._affordable(MAX_TREE_ROWS * (self.effort / self._trees_a_round) ** 0.5),
             hide=False,
             any_gaps=False,
             max_rounds=rounds,
@@ -107,20 +142,25 @@ class Recipe:
         columns = max(max(64, n_columns / 10) / self._trees_a_round**0.5, 12)
         tree_share = min(columns / n_columns, 1.0)
         repeats = len(sample.y) // len(np.unique(sample.records))
-        unconstrained = [0] * (n_columns - len(self.monotonic))
+        if any(self.monotonic):
+            free = [0] * (n_columns - len(self.monotonic))
+            given["monotone_constraints"] = [*self.monotonic, *free]
         return given | {
             "min_data_in_leaf": 3 * repeats,
             "lambda_l2": 1,
             "feature_fraction": tree_share,
             "feature_fraction_bynode": min(split_share / tree_share, 1),
             "max_cat_to_onehot": 16,
-            "min_data_per_group": 20 * repeats,
-            "cat_smooth": 10 * repeats,
-            "monotone_constraints": [*self.monotonic, *unconstrained] if any(self.monotonic) else [],
+            "min_data_per_group": 10 * repeats,
+            "cat_smooth": 5 * repeats,
         }
 
-    def _rounds(self, usual: int, n_rows: int) -> int:
-        return max(int(usual * self.effort**0.8 / self._trees_a_round**0.7), LEAST_ROUNDS)
+    def _rounds(self, usual: int) -> int:
+        return max(int(usual * (self.effort / self._trees_a_round) ** 0.5), LEAST_ROUNDS)
+
+    @property
+    def _long(self) -> bool:
+        return self.n_rows * self.effort >= LONG
 
     @property
     def _growth(self) -> float:
@@ -132,7 +172,7 @@ class Recipe:
 
     def _sample_size(self, most: float) -> int:
         """Many copies of each of a few rows, two of each of many, or a subsample of very many."""
-        wanted = min(12 * self.n_rows, max(6000, 2 * self.n_rows + 2), most)
+        wanted = min(12 * self.n_rows, max(5000, 2 * self.n_rows + 2), most)
         return self._affordable(wanted * self.effort**0.5)
 
     def _affordable(self, n_rows: float) -> int:
