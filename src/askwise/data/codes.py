@@ -39,7 +39,9 @@ def likely_codes(known: np.ndarray) -> list[float]:
         below = below[[code < 0 or _apart(code, rest) for code in below]]
     else:
         below = below[[code != -1 and _apart(code, rest) for code in below]]
-    above = distinct[last + 1 :] if distinct[-1] >= 9 else distinct[:0]  # no lone 7 or 8
+    # One digit is a code only on a scale of whole numbers, and 7 or 8 only beside 9.
+    coded = distinct[-1] > 9 or (distinct[-1] == 9 and (rest % 1 == 0).all())
+    above = distinct[last + 1 :] if coded else distinct[:0]
     return [float(code) for code in (*below, *above)]
 
 

@@ -155,7 +155,7 @@ def _from_objects(values: Any, name: str) -> pl.Series:
     types = set(map(type, cells)) - {type(None)}
     if types == {int, float}:
         return pl.Series(cells, dtype=pl.Float64, strict=False)
-    if len(types) > 1:
+    if len(types) > 1 or (types == {int} and max(abs(cell or 0) for cell in cells) >= 2**63):
         return _from_mixed(cells)
     return pl.Series(cells, dtype=None if types else pl.String)
 

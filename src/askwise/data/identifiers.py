@@ -13,6 +13,7 @@ from askwise.notices import receiving
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id$|[\W_]n[or]\.?$|^(index|unnamed: 0)$)|[a-z](ID|Id)$")
 _INDEX_NAME = re.compile(r"(?i)[\W_]index$")
+_PERSON = re.compile(r"(?i)patient|subject|person|participant|customer|household|user|mrn")
 _FEWEST_IDS = 20
 _FEWEST_SHUFFLED = 50  # fewer measurements, such as ages, may all differ by chance
 _FEWEST_GROUPS = 15
@@ -96,8 +97,12 @@ def find_group(frame: pl.DataFrame, names: list[str], y: np.ndarray) -> tuple[st
     others = [plain(frame[name]) for name in names if not plain(frame[name]).dtype.is_nested()]
     own = pl.DataFrame(others).hash_rows().is_first_distinct().to_numpy()
     counts = {name: _count_groups(frame[name].filter(own), y[own]) for name in found}
-    best = max(found, key=lambda name: (counts[name], _ID_NAME.search(name) is not None))
+    best = max(found, key=lambda name: (counts[name], _names_persons(name)))
     return (best, counts[best]) if counts[best] else None
+
+
+def _names_persons(name: str) -> bool:
+    return bool(_ID_NAME.search(name) or _PERSON.fullmatch(name))
 
 
 def _bare_numbers(cells: pl.Series) -> np.ndarray | None:
@@ -105,7 +110,8 @@ def _bare_numbers(cells: pl.Series) -> np.ndarray | None:
     if cells.dtype != pl.String and not cells.dtype.is_numeric():
         return None
     numbers = cells.cast(pl.Float64, strict=False).drop_nulls()
-    return numbers.to_numpy() if len(numbers) >= 0.9 * cells.count() else None
+    usable = len(numbers) >= 0.9 * cells.count() and numbers.is_finite().all()
+    return numbers.to_numpy() if usable else None
 
 
 def _in_order(values: np.ndarray, share: float) -> bool:
@@ -133,7 +139,7 @@ def _count_groups(cells: pl.Series, y: np.ndarray) -> int:
     if cells.dtype.is_nested() or cells.dtype in (pl.Boolean, pl.Null):
         return 0
     top = _bare_numbers(cells.head(10 * _TOP))
-    if top is not None and ((top % 1 != 0).any() or _plainly_mixed(cells, top, y)):
+    if top is not None and ((top != np.floor(top)).any() or _plainly_mixed(cells, top, y)):
         return 0
     if cells.n_unique() < _FEWEST_GROUPS:
         return 0
@@ -157,9 +163,9 @@ def _count_groups(cells: pl.Series, y: np.ndarray) -> int:
     # A strong measurement has like labels at neighbouring values too. So has an ID that was dealt
     # out by label, but its name or its blocks of rows show what it is.
     blocks = (np.diff(group[rows]) != 0).sum() < 1.2 * small.sum()
-    smooth = differences[~same].mean() <= max(2.5 * within, 0.5 * at_random)
+    smooth = differences[~same].mean() <= 0.7 * at_random
     ordered = cells.dtype != pl.String
-    if ordered and smooth and not (blocks or _ID_NAME.search(cells.name)):
+    if ordered and smooth and not (blocks or _names_persons(cells.name)):
         return 0
     return int((sizes[1:] > 0).sum())
 

@@ -97,7 +97,7 @@ def are_codes(series: pl.Series, values: np.ndarray) -> bool:
     one_width = digits.str.len_bytes().n_unique() == 1
     padded = one_width and 2 * digits.str.starts_with("00").sum() > len(digits)
     distinct = len(np.unique(known))
-    return not (padded and distinct >= max(20, 0.8 * len(known)) and np.ptp(known) > 2 * distinct)
+    return not (padded and distinct >= 20 and np.ptp(known) > 5 * distinct)
 
 
 def spellings(

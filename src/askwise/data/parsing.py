@@ -94,8 +94,9 @@ def parse_numbers(
     )
     if strict:
         digits = pl.when((comma == with_comma) | ~cell.str.contains("[.,]")).then(digits)
-    scale = pl.when(pl.lit(keys).str.ends_with("%")).then(100).otherwise(1)
-    return _apply(text, (digits.cast(pl.Float64, strict=False) / scale).fill_nan(None))
+    # An exponent gives 70% as exactly 0.7, which a division in polars does not.
+    digits = pl.when(pl.lit(keys).str.ends_with("%")).then(digits + "e-2").otherwise(digits)
+    return _apply(text, digits.cast(pl.Float64, strict=False).fill_nan(None))
 
 
 def signs(keys: pl.Series) -> pl.Series:
