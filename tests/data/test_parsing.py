@@ -209,6 +209,13 @@ def test_postcodes_keep_their_gaps_and_survive_a_spreadsheet():
     np.testing.assert_array_equal(later(["02139", "NA", "10001"], ["2139", "NA"]), [0, np.nan])
 
 
+@pytest.mark.parametrize(
+    "cells", [["0", *map("{:02}".format, range(1, 15))], [f"{n * 37:05}" for n in range(20)]]
+)
+def test_padded_counts_and_amounts_stay_numbers(cells):
+    assert read(cells).tolist() == [*map(int, cells)]
+
+
 def test_a_range_declares_padded_digits_to_be_numbers():
     assert later(["08", "11"], ["09"], Schema(ranges={"x": (0, 24)})) == [9]
 

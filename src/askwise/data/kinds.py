@@ -92,12 +92,7 @@ def are_codes(series: pl.Series, values: np.ndarray) -> bool:
     known = values[np.isfinite(values)]
     if (known % 1 != 0).any() or not series.str.contains(r"^0\d+\s*$").any():
         return False
-    # Fixed-width files pad amounts: one width, mostly two zeros or more, and sparse values.
-    digits = series.drop_nulls().str.strip_chars()
-    one_width = digits.str.len_bytes().n_unique() == 1
-    padded = one_width and 2 * digits.str.starts_with("00").sum() > len(digits)
-    distinct = len(np.unique(known))
-    return not (padded and distinct >= 20 and np.ptp(known) > 5 * distinct)
+    return not _are_padded_amounts(series.drop_nulls().str.strip_chars(), np.unique(known))
 
 
 def spellings(
@@ -135,6 +130,18 @@ def _counted(series: pl.Series, missing: tuple[str, ...], cased: bool) -> pl.Dat
         cell=as_text(counts["cell"]), key=without(fold(counts["cell"], cased), missing)
     )
     return counts.drop_nulls().sort("n", "cell", descending=[True, False])
+
+
+def _are_padded_amounts(digits: pl.Series, distinct: np.ndarray) -> bool:
+    """Whether many numbers with leading zeros are amounts, as fixed-width files write them."""
+    merged = digits.filter(digits.str.contains(r"^\d+$")).n_unique() > len(distinct)
+    if merged or len(distinct) <= _SHORT_SCALE:
+        return False
+    if "0" in digits:  # a count starts there, and a code would be padded too
+        return True
+    one_width = digits.str.len_bytes().n_unique() == 1
+    mostly_padding = 2 * digits.str.starts_with("00").sum() > len(digits)
+    return bool(one_width and mostly_padding and np.ptp(distinct) > 5 * len(distinct))
 
 
 def _is_scale(keys: pl.Series, numbers: pl.Series) -> bool:

@@ -237,7 +237,7 @@ def _condensed(findings: list[Finding]) -> Iterator[Notice]:
         return
     yield from (finding.notice for finding in findings[:_NOTICES_PER_TOPIC])
     if rest := [finding.column for finding in findings[_NOTICES_PER_TOPIC:]]:
-        message = f"There is a finding of this kind in {counted(len(rest), 'more column')}: {listed(rest)}."
+        message = f"Likewise in {counted(len(rest), 'more column')}: {listed(rest)}."
         yield Notice(first.code, message, (Option("To see them all", command="inspect"),))
 
 
