@@ -2,7 +2,6 @@
 
 from askwise.files.atomic import replacing
 from askwise.files.base import CsvStyle
-from askwise.files.located import Located
 from askwise.files.reading import (
     as_table,
     is_file,
@@ -21,7 +20,6 @@ __all__ = [
     "SHEET_FORMATS",
     "TABLE_FORMATS",
     "CsvStyle",
-    "Located",
     "Question",
     "Sheet",
     "as_table",
