@@ -25,19 +25,12 @@ from askwise.data.names import (
     several,
 )
 from askwise.data.notation import Notation
-from askwise.data.parsing import GAP_WORDS, as_text, at_limit, decimal_mark, fold
+from askwise.data.parsing import GAP_WORDS, as_text, at_limit, fold
 from askwise.data.profile import Profile, inspect_table, table_findings
 from askwise.data.schema import Schema
 from askwise.data.screening import screen_table
 from askwise.data.table import Table
-from askwise.data.target import (
-    Target,
-    Task,
-    check_classes,
-    class_position,
-    read_labels,
-    read_target,
-)
+from askwise.data.target import Target, Task, class_position, read_labels, read_target
 
 __all__ = [
     "FEWEST_RECORDS",
@@ -61,10 +54,8 @@ __all__ = [
     "as_records",
     "as_text",
     "at_limit",
-    "check_classes",
     "check_names",
     "class_position",
-    "decimal_mark",
     "describe_table",
     "fold",
     "folds",

@@ -61,6 +61,11 @@ class Column:
         missing_ranges: Closed intervals of numbers that mean a gap.
         last_year: Where dates that start in the 1900s end, which puts 13/05/28 in doubt.
         pooled: Whether the last level stands for all rare and unseen categories.
+
+    Example:
+        >>> column = Column.infer(pl.Series("dose", ["0,5", "12,25", "NA"]), Schema())
+        >>> column.read(pl.Series(["<0,1", "1,125", "twice"]))
+        (array([0.1  , 1.125,   nan]), array([False, False,  True]))
     """
 
     name: str
@@ -127,7 +132,7 @@ class Column:
         return replace(column, cased=cased)._with_levels(cells, variable.choices)
 
     def read(
-        self, series: pl.Series, decimal: str | None = None, notation: Notation | None = None
+        self, series: pl.Series, notation: Notation | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The cells as floats with NaN for a gap, and a mask of the misfits, which are NaN too.
 
@@ -136,8 +141,6 @@ class Column:
         """
         if self.kind == "empty":
             return np.full(len(series), np.nan), np.zeros(len(series), dtype=bool)
-        if decimal and not self.decimal:
-            return replace(self, decimal=decimal).read(series, None, notation)
         notation = notation or Notation()
         if series.name != self.name:
             series = series.alias(self.name)

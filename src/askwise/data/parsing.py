@@ -132,12 +132,6 @@ def marks_shown(keys: pl.Series) -> tuple[Counter[str], pl.Series]:
     return +marks, text.str.contains(AMBIGUOUS).fill_null(False)
 
 
-def decimal_mark(frame: pl.DataFrame) -> str | None:
-    top = frame.head(200).select(pl.col(pl.String)).drop("askwise_weight", strict=False)
-    marks = marks_shown(as_text(pl.concat(top.get_columns()).unique()))[0] if top.width else {}
-    return next(iter(marks)) if len(marks) == 1 else None
-
-
 def _apply(series: pl.Series, steps: pl.Expr) -> pl.Series:
     """One query for all the steps: on a short column, starting a query is most of the work."""
     return series.to_frame().select(steps).to_series()

@@ -119,7 +119,7 @@ class Target:
     def check(self, name: str, y: np.ndarray) -> None:
         """Refuse labels that give a model nothing to learn. `name` is their column's."""
         if not self.numeric:
-            check_classes(name, self.classes, y)
+            _check_classes(name, self.classes, y)
         elif len(np.unique(y[self.labelled(y)])) < 2:
             raise AskwiseError(f"The target {name!r} needs two or more different values.")
 
@@ -200,7 +200,7 @@ def read_labels(labels: Any, missing: Sequence[str] = ()) -> tuple[np.ndarray, n
     return classes.to_numpy(), positions
 
 
-def check_classes(target: str, classes: np.ndarray, positions: np.ndarray) -> None:
+def _check_classes(target: str, classes: np.ndarray, positions: np.ndarray) -> None:
     """Refuse a target that gives a classifier nothing to learn."""
     if len(classes) < 2:
         holds = f"only one class, {str(classes[0])!r}" if len(classes) else "no label"
