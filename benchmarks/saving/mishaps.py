@@ -1,27 +1,32 @@
 """What can go wrong in a campaign. Each mishap plays one round, and may first alter the study."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from askwise import Campaign
 from askwise.data import random_gaps
+from askwise.design import State
 from benchmarks.saving.study import Study
 
 
 class Nothing:
     """Everybody answers everything."""
 
-    strategy = "surprise"
+    strategy: Any = "surprise"
 
     def __init__(self, study: Study) -> None:
         self.rng = np.random.default_rng([study.seed, 2])
-        self.rare = np.bincount(study.labels).argmin()
         self.study = self.altered(study)
+        self.rare = _rare(self.study.labels)
 
     def altered(self, study: Study) -> Study:
         return study
+
+    def campaign(self) -> Campaign:
+        return self.study.campaign()
 
     def play(self, campaign: Campaign, rows: int) -> None:
         ids = np.array(campaign.plan(rows, strategy=self.strategy).ids)
@@ -44,7 +49,7 @@ class Unreachable(Nothing):
 
 class ResponseByLabel(Nothing):
     def response_rates(self) -> np.ndarray:
-        return np.where(self.study.labels == self.rare, 0.25, 0.9)
+        return np.where(self.rare, 0.25, 0.9)
 
 
 class PartialAnswers(Nothing):
@@ -54,15 +59,18 @@ class PartialAnswers(Nothing):
 
 class WrongLabels(Nothing):
     def altered(self, study: Study) -> Study:
-        size, n_classes = len(study.labels), study.data.n_classes
-        shift = self.rng.integers(1, n_classes, size) * (self.rng.random(size) < 0.1)
-        return replace(study, labels=(study.labels + shift) % n_classes)
+        """A wrong class is any other one, and a wrong number is that of another record."""
+        labels, wrong = study.labels, self.rng.random(len(study.labels)) < 0.1
+        if study.data.numeric:
+            return replace(study, labels=np.where(wrong, self.rng.permutation(labels), labels))
+        shift = self.rng.integers(1, study.data.n_classes, len(labels)) * wrong
+        return replace(study, labels=(labels + shift) % study.data.n_classes)
 
 
 class RareClass(Nothing):
     def altered(self, study: Study) -> Study:
         def thinned(y: np.ndarray) -> np.ndarray:
-            rare = y == self.rare
+            rare = y == np.bincount(study.labels).argmin()
             return ~rare | (np.cumsum(rare) <= np.sum(~rare) * 0.02 / 0.98)
 
         return study.keeping(thinned(study.labels), thinned(study.data.y[study.test]))
@@ -78,15 +86,49 @@ class MDISRounds(Nothing):
             super().play(campaign, rows // 3)
 
 
+class TopRounds(Nothing):
+    """The records whose number, plus noise, is highest. No probability is logged."""
+
+    class Highest:
+        name = "highest"
+
+        def utilities(self, state: State) -> np.ndarray:
+            noisy = state.rng.normal(state.y, state.y.std())
+            return np.where(state.eligible, noisy, np.nan)
+
+    strategy = Highest()
+
+
+class ColumnsChosen(Nothing):
+    """Columns have log-normal prices, and each round chooses them with the money for `rows`."""
+
+    def campaign(self) -> Campaign:
+        names = self.study.data.frame.columns
+        self.prices = self.rng.lognormal(size=len(names))
+        return self.study.campaign(dict(zip(names, self.prices.tolist(), strict=True)))
+
+    def play(self, campaign: Campaign, rows: int) -> None:
+        budget = rows * np.mean(self.study.hidden @ self.prices)
+        for _ in range(2):
+            self.study.buy(campaign, budget=budget / 2, columns="auto")
+
+
 class FilledElsewhere(Nothing):
     """Half of each round's rows arrive by a refresh, the rarest class four times as readily."""
 
     def play(self, campaign: Campaign, rows: int) -> None:
         super().play(campaign, rows // 2)
         lacking = self.study.hidden & campaign.evidence().open
-        odds = np.where(self.study.labels == self.rare, 4.0, 1.0) * lacking.any(axis=1)
+        odds = np.where(self.rare, 4.0, 1.0) * lacking.any(axis=1)
         lacking[self.rng.choice(len(odds), rows // 2, replace=False, p=odds / odds.sum())] = False
         campaign.refresh(self.study.table(lacking))
+
+
+def _rare(labels: np.ndarray) -> np.ndarray:
+    """Mask of the rarest class, or of the highest fifth of the numbers."""
+    if labels.dtype.kind == "f":
+        return np.asarray(labels > np.quantile(labels, 0.8))
+    return np.asarray(labels == np.bincount(labels).argmin())
 
 
 MISHAPS: dict[str, type[Nothing]] = {
@@ -98,4 +140,8 @@ MISHAPS: dict[str, type[Nothing]] = {
     "a 2% class": RareClass,
     "MDIS rounds": MDISRounds,
     "filled in elsewhere": FilledElsewhere,
+    "columns chosen": ColumnsChosen,
 }
+NUMERIC_MISHAPS = {
+    name: kind for name, kind in MISHAPS.items() if kind not in (RareClass, MDISRounds)
+} | {"top-k rounds": TopRounds}

@@ -1,12 +1,12 @@
 """What it costs to train in the usual way on records that were picked by their labels."""
 
-import warnings
 from functools import partial
 from itertools import product
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from askwise.notices import receiving
 from benchmarks.common import options, print_table, run_all
 from benchmarks.saving.study import Rows, Scores, Study, mean_scores
 
@@ -21,7 +21,7 @@ def measure(folder: Path, name: str, seed: int) -> dict[str, Scores]:
     def lightgbm(rows: Rows) -> Scores:
         return study.score(study.lightgbm(rows).predict_proba(tests))
 
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+    with threadpool_limits(1), receiving(lambda _: None):
         nothing = lightgbm(study.exported(campaign))
         completed = study.buy(campaign, rows=round(SHARE * len(study.train)))
         rows, for_training = study.exported(campaign), study.exported(campaign, for_training=True)
@@ -29,7 +29,6 @@ def measure(folder: Path, name: str, seed: int) -> dict[str, Scores]:
             "LightGBM, buying nothing": nothing,
             "LightGBM on the completed rows": lightgbm(rows.only(completed)),
             "LightGBM on the whole table": lightgbm(rows.only(range(len(rows.y)))),
-            "LightGBM on the export, with its weights": lightgbm(rows),
             "LightGBM on the export for training": lightgbm(for_training),
             "`campaign.fit()`": study.score_model(campaign.fit()),
         }

@@ -1,6 +1,5 @@
-"""Never worse than buying nothing: the change in accuracy under mishaps, for several models."""
+"""Never worse than buying nothing: the change in quality under mishaps, for several models."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,99 +8,130 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import Ridge
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from askwise import Campaign
+from askwise.campaign.training import fit_member
 from askwise.data import random_gaps
 from askwise.models.logistic import logistic_regression
+from askwise.notices import receiving
 from benchmarks.common import options, print_table, run_all
-from benchmarks.saving.mishaps import MISHAPS
-from benchmarks.saving.study import SETTINGS, Scores, Study, mean_scores
+from benchmarks.saving.mishaps import MISHAPS, NUMERIC_MISHAPS
+from benchmarks.saving.study import SETTINGS, Scores, Study, mean_scores, without
 
 SETS = ("credit", "adult", "hmeq", "bank_marketing", "online_shoppers")
+NUMERIC_SETS = tuple(f"numeric/{name}" for name in ("ames", "college", "concrete", "doctor_visits"))
 SHARES = (0.05, 0.2)
-ESTIMATORS = {
+CLASSIFIERS = {
     "default": None,
-    "logistic": make_pipeline(StandardScaler(), logistic_regression()),
+    "linear": make_pipeline(StandardScaler(), logistic_regression()),
     "forest": RandomForestClassifier(30),
     "neighbours": make_pipeline(StandardScaler(), KNeighborsClassifier()),
 }
-MODELS = (*ESTIMATORS, "export", "export for training")
-AS_THEY_ARE = "as they are"
+REGRESSORS = {
+    "default": None,
+    "linear": make_pipeline(StandardScaler(), Ridge()),
+    "forest": RandomForestRegressor(30, max_features="sqrt"),
+    "neighbours": make_pipeline(StandardScaler(), KNeighborsRegressor()),
+}
+EXPORT = "export for training"
+MODELS = (*CLASSIFIERS, EXPORT)
+
+Scorer = Callable[[np.ndarray | None], Scores]  # from the test cells to hide
 
 
-def measure(folder: Path, seed: int, name: str, setting: str, mishap_name: str) -> Any:
-    """The scores before any purchase and after each round, by sort of test record and model."""
-    mishap = MISHAPS[mishap_name](Study.of(folder, name, setting, seed))
-    study, campaign = mishap.study, mishap.study.campaign()
-    lacks = _lacks(study) if mishap_name == "none" else {AS_THEY_ARE: None}
-    curve = []
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        for rows in (0, *study.round_sizes(SHARES)):
-            if rows:
+class Models:
+    """Fits every model on the campaigns of one study. Phase one is fitted only once."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.first = study, {}
+        self.before = self.fit(study.campaign())
+
+    def fit(self, campaign: Campaign) -> dict[str, Scorer]:
+        state, scorers = campaign.evidence(), {}
+        for name, estimator in (REGRESSORS if state.target.numeric else CLASSIFIERS).items():
+            stages = fit_member(state, estimator=estimator, first=self.first.get(name))
+            self.first[name] = stages.first
+            scorers[name] = partial(self._score, stages, state)
+        trees = self.study.lightgbm(self.study.exported(campaign, for_training=True))
+        return scorers | {EXPORT: partial(self._score_trees, trees)}
+
+    def _score(self, stages: Any, state: Any, cells: np.ndarray | None) -> Scores:
+        frame = self.study.data.frame[self.study.test]
+        X = state.encoder.transform(frame if cells is None else without(frame, cells))
+        return self.study.score(state.target.loss.predictions(stages.scores(X).astype(float)))
+
+    def _score_trees(self, trees: Any, cells: np.ndarray | None) -> Scores:
+        X = self.study.data.X[self.study.test]
+        X = X if cells is None else np.where(cells, np.nan, X)
+        numeric = self.study.data.numeric
+        return self.study.score(trees.predict(X)[:, None] if numeric else trees.predict_proba(X))
+
+
+def measure(folder: Path, seed: int, name: str, setting: str) -> dict[str, list[Any]]:
+    """For each case, every model's scores before any purchase and after each round."""
+    study, curves = Study.of(folder, name, setting, seed), defaultdict(list)
+    with threadpool_limits(1), receiving(lambda _: None):
+        usual = Models(study)
+        for label, kind in (NUMERIC_MISHAPS if study.data.numeric else MISHAPS).items():
+            mishap = kind(study)
+            models = usual if mishap.study is study else Models(mishap.study)
+            campaign, rounds = mishap.campaign(), [models.before]
+            for rows in mishap.study.round_sizes(SHARES):
                 mishap.play(campaign, rows)
-            scorers = {model: _fitted(model, study, campaign) for model in MODELS}
-            curve.append(
-                {
-                    case: {model: score(cells) for model, score in scorers.items()}
-                    for case, cells in lacks.items()
-                }
-            )
-    return curve
+                rounds.append(models.fit(campaign))
+            cases = {label: None} | (_lacks(study) if label == "none" else {})
+            for (case, cells), scorers in product(cases.items(), rounds):
+                curves[case].append({model: score(cells) for model, score in scorers.items()})
+    return curves
 
 
-def _lacks(study: Study) -> dict[str, np.ndarray | None]:
+def _lacks(study: Study) -> dict[str, np.ndarray]:
     """Test cells to hide: gaps like those that the training rows had at first, or some of them."""
     bought = study.hidden[: len(study.test)]
     some = random_gaps(bought.shape, 0.3, np.random.default_rng([study.seed, 3]))
     return {
-        AS_THEY_ARE: None,
         "new records lack all bought cells": bought,
         "new records lack 30% of them": bought & some,
     }
 
 
-def _fitted(model: str, study: Study, campaign: Campaign) -> Callable[[np.ndarray | None], Scores]:
-    if model in ESTIMATORS:
-        fitted = campaign.fit(ESTIMATORS[model])
-        return lambda cells: study.score_model(fitted, cells)
-    trees = study.lightgbm(study.exported(campaign, for_training=model != "export"))
-    tests = study.data.X[study.test]
-    return lambda cells: study.score(
-        trees.predict_proba(tests if cells is None else np.where(cells, np.nan, tests))
-    )
-
-
-def changes(runs: list[Any]) -> Iterator[tuple[str, str, float, float]]:
-    """For each round: the sort of test record, the model, and its change in the two measures."""
-    before, *rounds = mean_scores(runs)
-    for after, case, model in product(rounds, before, MODELS):
-        old, new = before[case][model], after[case][model]
-        accuracy = 100 * (new["accuracy"] - old["accuracy"])
-        yield case, model, accuracy, 100 * (new["log loss"] / old["log loss"] - 1)
+def changes(runs: list[Any]) -> Iterator[tuple[str, str, str, float]]:
+    """For each round of one table: the measure, the case, the model, and its change."""
+    for case, (before, *rounds) in mean_scores(runs).items():
+        for after, model in product(rounds, MODELS):
+            old, new = before[model], after[model]
+            if "squared error" in old:
+                ratio = np.sqrt(new["squared error"] / old["squared error"])
+                yield "RMSE, %", case, model, 100 * (ratio - 1)
+            else:
+                yield "Accuracy, points", case, model, 100 * (new["accuracy"] - old["accuracy"])
+                yield "Log loss, %", case, model, 100 * (new["log loss"] / old["log loss"] - 1)
 
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--sets", nargs="+", default=[*SETS, *NUMERIC_SETS])
     parser.add_argument("--seeds", type=int, default=5)
     args = parser.parse_args()
-    tables = list(product(args.sets, SETTINGS, MISHAPS))
+    tables = list(product(args.sets, SETTINGS))
     cases = [(seed, *table) for seed in range(args.seeds) for table in tables]
     runs = run_all("saving-safety", partial(measure, args.data), cases, args.jobs)
-    found: dict[str, dict[str, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
-    for position, (*_, mishap) in enumerate(tables):
-        for case, model, *change in changes(runs[position :: len(tables)]):
-            found[mishap if case == AS_THEY_ARE else case][model].append(change)
-    for title, column, worst in (("Accuracy, points", 0, np.min), ("Log loss, %", 1, np.max)):
-        rows = []
-        for case, by_model in found.items():
-            values = (np.array(by_model[model])[:, column] for model in MODELS)
-            rows.append([case, *(f"{worst(v):+.1f} ({v.mean():+.1f})" for v in values)])
+    found: Any = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+    for position in range(len(tables)):
+        for title, case, model, change in changes(runs[position :: len(tables)]):
+            found[title][case][model].append(change)
+    for title, by_case in found.items():
+        worst = np.min if title.startswith("Accuracy") else np.max
+        rows = (
+            [case, *(f"{worst(v):+.1f} ({np.mean(v):+.1f})" for v in by_model.values())]
+            for case, by_model in by_case.items()
+        )
         print_table([f"{title}: worst (mean)", *MODELS], rows)
 
 

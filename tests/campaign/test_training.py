@@ -18,7 +18,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from askwise import AskwiseError, AskwiseWarning, Campaign, load_model, save_model
+from askwise import AskwiseError, AskwiseWarning, Campaign, GapClassifier, load_model, save_model
 from askwise.campaign.training import fit_member
 from askwise.metrics import log_loss
 
@@ -245,3 +245,41 @@ def test_a_class_of_one_row_unlabelled_rows_and_partial_answers(estimator, rows)
     model = campaign.fit(estimator, effort=0.1)
     assert model.classes_.tolist() == ["a", "b", "c"]
     assert model.predict_proba(truth).sum(axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("estimator", [None, KNeighborsClassifier(1)], ids=["default", "own"])
+def test_a_persons_other_visits_never_judge_a_row(estimator):
+    rng = np.random.default_rng(0)
+    persons = pl.DataFrame(rng.normal(size=(80, 6)), list("abcdef"))
+    persons = persons.with_columns(person=pl.int_range(80), y=rng.integers(2, size=80))
+    visits = pl.concat([persons] * 5).with_columns(pl.col("a") + rng.normal(0, 0.01, 400))
+    table = visits.with_columns(pl.lit(None, pl.Float64).alias(name) for name in "def")
+    campaign = Campaign(table, "y", group="person", n_jobs=1)
+    ids = campaign.plan(200, strategy="random").ids
+    campaign.record(visits[ids].select("d", "e", "f"), ids=ids)
+    state = campaign.evidence()
+    stages = fit_member(state, EFFORT, 1, estimator)
+    for model in (stages, *stages.later):
+        scores = model.held_out_scores(visits[:, :6].to_numpy(), np.arange(400))
+        assert np.mean(scores.argmax(axis=1) == state.y) < 0.65
+
+
+def test_rounds_that_ask_different_columns_leave_the_risk_unbiased():
+    campaign = campaign_after(TRUTH, 0)
+    for columns, strategy in ((["lab"], "balanced"), (["lab", "site"], "surprise")):
+        asked = TRUTH[campaign.plan(250, columns=columns, strategy=strategy).ids]
+        campaign.record(asked.select("id", *columns))
+    model = campaign.fit(effort=EFFORT)
+    for records in (NEW, NEW.with_columns(site=None)):
+        risk = model.predict_proba(records)[:, 1]
+        assert risk.mean() == pytest.approx(RISK.mean(), abs=0.025)
+        assert np.abs(risk - RISK).mean() < 0.07
+
+
+def test_monotonic_constraints_hold_exactly(after):
+    model = after.fit(GapClassifier(EFFORT, monotonic_cst={"age": 1, "lab": 1}))
+    for records in (NEW, NEW.with_columns(site=None), unbought(NEW)):
+        risk = model.predict_proba(records)[:, 1]
+        for name in ("age", "lab"):
+            moved = model.predict_proba(records.with_columns(pl.col(name) + 0.1))[:, 1]
+            assert (moved >= risk - 1e-12).all()

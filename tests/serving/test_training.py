@@ -1,9 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from scipy.special import expit, logit
 from sklearn.base import clone
-from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_score, recall_score
 from sklearn.model_selection import TimeSeriesSplit
 
@@ -18,7 +16,7 @@ from askwise import (
 from askwise.data import Target
 from askwise.evaluation import ValidationSet
 from askwise.models.origin import Origin
-from askwise.serving import Calibration, Estimate, train, train_campaign
+from askwise.serving import Estimate, train, train_campaign
 from tests.weather import weather
 
 QUICK = GapClassifier(effort=0.1)
@@ -44,6 +42,7 @@ def test_the_estimate_agrees_with_fresh_records(model):
     assert figures.guessing["accuracy"] == pytest.approx(1 - table["y"].mean())
     losses = [figures.with_more_gaps[share]["log_loss"] for share in (0.1, 0.3, 0.5)]
     assert figures.model["log_loss"].value < losses[0] < losses[1] < losses[2]
+    assert (figures.calibration.error < 0.08) == (model is QUICK)  # votes are no probabilities
     assert not hasattr(model, "member_")
 
 
@@ -154,18 +153,6 @@ def test_cutoffs_are_recall_and_precision():
         assert cutoff.precision == pytest.approx(precision_score(y, flags, sample_weight=weight))
 
 
-def test_calibration_is_scikit_learns_curve_and_tells_an_overconfident_model():
-    rng = np.random.default_rng(0)
-    risk = rng.beta(2, 4, 4001)
-    y, every = (rng.random(4001) < risk).astype(int), np.arange(4001)
-    rows = ValidationSet(every, risk[:, None], y, np.ones(4001), every, Target.of_classes(2))
-    sound = Calibration.of(rows, np.c_[1 - risk, risk], positive=1)
-    observed, predicted = calibration_curve(y, risk, n_bins=10, strategy="quantile")
-    assert [*sound.observed, *sound.predicted] == pytest.approx([*observed, *predicted])
-    bold = expit(2 * logit(risk))
-    assert sound.error < 2 * sound.noise < Calibration.of(rows, np.c_[1 - bold, bold], 1).error / 2
-
-
 def drifting():
     """In the last fifth of the days, the signal is reversed."""
     table = noisy(1000, 0).with_columns(day=pl.int_range(1000) // 10)
@@ -184,6 +171,7 @@ def test_splitting_by_time_judges_the_future_as_a_fit_on_the_past_would():
     assert trained.estimate.held_out == 200
     assert trained.estimate.model["accuracy"].value == pytest.approx(expected, abs=0.02)
     assert expected < 0.4
+    assert trained.estimate.calibration.error > 0.3
     assert trained.model.encoder_.names == list("abcd")
 
 

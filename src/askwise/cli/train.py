@@ -160,9 +160,14 @@ def _show_estimate(estimate: "Estimate", numeric: bool) -> None:
             for m in metrics
         ),
     )
-    errors = estimate.calibration.error, estimate.calibration.noise
-    error, noise = (metrics[0].format(e) if numeric else f"{e:.1%}" for e in errors)
-    say(f"\nCalibration error: {error}. Chance alone would give about {noise}.")
+    curve = estimate.calibration
+    if numeric:
+        miss = f"the predictions miss the mean outcome by {metrics[0].format(curve.error)}"
+    else:
+        miss = (
+            f"the probabilities of {curve.label} miss its share by {100 * curve.error:.1f} points"
+        )
+    say(f"\nCalibration: {miss} on average.")
     say("\nWith more of the cells missing:")
     say_table(
         ["known cells hidden", *(f"{share:.0%}" for share in estimate.with_more_gaps)],

@@ -1,6 +1,5 @@
 """Putting a model to work: training it with an estimate, scoring records, and what to measure."""
 
-from askwise.serving.calibration import Calibration
 from askwise.serving.estimate import Estimate
 from askwise.serving.records import Records
 from askwise.serving.scoring import score, score_batches
@@ -8,7 +7,6 @@ from askwise.serving.suggestions import suggest
 from askwise.serving.training import Trained, train, train_campaign
 
 __all__ = [
-    "Calibration",
     "Estimate",
     "Records",
     "Trained",

@@ -7,9 +7,8 @@ import numpy as np
 
 from askwise.data import random_gaps
 from askwise.evaluation import ValidationSet
-from askwise.metrics import Interval, metrics_for, resolve_metric
+from askwise.metrics import Calibration, Interval, metrics_for, resolve_metric
 from askwise.models.cross_fitting import CrossFitted
-from askwise.serving.calibration import Calibration
 
 HIDDEN = (0.1, 0.3, 0.5)  # shares of the known cells
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.5)
@@ -65,7 +64,7 @@ class Estimate:
             guessing=figures(rows.guesses),
             with_more_gaps={share: figures(hiding(share)) for share in HIDDEN},
             cutoffs=[] if positive is None else _cutoffs(rows, predictions, positive),
-            calibration=Calibration.of(rows, predictions, positive),
+            calibration=rows.calibration(predictions, positive),
         )
 
 

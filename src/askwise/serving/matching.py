@@ -63,10 +63,6 @@ class Matcher:
             usual = [trained_with]
         return cls(_amended(model.encoder_, schema), id_column, tuple(usual), blank_absent, schema)
 
-    def notation(self, separator: str = ",") -> Notation:
-        """A new one, for all the batches of one table."""
-        return Notation(self.options.decimal, self.options.date_order, separator)
-
     def batch(self, frame: pl.DataFrame, diagnostics: Diagnostics, notation: Notation) -> Batch:
         cells = self._inputs(frame)
         batch = Batch(

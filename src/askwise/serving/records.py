@@ -11,7 +11,16 @@ import numpy as np
 import polars as pl
 from joblib import Parallel, delayed, effective_n_jobs
 
-from askwise.data import Schema, as_records, as_text, from_polars, is_frame, kind_of, to_polars
+from askwise.data import (
+    Notation,
+    Schema,
+    as_records,
+    as_text,
+    from_polars,
+    is_frame,
+    kind_of,
+    to_polars,
+)
 from askwise.errors import AskwiseError, CellError
 from askwise.files import read_batches
 from askwise.files.parquet import find_partitions, partition_columns
@@ -67,7 +76,7 @@ class Records:
         )
         if not self._on_disk:
             frame = _named(self.source, model)
-            yield _result(matcher.batch(frame, diagnostics, matcher.notation()), work)
+            yield _result(matcher.batch(frame, diagnostics, Notation.given(schema)), work)
         elif Path(self.source).is_dir():
             yield from _over_folder(Path(self.source), matcher, work, diagnostics, self.n_jobs)
         else:
@@ -126,7 +135,7 @@ def _batches(
 ) -> Iterator[Batch]:
     notation = None
     for part in read_batches(path, typed=True, keep_empty=True, **reading):
-        notation = notation or matcher.notation(part.separator)
+        notation = notation or Notation.of(part, matcher.options)
         try:
             # Among records that have IDs, an empty row is only a spreadsheet's leftover.
             if (ids := matcher.ids(part.frame)) is not None and as_text(ids).has_nulls():

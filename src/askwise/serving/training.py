@@ -53,6 +53,10 @@ class Trained:
 
     def to_dict(self) -> dict[str, Any]:
         encoder, origin = self.model.encoder_, self.model.origin_
+        estimate = None
+        if self.estimate is not None:
+            estimate = asdict(self.estimate)
+            estimate["calibration"]["error"] = self.estimate.calibration.error
         return {
             "target": origin.target,
             "task": self.model.target_.task,
@@ -63,7 +67,7 @@ class Trained:
             "columns": [name for name in encoder.names if name not in encoder.unused],
             "unused": encoder.unused,
             "left_out": dict(encoder.left_out),
-            "estimate": self.estimate and asdict(self.estimate),
+            "estimate": estimate,
             "notes": self.notes,
             "findings": [finding.message for finding in self.findings],
         }

@@ -11,14 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from askwise.models.correction.sample import TwoPhaseSample
-from askwise.models.correction.stacking import STACKING_PENALTY, Likelihood, calibrated_offsets
+from askwise.models.correction.stacking import Likelihood, calibrated_offsets, stack
 from askwise.models.correction.stages import Coverage, LaterModel, Stages
 from askwise.models.cross_fitting import CrossFitMember, CrossFitted, fit_plain
 
 FEWEST_BOUGHT = 6  # fewer rows cannot be split into folds that show whether they help
 DAMPING = 0.7  # the share of the earlier model's scores that the second stage builds on
 TEMPERING = 0.7
-SHARE, OWN_SHARE, PROOF, OWN_PROOF, RAMP = 0.5, 0.3, 1.0, 4.0, 4.0
 _MOST_PHASE_ONE_ROWS = 50_000  # in the joint model
 _MOST_STACKING_ROWS = 20_000
 
@@ -31,7 +30,7 @@ class Learner:
         first: Makes the phase-one model.
         later: Makes a model that sees the purchases.
         augmented: Whether they take offsets and train with cells hidden, as gap ensembles do.
-            Any other kind gets no joint model, and needs clearer evidence.
+            Any other kind gets no joint model.
     """
 
     first: Callable[[], CrossFitMember]
@@ -76,14 +75,9 @@ def _fit_phase_two(
 
     before = (start + first_lead)[some]
     likelihood = Likelihood.of(sample.target.loss, sample.y[rows[some]], weight[some], before)
-    share = (SHARE if learner.augmented else OWN_SHARE) * np.sqrt(sample.novelty)
-    features = np.stack([lead[some], second_lead], axis=2)
-    prior_mean, penalty = np.array([1 - share, share]), STACKING_PENALTY / sample.novelty
-    best = likelihood.fit(start[some], features, prior_mean, penalty, least=0)
-    evidence = likelihood(before) - best.fun - (PROOF if learner.augmented else OWN_PROOF)
-    gate = np.clip(evidence / RAMP + 0.5, 0, 1)
-    weights = gate * np.array([0.0] * len(joint) + [best.x @ [1, DAMPING], best.x[1]])
-    weights[0] += 1 - gate
+    (own, second_weight), kept = stack(likelihood, before, start[some], lead[some], second_lead)
+    weights = np.array([0.0] * len(joint) + [own + DAMPING * second_weight, second_weight])
+    weights[0] += kept
     return [*joint, second], weights, (1 - weights[0]) * sample.baseline
 
 

@@ -9,7 +9,9 @@ from scipy.optimize import minimize
 from askwise.metrics import effective_size
 from askwise.metrics.losses import Loss
 
-STACKING_PENALTY = 10.0
+PRIOR_WEIGHTS = (0.3, 0.7)
+PENALTY = 5.0
+GATE = (-3.0, 5.0)
 CALIBRATION_PENALTY = 0.3
 _CALIBRATION_CELLS = 2_000_000
 
@@ -49,6 +51,23 @@ class Likelihood:
 
         bounds = [(least, None)] * len(prior_mean)
         return minimize(objective, prior_mean, jac=True, method="L-BFGS-B", bounds=bounds)
+
+
+def stack(
+    likelihood: Likelihood,
+    before: np.ndarray,
+    start: np.ndarray,
+    earlier: np.ndarray,
+    second: np.ndarray,
+) -> tuple[np.ndarray, float]:
+    """The weights of two models' scores on top of `start`, and that left to the scores `before`.
+
+    The two take over only as far as they raise the likelihood.
+    """
+    features = np.stack([earlier, second], axis=2)
+    best = likelihood.fit(start, features, np.array(PRIOR_WEIGHTS), PENALTY, least=0)
+    gate = float(np.interp(likelihood(before) - best.fun, GATE, (0, 1)))
+    return gate * best.x, 1 - gate
 
 
 def calibrated_offsets(

@@ -9,6 +9,9 @@ import numpy as np
 from askwise.models.correction.sample import TwoPhaseSample
 from askwise.models.cross_fitting import CrossFitted
 
+SLOPE = 2.0
+POWER, PLAIN_POWER = 0.25, 1.0
+
 
 @dataclass(frozen=True)
 class Coverage:
@@ -40,10 +43,7 @@ class Coverage:
             counts *= sample.askable
         weight = counts / counts.sum()
         before, gain = np.mean(~np.isnan(first), axis=0) @ weight, filled.mean(axis=0) @ weight
-        # One value of many may hold most of the signal. But a model that never saw gaps takes
-        # each for a typical value, which can mislead it.
-        slope, power = (2.0, 0.25) if augmented else (1.0, 2.0)
-        return cls(weight, float(before), float(gain), slope, power)
+        return cls(weight, float(before), float(gain), SLOPE, POWER if augmented else PLAIN_POWER)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """From 0 for a record as bare as the rows were at first, to 1 for one like them now."""
