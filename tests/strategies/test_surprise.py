@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from askwise.design import at_strata
+from askwise.data import Layout, Target
+from askwise.design import State, at_strata
 from askwise.design.sampling import pick
 from askwise.strategies import Random, Surprise
 
@@ -21,10 +22,11 @@ def test_rows_that_the_known_values_get_wrong_are_worth_most(state):
     assert worth.min() > 0
 
 
-def test_worth_falls_with_the_square_root_of_the_price(state):
-    price = np.linspace(1, 100, 400)
-    priced = Surprise().utilities(replace(state, cost=price, cost_first=price))
-    assert priced * np.sqrt(price)[:, None] == pytest.approx(Surprise().utilities(state))
+def test_a_budget_buys_more_of_the_cheap_rows_but_some_of_the_dear(state):
+    price = np.tile([1.0, 9.0], 200)
+    priced = replace(state, cost=price, cost_first=price)
+    chosen = pick(Surprise().utilities(priced), priced, budget=200).chosen
+    assert 0.6 < np.mean(price[chosen] == 1) < 0.9
 
 
 def test_free_rows_have_a_finite_worth(state):
@@ -46,3 +48,19 @@ def test_rows_already_asked_get_a_chance_but_are_not_drawn(state, strategy):
 def test_tiny_tables_with_no_value_at_all_can_be_planned(state_of, y):
     state = state_of(y)
     assert len(pick(Surprise().utilities(state), state, rows=2).chosen) == 2
+
+
+def test_for_a_number_rows_far_from_their_prediction_are_worth_most():
+    X = np.c_[np.random.default_rng(0).normal(size=600), np.full(600, np.nan)]
+    y = 1000 + 50 * X[:, 0] * np.where(np.arange(600) < 40, -1, 1)
+    state = State.of(X, y, Target.of_numbers(y), Layout.numeric(2))
+    worth = at_strata(Surprise().utilities(state), state.strata)
+    assert worth[:40].mean() > 2 * worth[40:].mean()
+
+
+def test_a_pattern_of_gaps_that_gives_the_label_away_does_not_steer_the_picks(state_of):
+    rng, y = np.random.default_rng(0), np.arange(1000) % 2
+    gaps = rng.random((1000, 8)) < np.where(y, 0.6, 0.1)[:, None]
+    state = state_of(y, np.where(gaps, np.nan, rng.normal(size=(1000, 8))))
+    worth, typical = at_strata(Surprise().utilities(state), y), gaps.sum(axis=1) > 4
+    assert worth[(y == 1) & typical].mean() > 0.8 * worth[(y == 1) & gaps.any(axis=1)].mean()
