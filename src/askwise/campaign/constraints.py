@@ -42,7 +42,9 @@ def allowed(campaign: CampaignState, state: State, where: Mapping[str, list[str]
             codes = codes[:, None]
         comparisons = [c for c in conditions if c not in levels and _COMPARISON.fullmatch(c)]
         values = [c for c in conditions if c not in comparisons]
-        met = np.isin(np.arange(len(levels)), _positions(values, levels, name))
+        met = np.zeros(len(levels), dtype=bool)
+        if values:
+            met[_positions(values, levels, name)] = True
         if comparisons:
             met |= _compared(campaign, name, levels, comparisons)
         mask &= met[codes]

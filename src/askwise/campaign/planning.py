@@ -68,7 +68,7 @@ def choose(campaign: CampaignState, order: Order, n_jobs: int | None) -> tuple[P
 
     forced = constraints.forced_rows(campaign, state, order.include)
     allowed = constraints.allowed(campaign, state, terms.get("where", {})) & order.sized
-    state = _asking(state, state.open & (at_strata(allowed, state.strata) | forced)[:, None])
+    state = _asking(state, (at_strata(allowed, state.strata) | forced)[:, None])
     quotas = constraints.quotas_of(state, terms["quotas"], order.rows) if order.quotas else None
     rows = order.rows if quotas is None else int(quotas.counts.sum())
     shares = _column_shares(state, order.columns, rows, budget)
@@ -76,7 +76,7 @@ def choose(campaign: CampaignState, order: Order, n_jobs: int | None) -> tuple[P
     _check_room(assigned, forced, rows, budget)
 
     # The strategy does not see which panel fell to which row, so the two are independent.
-    state = replace(_asking(state, state.open & (shares > 0)), k=_size(assigned, rows, budget))
+    state = replace(_asking(state, shares > 0), k=_size(assigned, rows, budget))
     utilities = _utilities(strategy, state, allowed)
     blocks = strategy.blocks(state) if hasattr(strategy, "blocks") else None
     picked = pick(
@@ -180,10 +180,11 @@ def _without_held_reserves(
     return others if enough_rows or enough_to_buy else cells
 
 
-def _asking(state: State, cells: np.ndarray) -> State:
-    """The state in which only these cells are open."""
-    if np.array_equal(cells, state.open):
+def _asking(state: State, kept: np.ndarray) -> State:
+    """The state in which only the cells of a mask stay open. The mask is broadcast."""
+    if kept.all():
         return state
+    cells = state.open & kept
     return replace(state, open=cells, cost=state.price(cells))
 
 
@@ -226,10 +227,10 @@ def _with_panels(state: State, shares: np.ndarray, forced: np.ndarray) -> State:
     """
     widest = shares[shares > 0].min(initial=1.0)
     if widest == 1:
-        return _asking(state, state.open & (shares > 0))
+        return _asking(state, shares > 0)
     lot = np.where(forced, 0.0, state.rng.random(len(state.y)))
     passed_over = state.tried.any(axis=1) & (lot >= widest)
-    return _asking(state, state.open & (lot[:, None] < shares) & ~passed_over[:, None])
+    return _asking(state, (lot[:, None] < shares) & ~passed_over[:, None])
 
 
 def _check_room(state: State, forced: np.ndarray, rows: int | None, budget: float | None) -> None:
