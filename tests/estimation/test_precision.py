@@ -10,7 +10,7 @@ import statsmodels.formula.api as smf
 from askwise import AskwiseError, Campaign, Costs, estimate, forecast
 from askwise.estimation import variables
 from askwise.estimation.estimand import Estimand
-from askwise.estimation.influence import influence_moments
+from askwise.estimation.influence import influence_variances
 from askwise.strategies import Precision
 from benchmarks.estimates import simulation
 from benchmarks.estimates.studies import Study
@@ -79,8 +79,7 @@ def test_a_records_own_answer_has_no_say_in_its_influence(sampled):
     values = sample.values.copy()
     values[row, 1:] = 1 - values[row, 1], 7.5
     before, after = (
-        influence_moments(each, equations, 0)[1]
-        for each in (sample, replace(sample, values=values))
+        influence_variances(each, equations, 0) for each in (sample, replace(sample, values=values))
     )
     np.testing.assert_allclose(before[row], after[row], rtol=1e-5)
     assert np.isclose(before, after, rtol=1e-5).all(axis=1).mean() < 0.25

@@ -116,11 +116,18 @@ class Equations:
     ) -> np.ndarray:
         """The negative derivative of the weighted scores, shape (n_parameters, n_parameters)."""
         X = self.matrix(values)
-        curvature = weights * self.curvature(X, values, parameters)
+        curvature = weights * self._curvature(X, values, parameters)
         return np.kron((X.T * curvature) @ X, np.eye(len(self.outcomes)))
 
-    def curvature(self, X: np.ndarray, values: np.ndarray, parameters: np.ndarray) -> np.ndarray:
-        """Each row's weight in the information, given its row of the model matrix."""
+    def leverages(
+        self, values: np.ndarray, parameters: np.ndarray, inverse_information: np.ndarray
+    ) -> np.ndarray:
+        """The diagonal of the hat matrix, for a weight of 1."""
+        X, n_terms = self.matrix(values), len(self.terms)
+        distances = np.sum(X @ inverse_information[:n_terms, :n_terms] * X, axis=1)
+        return np.asarray(distances * self._curvature(X, values, parameters))
+
+    def _curvature(self, X: np.ndarray, values: np.ndarray, parameters: np.ndarray) -> np.ndarray:
         variance = self.family.variance(self._means(X, values, parameters)[:, 0])
         return np.asarray(variance * self.members(values))
 

@@ -10,7 +10,7 @@ from askwise.design.state import State
 from askwise.errors import AskwiseError
 from askwise.estimation.equations import INTERCEPT, Equations
 from askwise.estimation.estimand import Estimand, Predictors
-from askwise.estimation.influence import influence_moments
+from askwise.estimation.influence import expected_influences
 from askwise.estimation.population import Population
 from askwise.estimation.result import Estimate, Estimates
 from askwise.estimation.sample import Sample
@@ -108,7 +108,7 @@ def estimate(
             found = [replace(row, reason="small subgroup") for row in _named(within, sample)]
         else:
             raking = rake and population.can_rake and not sample.certain.all()
-            expected = influence_moments(sample, within, state.seed)[0] if raking else None
+            expected = expected_influences(sample, within, state.seed) if raking else None
             solution = solve(sample, within, expected)
             found, raked = intervals(solution, sample, within, level), raked or solution.raked
         rows += (replace(row, subgroup=subgroup) for row in found)

@@ -2,18 +2,19 @@
 
 from bisect import bisect_left
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING
+from itertools import compress
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import polars as pl
 
 from askwise.data import several
-from askwise.design import at_strata
+from askwise.design import State, at_strata
 from askwise.errors import AskwiseError
 from askwise.estimation.allocation import focused, neyman_utilities, scale_for, top_up
 from askwise.estimation.estimand import Estimand
 from askwise.estimation.estimating import intervals, last_precision
-from askwise.estimation.influence import influence_moments
+from askwise.estimation.influence import expected_influences, influence_variances
 from askwise.estimation.population import Population
 from askwise.estimation.result import rounded
 from askwise.estimation.solving import check_answers, solve
@@ -159,42 +160,22 @@ def forecast(
         focus = focused(named, sample, equations)
     except AskwiseError as error:
         return Forecast(note=error.notice.message)
-    expected, variance = influence_moments(sample, equations, state.seed)
+    expected = expected_influences(sample, equations, state.seed)
     solution = solve(sample, equations, expected if population.can_rake else None)
     focus &= ~np.isnan(solution.estimates)
-    if not focus.any():
-        return Forecast(note="The answers do not yet determine the estimates in focus.")
-    now = [
-        row
-        for row, kept in zip(intervals(solution, sample, equations, _LEVEL), focus, strict=True)
-        if kept
-    ]
-
-    design, wanting = population.design, sample.gaps.any(axis=1)
-    every = int(wanting.sum()) // _MOST_ROWS + 1
-    kept = np.flatnonzero(population.rows)[wanting][::every]
-    variance, phase_one = (
-        variance[wanting][::every, focus],
-        solution.variance - solution.sampling_variance,
-    )
-    allocation = _Allocation(
-        variance=variance,
-        standardised=variance @ (1 / np.maximum(phase_one[focus], 1e-300)),
-        inclusion=design.probability[kept],
-        so_far=np.maximum(at_strata(design.drawn_so_far, state.strata), design.probability)[kept],
-        response=design.response[kept],
-        eligible=state.eligible[kept],
-        price=state.cost_first[kept],
-        weight=every,
-    )
+    if not (focus.any() and sample.gaps.any()):
+        return Forecast(note="The answers allow no forecast for the estimates in focus.")
+    now = list(compress(intervals(solution, sample, equations, _LEVEL), focus))
     widths = np.array([row.high - row.low for row in now])
-    reducible = (solution.sampling_variance / np.maximum(solution.variance, 1e-300))[focus]
+    total, reducible = np.maximum(solution.variance, 1e-300), solution.sampling_variance
+    variance = influence_variances(sample, equations, state.seed)[:, focus]
+    allocation = _Allocation.of(state, population, variance, (total - reducible)[focus])
 
     def after(size: int) -> tuple[np.ndarray, float]:
         remaining, cost = allocation.after(size)
-        return widths * np.sqrt(1 - reducible * (1 - remaining)), cost
+        return widths * np.sqrt(1 - (reducible / total)[focus] * (1 - remaining)), cost
 
-    left = int(state.eligible[population.rows][wanting].sum())
+    left = int(np.sum(state.eligible[population.rows] & sample.gaps.any(axis=1)))
     rows = min(rows or state.rounds[-1].planned, left)
     (next_widths, cost), least = after(rows), after(left)[0]
     needed = None
@@ -213,7 +194,7 @@ class _Allocation:
     """The rows that lacked a value, each standing for `weight` of them."""
 
     variance: np.ndarray  # of each row's influence on each estimate in focus, given phase one
-    standardised: np.ndarray  # their standardised sum
+    utilities: np.ndarray
     inclusion: np.ndarray
     so_far: np.ndarray  # the same, with the sheets that are out
     response: np.ndarray
@@ -221,15 +202,35 @@ class _Allocation:
     price: np.ndarray
     weight: int
 
+    @classmethod
+    def of(
+        cls, state: State, population: Population, variance: np.ndarray, phase_one: np.ndarray
+    ) -> Self:
+        """`phase_one` is each estimate's variance on the complete table."""
+        wanting, design = np.flatnonzero(population.sample.gaps.any(axis=1)), population.design
+        every = len(wanting) // _MOST_ROWS + 1
+        rows, variance = (
+            np.flatnonzero(population.rows)[wanting[::every]],
+            variance[wanting[::every]],
+        )
+        standardised, price = variance @ (1 / np.maximum(phase_one, 1e-300)), state.cost_first[rows]
+        usual = float(np.sqrt(standardised).mean())
+        so_far = np.maximum(at_strata(design.drawn_so_far, state.strata), design.probability)
+        return cls(
+            variance=variance,
+            utilities=neyman_utilities(standardised[:, None], price, usual)[:, 0],
+            inclusion=design.probability[rows],
+            so_far=so_far[rows],
+            response=design.response[rows],
+            eligible=state.eligible[rows],
+            price=price,
+            weight=every,
+        )
+
     def after(self, size: int) -> tuple[np.ndarray, float]:
         """The share of each sampling variance that `size` more records leave, and their cost."""
-        if not self.eligible.any():
-            drawn = np.zeros(len(self.price))
-        else:
-            usual = np.sqrt(self.standardised).mean()
-            utilities = neyman_utilities(self.standardised[:, None], self.price, usual)[:, 0]
-            pool = utilities[self.eligible], self.so_far[self.eligible]
-            drawn = top_up(utilities, self.so_far, scale_for(*pool, size / self.weight))
+        pool = self.utilities[self.eligible], self.so_far[self.eligible]
+        drawn = top_up(self.utilities, self.so_far, scale_for(*pool, size / self.weight))
         later = self.so_far + (1 - self.so_far) * drawn
         now, then = ((1 / (p * self.response) - 1) @ self.variance for p in (self.inclusion, later))
         cost = self.weight * float((drawn * self.price)[self.eligible].sum())

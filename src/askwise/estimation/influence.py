@@ -145,12 +145,18 @@ def cross_fitted(
             yield rows[start : start + _BLOCK_ROWS], model
 
 
-def influence_moments(
-    sample: Sample, equations: Equations, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and variance of every row's influence given phase one: (n_rows, n_parameters)."""
-    mean, variance = np.empty((2, len(sample), len(equations.names)))
-    rng = np.random.default_rng(seed)
+def expected_influences(sample: Sample, equations: Equations, seed: int) -> np.ndarray:
+    """The mean of every row's influence given phase one, shape (n_rows, n_parameters)."""
+    return _moment(0, sample, equations, seed)
+
+
+def influence_variances(sample: Sample, equations: Equations, seed: int) -> np.ndarray:
+    """The variance of every row's influence given phase one, in the same shape."""
+    return _moment(1, sample, equations, seed)
+
+
+def _moment(which: int, sample: Sample, equations: Equations, seed: int) -> np.ndarray:
+    moment, rng = np.empty((len(sample), len(equations.names))), np.random.default_rng(seed)
     for rows, model in cross_fitted(sample, equations, seed):
-        mean[rows], variance[rows] = model.moments(sample.first[rows], rng)
-    return mean, variance
+        moment[rows] = model.moments(sample.first[rows], rng)[which]
+    return moment

@@ -77,14 +77,13 @@ class Population:
 
         sample = whole.take(rows)
         asked = study.design.selected[rows] & sample.gaps.any(axis=1)
-        n_groups = np.count_nonzero(np.bincount(sample.groups))
         counts = Counts(
             records=len(sample),
             completed=int(sample.observed.sum()),
             certain=int((study.design.certain[rows] & sample.observed).sum()),
             asked=int(asked.sum()),
             answered=int((asked & sample.observed).sum()),
-            groups=int(n_groups) if n_groups < len(sample) else None,
+            groups=sample.n_groups if sample.n_groups < len(sample) else None,
         )
         return cls(
             sample,

@@ -63,12 +63,16 @@ class Sample:
     @cached_property
     def gaps(self) -> np.ndarray:
         """Mask of the variables that each row lacked at first, shape (n_rows, n_variables)."""
-        return np.asarray(np.isnan(self.first[:, self.sources]))
+        return np.array([np.isnan(self.first[:, source]) for source in self.sources]).T
 
-    @property
+    @cached_property
     def certain(self) -> np.ndarray:
         """Mask of the rows that stand for themselves alone."""
         return np.asarray(self.observed & (self.probability >= 1 - 1e-9))
+
+    @cached_property
+    def n_groups(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.groups)))
 
     def take(self, rows: np.ndarray) -> Self:
         """The sample of the rows in this mask."""

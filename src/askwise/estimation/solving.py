@@ -12,6 +12,7 @@ from askwise.text import counted
 
 MIN_ANSWERS = 10
 MIN_PER_TERM = 5  # answers for each term, auxiliary, and category or class in a regression
+_LEAST_SHRINKAGE = 0.25  # of a residual by its leverage
 
 
 @dataclass(frozen=True)
@@ -83,30 +84,33 @@ def solve(sample: Sample, equations: Equations, expected: np.ndarray | None = No
         expected: Each row's expected influence given phase one, shape (n_rows, n_parameters).
             The weights are raked on these and on the strata. None leaves the design weights.
     """
-    values, observed = sample.values[sample.observed], sample.observed
+    rows = np.flatnonzero(sample.observed)
+    values, probability = sample.values[rows], sample.probability[rows]
     equations = equations.standardised(values[equations.members(values)])
-    uncertain = ~sample.certain
-    drawn = uncertain[observed]
-    design_weights = 1 / sample.probability[observed]
-    weights = design_weights.copy()
-    auxiliaries, raked = np.empty((np.count_nonzero(uncertain), 0)), False
+    drawn, weights, auxiliaries = ~sample.certain[rows], 1 / probability, None
     if expected is not None and drawn.any():
-        auxiliaries, weights[drawn], raked = _calibrated(sample, expected)
+        auxiliaries, weights[drawn] = _calibrated(sample, expected)
 
     fit = equations.solve(values, weights)
     inverse = np.linalg.pinv(equations.information(values, fit.coefficients, weights), rcond=1e-14)
-    influence = equations.scores(values, fit.coefficients) @ (equations.to_original @ inverse).T
+    residuals = equations.scores(values, fit.coefficients) @ (equations.to_original @ inverse).T
+    if auxiliaries is not None:
+        own = auxiliaries.of(rows[drawn])
+        slopes, leverage = _regression(own, 1 / probability[drawn], residuals[drawn])
+        # A drawn row pulls both fits towards itself. As the jackknife does, undo that.
+        in_model = equations.leverages(values[drawn], fit.coefficients, inverse) * weights[drawn]
+        pulls = (1 - probability[drawn]) * np.clip([leverage, in_model], 0, 1)
+        shrinkage = np.maximum(np.prod(1 - pulls, axis=0), _LEAST_SHRINKAGE)
+        residuals[drawn] = (residuals[drawn] - own @ slopes) / shrinkage[:, None]
+    residuals *= weights[:, None]
 
     # A row adds its influence as phase one predicts it, and if observed, its weighted residual.
-    own = auxiliaries[observed[uncertain]]
-    slopes, leverage = _regression(own, design_weights[drawn], influence[drawn])
-    residuals = influence.copy()
-    residuals[drawn] = (influence[drawn] - own @ slopes) / (1 - leverage[:, None])
-    residuals *= weights[:, None]
-    parts = np.zeros((len(sample), len(equations.names)))
-    parts[uncertain] = auxiliaries @ slopes
-    parts[observed] += residuals
-    variance, degrees_of_freedom = _variance_of_sum(parts, sample.groups)
+    variance, degrees_of_freedom = np.empty((2, len(equations.names)))
+    for k in range(len(equations.names)):
+        parts = np.zeros(len(sample)) if auxiliaries is None else auxiliaries.times(slopes[:, k])
+        parts[rows] += residuals[:, k]
+        by_group = parts if sample.n_groups == len(sample) else np.bincount(sample.groups, parts)
+        variance[k], degrees_of_freedom[k] = _variance_of_sum(by_group, sample.n_groups)
 
     reasons = _undetermined(equations, values, fit.coefficients, fit.last_step)
     estimates = equations.to_original @ fit.coefficients
@@ -115,63 +119,81 @@ def solve(sample: Sample, equations: Equations, expected: np.ndarray | None = No
     return Solution(
         estimates,
         variance,
-        np.minimum((1 - sample.probability[observed]) @ residuals**2, variance),
+        np.minimum((1 - probability) @ residuals**2, variance),
         np.minimum(degrees_of_freedom, len(values) - len(equations.terms)),
         float(members.sum()),
         float(members.sum() ** 2 / (members @ members)),
-        raked,
+        auxiliaries is not None and bool(auxiliaries.influences.size),
         reasons,
     )
 
 
-def _calibrated(sample: Sample, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The auxiliaries of the uncertain rows, the drawn rows' weights, and if `expected` served.
+@dataclass(frozen=True)
+class _Auxiliaries:
+    """The indicators of some margins, then the expected influences, kept apart to save memory.
+
+    They count only in the rows that are `uncertain`.
+    """
+
+    margins: np.ndarray
+    influences: np.ndarray
+    uncertain: np.ndarray
+
+    def of(self, rows: np.ndarray) -> np.ndarray:
+        """The matrix of these rows."""
+        indicators = self.margins[rows, None] == np.arange(self.margins.max() + 1)
+        return np.hstack([indicators, self.influences[rows]])
+
+    def totals(self) -> np.ndarray:
+        counts = self.uncertain.astype(float)
+        return np.append(np.bincount(self.margins, counts), counts @ self.influences)
+
+    def times(self, slopes: np.ndarray) -> np.ndarray:
+        """The product of every row with a vector."""
+        n_margins = len(slopes) - self.influences.shape[1]
+        product = slopes[self.margins] + self.influences @ slopes[n_margins:]
+        return np.asarray(product * self.uncertain)
+
+
+def _calibrated(sample: Sample, expected: np.ndarray) -> tuple[_Auxiliaries, np.ndarray]:
+    """The auxiliaries, and the weights of the drawn rows when raked on them.
 
     Few answers cannot bear many auxiliaries, so the largest set that can be reached is used.
     """
     uncertain = ~sample.certain
-    drawn, strata = sample.observed[uncertain], sample.strata[uncertain]
-    weights = 1 / sample.probability[uncertain][drawn]
-    ones = np.ones((len(strata), 1))
-    # Strata with few answers share the intercept.
-    sizes = np.bincount(strata[drawn])
-    margins = np.hstack([ones, strata[:, None] == np.flatnonzero(sizes >= MIN_PER_TERM)])
-    influences = expected[uncertain]
-    for base, raked in ((margins, True), (ones, True), (margins, False)):
-        auxiliaries = np.hstack([base, influences]) if raked else base
-        if len(weights) >= MIN_PER_TERM * auxiliaries.shape[1]:
-            calibrated = rake(auxiliaries[drawn], weights, auxiliaries.sum(axis=0))
+    drawn = np.flatnonzero(sample.observed & uncertain)
+    weights = 1 / sample.probability[drawn]
+    # A stratum with few answers joins the one with the most.
+    sizes = np.bincount(sample.strata[drawn], minlength=sample.strata.max() + 1)
+    joined = np.where(sizes >= MIN_PER_TERM, np.arange(len(sizes)), sizes.argmax())
+    strata = np.unique(joined, return_inverse=True)[1][sample.strata]
+    whole, nothing = np.zeros(len(sample), dtype=int), expected[:, :0]
+    for margins, influences in ((strata, expected), (whole, expected), (strata, nothing)):
+        auxiliaries = _Auxiliaries(margins, influences, uncertain)
+        own = auxiliaries.of(drawn)
+        if len(drawn) >= MIN_PER_TERM * own.shape[1]:
+            calibrated = rake(own, weights, auxiliaries.totals())
             if calibrated is not None:
-                return auxiliaries, calibrated, raked
-    return ones, weights * len(ones) / weights.sum(), False
+                return auxiliaries, calibrated
+    return _Auxiliaries(whole, nothing, uncertain), weights * uncertain.sum() / weights.sum()
 
 
 def _regression(
     auxiliaries: np.ndarray, weights: np.ndarray, influence: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weighted least squares: the slopes, and each row's leverage.
-
-    Residuals are too small by about their leverage, as in the jackknife.
-    """
-    if not auxiliaries.size:
-        return np.zeros((0, influence.shape[1])), np.zeros(len(weights))
+    """Weighted least squares: the slopes, and each row's leverage."""
     basis = orthonormal_basis(auxiliaries, weights)
     orthonormal = auxiliaries @ basis
     slopes = basis @ (orthonormal.T * weights) @ influence
-    return slopes, np.minimum((weights - 1).clip(0) * (orthonormal**2).sum(axis=1), 0.75)
+    return slopes, weights * (orthonormal**2).sum(axis=1)
 
 
-def _variance_of_sum(parts: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sandwich variance from independent groups, and its degrees of freedom."""
-    present = np.bincount(groups) > 0
-    n_groups = np.count_nonzero(present)
-    if n_groups < len(groups):
-        parts = np.column_stack([np.bincount(groups, part)[present] for part in parts.T])
-    squares = parts**2
-    total = squares.sum(axis=0)
-    shares = squares / np.maximum(total, 1e-300)
-    spread = np.maximum(np.einsum("ij,ij->j", shares, shares) - 1 / n_groups, 1e-300)
-    return total * n_groups / (n_groups - 1), np.minimum(2 / spread, n_groups - 1)
+def _variance_of_sum(parts: np.ndarray, n_groups: int) -> tuple[float, float]:
+    """The sandwich variance from the parts of independent groups, and its degrees of freedom."""
+    total = float(parts @ parts)
+    shares = parts**2 / max(total, 1e-300)
+    spread = max(float(shares @ shares) - 1 / n_groups, 1e-300)
+    return total * n_groups / (n_groups - 1), min(2 / spread, n_groups - 1)
 
 
 def _undetermined(
