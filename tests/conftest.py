@@ -83,7 +83,7 @@ def real_data():
 def demo(tmp_path_factory):
     """What one run of `askwise demo --json` printed."""
     with redirect_stdout(io.StringIO()) as printed:
-        assert main(["demo", str(tmp_path_factory.mktemp("demo")), "--json"]) == 0
+        assert main(["demo", str(tmp_path_factory.mktemp("demo")), "--runs", "2", "--json"]) == 0
     return json.loads(printed.getvalue())
 
 
