@@ -3,6 +3,21 @@ use_directory_urls: false
 theme:
   name: readthedocs
   highlightjs: false
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            docstring_section_style: list
+            docstring_options: {warnings: false, warn_missing_types: false}
 extra_css: [tables.css]
 validation:
   omitted_files: warn

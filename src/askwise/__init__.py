@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from askwise.report import write_report as write_report
     from askwise.serving import suggest as suggest
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use: scikit-learn alone takes over a second to import.
 _HOMES = {

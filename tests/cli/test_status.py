@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from askwise import Campaign
+from askwise.strategies import Precision
 from tests.tables import buy, patients, started
 
 
@@ -51,3 +52,21 @@ def test_the_next_step_waits_for_a_sheet_that_is_out(run, study):
     campaign.plan(2, strategy="random")
     campaign.save(study)
     assert "askwise merge" in run("status", study, "--no-advice").out
+
+
+def test_it_recommends_choosing_columns_only_while_it_says_go_on(run, tmp_path):
+    truth = patients(3000)
+    campaign = buy(started(truth, costs={"lab": 1, "noise": 30}), truth, 100, "random")
+    campaign.save(study := tmp_path / "study.askwise")
+    eager, thrifty = (run("status", study, "--effort", 0.1, "--worth", w).out for w in (1e6, 1))
+    assert eager.startswith("Advice: go on.") and "--budget 3100 --columns auto" in eager
+    assert thrifty.startswith("Advice: stop.") and "--columns" not in thrifty
+    assert "keep" not in thrifty and "forecast" in thrifty
+
+
+def test_a_study_planned_for_precision_hears_of_its_interval(run, tmp_path):
+    truth = patients(600)
+    campaign = buy(started(truth), truth, 150, Precision("y", ["age", "lab"], focus="lab"))
+    campaign.save(study := tmp_path / "study.askwise")
+    out = run("status", study, "--width", 1.2).out
+    assert out.startswith("lab: odds ratio") and "A width of 1.2" in out and "Advice" not in out

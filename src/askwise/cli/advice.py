@@ -1,9 +1,8 @@
 """The advice as `status` prints it: the verdict first, then the figures behind it."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from askwise.cli.output import say, say_next, say_table
+from askwise.cli.output import say, say_table
 from askwise.text import listed, money, price
 
 if TYPE_CHECKING:
@@ -15,7 +14,7 @@ _PLOT_WIDTH = 32
 _ON_NEW_RECORDS = {"keep": "measure", "drop": "skip", "unclear": "unclear"}
 
 
-def show_advice(advice: "Advice", study: Path) -> None:
+def show_advice(advice: "Advice") -> None:
     from askwise.metrics import metric_named
 
     metric = metric_named(advice.metric)
@@ -25,7 +24,7 @@ def show_advice(advice: "Advice", study: Path) -> None:
     if advice.gained:
         say(f"The purchases so far gained {advice.gained.format_gain(metric)}.")
     _show_curve(advice, metric)
-    _show_columns(advice, metric, study)
+    _show_columns(advice, metric)
     for line in advice.notes:
         say(line)
     say()
@@ -63,7 +62,7 @@ def _bar(interval: "Interval", low: float, high: float) -> str:
     return f"{'.' * left}{'-' * (middle - left)}o{'-' * (right - middle)}".ljust(_PLOT_WIDTH, ".")
 
 
-def _show_columns(advice: "Advice", metric: "Metric", study: Path) -> None:
+def _show_columns(advice: "Advice", metric: "Metric") -> None:
     if advice.panel is None:
         return
     columns, panel, half = advice.columns, advice.panel, _MOST_COLUMNS // 2
@@ -82,8 +81,9 @@ def _show_columns(advice: "Advice", metric: "Metric", study: Path) -> None:
             f"The panel worth measuring on new records is {listed(panel.columns)}. It costs "
             f"{price(panel.cost)} a record, against {price(panel.full_cost)} for every column."
         )
-    dropped = [name for c in columns if c.verdict == "drop" for name in c.columns]
-    if dropped and advice.verdict == "go on":
-        options = (word for name in dropped for word in ("--stop-asking", name))
-        say_next("amend", study, *options, why="to stop asking for those to skip")
+    if advice.saving_by_columns:
+        say(
+            "Choosing the columns too is expected to make the next round's money go "
+            f"{advice.saving_by_columns:.1f} times as far."
+        )
     say()

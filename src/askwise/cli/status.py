@@ -71,7 +71,7 @@ def status(
     if precision:
         say("\n".join([*precision.lines(), ""]))
     if advice:
-        show_advice(advice, study)
+        show_advice(advice)
     _show_totals(totals)
     _show_responses(totals)
     _show_history(totals)
@@ -167,6 +167,9 @@ def _show_next(study: Path, totals: "Status", advice: "Advice | None") -> None:
         say_next("merge", study, "SHEET", why="when a sheet comes back")
     elif step.command == "train":
         say_next("train", study, "-o", step.output)
+    elif advice and advice.next_round and advice.saving_by_columns:
+        budget = f"{advice.next_round.cost:.2f}".removesuffix(".00")
+        say_next("plan", study, "--budget", budget, "--columns", "auto", "-o", step.output)
     else:
         size = advice.next_round.records if advice and advice.next_round else "N"
         say_next("plan", study, "--rows", size, "-o", step.output)
