@@ -49,7 +49,6 @@ class LeafTables:
         bins = [np.searchsorted(edges, X[:, column]) for column, edges in self.edges.items()]
         first, *others = self.tables.values()
         starts = np.arange(n_trees) * n_leaves
-        summing = np.tile(np.eye(n_outputs), (n_trees // n_outputs, 1))
         scores = np.empty((len(X), n_outputs))
         step = _BLOCK_BYTES // first[0].nbytes + 1
         for start in range(0, len(X), step):
@@ -58,7 +57,9 @@ class LeafTables:
             for table, own in zip(others, bins[1:], strict=True):
                 reachable &= table.take(own[block], axis=0)
             reachable -= 1
-            scores[block] = self.values.take(starts + np.bitwise_count(reachable)) @ summing
+            values = self.values.take(starts + np.bitwise_count(reachable))
+            for output in range(n_outputs):
+                scores[block, output] = values[:, output::n_outputs].sum(axis=1)
         return scores
 
 

@@ -38,7 +38,7 @@ class Gate:
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """Shape (n_rows, 4). The shares sum to 1, except that a blank row has none."""
         gaps = np.isnan(X)
-        has = ~gaps @ self.relevance
+        has = _row_sums(~gaps, self.relevance)
         lacks = 1 - has
         familiar = self._familiarity(gaps) * (has > 0)
         others = np.array([has, lacks - lacks**8, lacks**8 * (has > 0)])
@@ -49,8 +49,8 @@ class Gate:
             return np.zeros(len(gaps))
         # The rate at which the row lost cells beyond the usual, and from that, the probability
         # that each of its gaps is such a loss.
-        extra = np.maximum((gaps - self.gap_rates) @ self._evidence, 0)[:, None] + 1e-9
-        unusual = (gaps * extra / (extra + self.gap_rates)) @ self.relevance
+        extra = np.maximum(_row_sums(gaps - self.gap_rates, self._evidence), 0)[:, None] + 1e-9
+        unusual = _row_sums(gaps * extra / (extra + self.gap_rates), self.relevance)
         return np.asarray(np.maximum(1 - unusual / FAMILIAR, 0))
 
     @cached_property
@@ -119,10 +119,15 @@ class Blend:
     def __call__(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's weights (n_rows, n_members) and bias (n_rows, n_outputs)."""
         kinds = self.gate(X)
-        return kinds @ self.weights, (kinds[:, :1] + kinds[:, 1:2]) * self.bias
+        return _row_sums(kinds[:, None], self.weights.T), (kinds[:, :1] + kinds[:, 1:2]) * self.bias
 
     def scaled(self, factor: float) -> Self:
         return replace(self, weights=factor * self.weights, bias=factor * self.bias)
+
+
+def _row_sums(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """A matrix product rounds a row by its place in the batch, which would break exact ties."""
+    return np.asarray(np.multiply(rows, weights, order="C").sum(axis=-1))
 
 
 def _penalty(familiar: np.ndarray, other: np.ndarray, n_outputs: int) -> np.ndarray:

@@ -13,8 +13,6 @@ from askwise.models.augmentation import Sample
 BATCH_ROWS = 128
 RATE = 0.008
 DECAY = 0.3
-NOISE = 0.2
-_NOISE_ROWS = 1024  # drawn once and reused from shifting starts, since fresh noise is slow
 
 
 @dataclass(frozen=True)
@@ -26,17 +24,14 @@ class Network:
     @classmethod
     def fit(cls, sample: Sample, loss: Loss, seed: int, width: int, n_steps: int) -> Self:
         rng, X = np.random.default_rng(seed), sample.X
-        noise = NOISE * rng.standard_normal((_NOISE_ROWS + BATCH_ROWS, X.shape[1]), np.float32)
         weight = (sample.weight / sample.weight.mean()).astype(np.float32)
         offset = sample.offset.astype(np.float32)
 
         def batches() -> Iterator[perceptron.Batch]:
             while True:
                 order = np.resize(rng.permutation(len(X)), (-(-len(X) // BATCH_ROWS), BATCH_ROWS))
-                starts = rng.integers(_NOISE_ROWS, size=len(order))
-                for rows, start in zip(order, starts, strict=True):
-                    inputs = X[rows] + noise[start : start + BATCH_ROWS]
-                    yield inputs, sample.y[rows], weight[rows], offset[rows]
+                for rows in order:
+                    yield X[rows], sample.y[rows], weight[rows], offset[rows]
 
         layers = perceptron.init(rng, [X.shape[1], width, width, offset.shape[1]], stack=(1,))
         perceptron.train(layers, batches(), n_steps, RATE, DECAY, loss)

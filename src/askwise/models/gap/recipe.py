@@ -65,7 +65,7 @@ class Recipe:
             Kernel.fit,
             n_values=self.n_inputs,
             max_centres=int(200 * self.effort**0.3),
-            penalty=0.05,
+            penalty=0.005 if self.n_outputs == 1 else 0.05,
         )
         return Learned(fit=fit, view="imputed", n_rows=self._sample_size(most=30_000))
 
