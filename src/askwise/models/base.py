@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -156,14 +157,16 @@ class TableModel(BaseEstimator, ABC):
 
     def _is_as_fitted(self, X: Any) -> bool:
         """Whether the input plainly matches, so that scikit-learn's slow checks can be skipped."""
-        if hasattr(X, "columns"):
+        if is_pandas_dataframe(X):
+            return tuple(X.columns.tolist()) == self.encoder_.inputs
+        if is_polars_dataframe(X):
             return tuple(X.columns) == self.encoder_.inputs
         plain = type(X) is np.ndarray and X.dtype.kind == "f" and X.size > 0
         named = hasattr(self, "feature_names_in_")
         return plain and not named and X.shape[1:] == (len(self.encoder_.inputs),)
 
     def _checked(self, X: Any, reset: bool) -> Any:
-        if is_frame(X) and not hasattr(X, "columns"):
+        if is_frame(X) and not is_pandas_dataframe(X):
             X = to_polars(X)
         if not is_frame(X):
             dtype = object if isinstance(X, list | tuple) else None
@@ -207,10 +210,6 @@ class TableClassifier(ClassifierMixin, TableModel):
         """The likeliest class of each record, shape (n_rows,). `X` is as in `predict_proba`."""
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
-
-    def probabilities(self, values: np.ndarray) -> np.ndarray:
-        """Class probabilities for a value matrix."""
-        return self.predictions(values)
 
     def _read_target(self, y: np.ndarray) -> tuple[Target, np.ndarray]:
         if y.dtype.kind in "Of":

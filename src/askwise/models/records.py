@@ -1,7 +1,7 @@
 """Which rows are copies of one record, as oversampling or a join leaves them.
 
-A copy must not judge its original, nor count as further evidence or as a further person. But in a
-table of a few yes/no columns, or among rows that are nearly blank, equal rows are different people.
+Copies stay in one fold, and count as one person. But in a table of a few yes/no columns, or among
+rows that are nearly blank, equal rows are different people.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 MIN_RECORDS = 5  # an average of fewer would give them away
-BY_CHANCE = 3.0  # equal rows are different people where chance alone would give this many
+COINCIDENCES = 3.0  # equal rows are different people where independent columns would give this many
 MOST_DISPUTED = 0.25  # or where more than this share of the sets of equal rows differ in label
 _BLOCK_CELLS = 100_000  # hashed at a time, within the cache
 
@@ -61,7 +61,7 @@ def _originals(X: np.ndarray, y: np.ndarray, groups: np.ndarray) -> np.ndarray:
         return rows
     first = _first_equal(hashes)
     repeated = np.unique(first[first != rows])
-    suspects = repeated[_expected_rows(X, repeated) < BY_CHANCE]
+    suspects = repeated[_expected_rows(X, repeated) < COINCIDENCES]
     # Copies agree in their label. Within a given group, rows are one record even if they do not.
     disputed = np.intersect1d(first[y != y[first]], first[groups != groups[first]])
     if np.isin(suspects, disputed).sum() > MOST_DISPUTED * len(suspects):
@@ -89,7 +89,7 @@ def _expected_rows(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
     expected = np.full(len(rows), float(len(X)))
     for column in X.T:
         # More columns only lower the figure, so a few settle most rows.
-        open_ = np.flatnonzero((expected >= BY_CHANCE) & ~np.isnan(column[rows]))
+        open_ = np.flatnonzero((expected >= COINCIDENCES) & ~np.isnan(column[rows]))
         if len(open_):
             values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
             expected[open_] *= counts[values.searchsorted(column[rows[open_]])] / counts.sum()

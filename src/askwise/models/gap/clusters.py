@@ -68,19 +68,16 @@ def describe_class(
 def _fit(X: np.ndarray, weight: np.ndarray, guess: Cluster, prior: Cluster) -> Cluster:
     """One step of EM from `guess`, which imputes the gaps. The shape is shrunk to `prior`'s."""
     share = (weight / weight.sum()).astype(X.dtype)
-    own = float(1 / (1 + (PRIOR_ROWS + PRIOR_PER_INPUT * X.shape[1]) / effective_size(weight)))
+    n_rows = effective_size(weight)
+    kept = float(n_rows / (n_rows + PRIOR_ROWS + PRIOR_PER_INPUT * X.shape[1]))
     imputed = guess.impute(X)
     mean = share @ imputed
-    spread = np.vstack(
-        [
-            (imputed - mean) * np.sqrt(own * share)[:, None],
-            prior.factors * (1 - own) ** 0.5,
-        ]
-    )
+    deviations = (imputed - mean) * np.sqrt(kept * share)[:, None]
+    spread = np.vstack([deviations, prior.factors * (1 - kept) ** 0.5])
     factors = _main_axes(spread, len(prior.factors))
     left_over = np.maximum((spread**2).sum(axis=0) - (factors**2).sum(axis=0), 0)
-    lost = own * (share @ np.isnan(X)) * guess.noise
-    noise = left_over + lost + (1 - own) * prior.noise + own * LEAST_NOISE
+    imputation_variance = kept * (share @ np.isnan(X)) * guess.noise
+    noise = left_over + imputation_variance + (1 - kept) * prior.noise + kept * LEAST_NOISE
     return Cluster(mean, factors, noise)
 
 
