@@ -185,3 +185,30 @@ def test_a_bad_constraint_is_refused(campaign, options, message):
     with pytest.raises(AskwiseError, match=message):
         campaign.plan(10, strategy="random", **options)
     assert not campaign.plans
+
+
+@pytest.mark.parametrize("way", ["answers", "refresh"])
+def test_a_column_that_came_unasked_does_not_make_the_drawn_records_certain(campaign, way):
+    if way == "refresh":
+        campaign.refresh(TABLE.with_columns(TRUTH["scan"]))
+    plan = campaign.plan(150, strategy="random", columns="lab")
+    campaign.record(TRUTH[plan.ids].select("id", "lab", "scan"))
+    assert campaign.evidence().design.of_columns().weights[plan.ids] == pytest.approx(4)
+
+
+def test_withdrawn_records_are_neither_planned_nor_weighted(campaign):
+    answer(campaign, first := campaign.plan(150, strategy="random"))
+    gone = [first.ids[0], next(own for own in range(N) if own not in first.ids)]
+    campaign.record({"id": gone, "status": ["withdrawn"] * 2})
+    state = campaign.evidence()
+    assert not np.isin(gone, state.rows).any()
+    assert state.design.of_columns().weights.sum() == pytest.approx(4 * 149)
+    assert gone[1] not in campaign.plan(N, strategy="random").ids
+
+
+def test_a_condition_on_a_numeric_target_is_logged_by_its_bins():
+    campaign = Campaign(TABLE, "age", "id", task="regression")
+    answer(campaign, plan := campaign.plan(30, strategy="random", where={"age": ">=80"}))
+    selection = campaign.evidence().design.selection
+    assert AGE[plan.ids].min() >= 80
+    assert not selection[:, 0].any() and selection[:, -1] == pytest.approx(30 / np.sum(AGE >= 80))

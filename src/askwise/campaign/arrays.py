@@ -60,10 +60,15 @@ def gather(campaign: CampaignState, rounds: int | None, open_now: np.ndarray) ->
     if rules := campaign.settings.not_applicable:
         open_first &= ~inapplicable(rules, campaign.columns, X_first)
     tried, empty, logs = np.zeros(X.shape, dtype=bool), np.zeros(X.shape, dtype=bool), []
+    unasked = open_first.copy()
+    for past in campaign.rounds:
+        unasked[past.plan.rows] &= ~(past.plan.questions & past.taken[:, None])
     for past in campaign.rounds[:rounds]:
-        logs.append(_round(campaign, past, open_first, tried))
-        rows = past.plan.rows
-        tried[rows] |= past.plan.questions & past.tried[:, None]
+        rows, replied = past.plan.rows, past.plan.rows[past.tried]
+        # A column that came for most of a round's records without being asked counts as asked.
+        volunteered = np.sum(unasked[replied] * np.where(filled[replied], 1, -1), axis=0) > 0
+        logs.append(_round(campaign, past, open_first, tried, volunteered))
+        tried[rows] |= (past.plan.questions | (unasked[rows] & volunteered)) & past.tried[:, None]
         blank = (past.replies == Cell.UNKNOWN) | (past.replies == Cell.NOT_APPLICABLE)
         empty[rows] |= blank & np.isnan(X[rows])
     encoder = campaign.encoder
@@ -120,7 +125,11 @@ def _take_back(
 
 
 def _round(
-    campaign: CampaignState, past: RoundState, open_first: np.ndarray, tried: np.ndarray
+    campaign: CampaignState,
+    past: RoundState,
+    open_first: np.ndarray,
+    tried: np.ndarray,
+    volunteered: np.ndarray,
 ) -> Round:
     """A round's log over today's rows, features and strata. `tried` is from the earlier rounds."""
     plan, (n_rows, n_features) = past.plan, open_first.shape
@@ -154,7 +163,7 @@ def _round(
         strategy=plan.strategy,
         terms=plan.terms,
         probabilities=probabilities,
-        shares=shares,
+        shares=np.where(volunteered, 1.0, shares),
         eligible=eligible,
         forced=np.isin(np.arange(n_rows), plan.terms.get("include", ())),
         asked=asked,

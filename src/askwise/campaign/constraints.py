@@ -36,18 +36,15 @@ def allowed(campaign: CampaignState, state: State, where: Mapping[str, list[str]
     """
     mask = np.ones((len(state.y), state.target.n_strata), dtype=bool)
     for name, conditions in where.items():
-        levels, codes = levels_by_stratum(state, name)
         if name == state.target_name and state.target.numeric:
+            # A condition may cut through a bin. For a row's other bins, their majority decides.
             levels, codes = levels_of(state.column(name))
-            codes = codes[:, None]
-        comparisons = [c for c in conditions if c not in levels and _COMPARISON.fullmatch(c)]
-        values = [c for c in conditions if c not in comparisons]
-        met = np.zeros(len(levels), dtype=bool)
-        if values:
-            met[_positions(values, levels, name)] = True
-        if comparisons:
-            met |= _compared(campaign, name, levels, comparisons)
-        mask &= met[codes]
+            own, strata = _met(campaign, name, levels, conditions)[codes], state.strata
+            majority = np.bincount(strata, own - 0.5, mask.shape[1]) > 0
+            mask &= np.where(strata[:, None] == np.arange(mask.shape[1]), own[:, None], majority)
+        else:
+            levels, codes = levels_by_stratum(state, name)
+            mask &= _met(campaign, name, levels, conditions)[codes]
     return mask
 
 
@@ -146,6 +143,19 @@ def _positions(values: list[str], levels: list[str], name: str) -> list[int]:
             f"No record has {listed(strangers)} in {name!r}, which holds {listed(levels, 12)}."
         )
     return [known.index(key) for key in wanted]
+
+
+def _met(
+    campaign: CampaignState, name: str, levels: list[str], conditions: list[str]
+) -> np.ndarray:
+    """Mask of a column's levels that meet its conditions."""
+    comparisons = [c for c in conditions if c not in levels and _COMPARISON.fullmatch(c)]
+    met = np.zeros(len(levels), dtype=bool)
+    if values := [c for c in conditions if c not in comparisons]:
+        met[_positions(values, levels, name)] = True
+    if comparisons:
+        met |= _compared(campaign, name, levels, comparisons)
+    return met
 
 
 def _compared(

@@ -109,6 +109,12 @@ class Plan:
         }
 
     @property
+    def mixed(self) -> bool:
+        """Whether some columns are asked of only a random share of the records."""
+        shares = self._event.shares
+        return shares is not None and bool(np.any((shares > 0) & (shares < 1)))
+
+    @property
     def target(self) -> str:
         """The name of the campaign's target."""
         return self._current().settings.target

@@ -96,6 +96,7 @@ def plan(
     sized = rows is not None or budget is not None or constraints.quota or constraints.include
     if (reprint is None) != bool(sized):
         raise AskwiseError("Say how much to ask with --rows or --budget, or else give --reprint.")
+    automatic = columns == ("auto",)
     if reprint is None:
         made, sheets = CampaignFile(study).plan(
             output,
@@ -103,7 +104,7 @@ def plan(
             rows=rows,
             budget=budget,
             strategy=_strategy(strategy, strata, question, focus),
-            columns="auto" if columns == ("auto",) else _split(columns) or None,
+            columns="auto" if automatic else _split(columns) or None,
             split=split,
             reserves=reserves,
             retry=retry,
@@ -118,7 +119,7 @@ def plan(
         say_json(facts | {"sheets": list(sheets)})
         return
     if reprint is None:
-        _show(made, bool(columns))
+        _show(made, automatic)
     else:
         waiting = sum(sheet.cells.height for sheet in sheets.values())
         say(f"Round {reprint} still waits for {counted(waiting, 'record')}.")
@@ -189,7 +190,7 @@ def _split(entries: Sequence[str]) -> list[str]:
     return [item.strip() for line in lines for item in line]
 
 
-def _show(made: "Plan", by_bundle: bool) -> None:
+def _show(made: "Plan", automatic: bool) -> None:
     from askwise.text import counted, money
 
     if not len(made):
@@ -204,7 +205,9 @@ def _show(made: "Plan", by_bundle: bool) -> None:
         say(f"{money(made.unspent)} of the budget is unspent.")
     if made.note:
         say(made.note)
-    if by_bundle and len(set(made.bundles.values())) > 1:
+    if automatic and not made.mixed:
+        say("It asks whole records: the prices and answers so far favour no narrower panel.")
+    if made.mixed:
         say()
         say_table(["question", "records"], list(made.bundles.items())[:_MOST_LINES])
         if (more := len(made.bundles) - _MOST_LINES) > 0:

@@ -200,7 +200,7 @@ class Design:
         for past in self.state.rounds:
             if past.probabilities is not None:
                 asked |= past.asked
-        asked &= self._wanting & self._reached(self.state.tried)
+        asked &= self.selected & (self.state.tried & self.needed).any(axis=1)
         return np.asarray(asked & (at_strata(self.selection, self.state.strata) > 0))
 
     @cached_property
