@@ -54,6 +54,13 @@ def test_a_blank_is_no_hit(charge):
     assert campaign.status().cells["unknown"] == 15
 
 
+def test_questions_that_come_back_are_not_taken_for_answers():
+    campaign = start(table())
+    with pytest.raises(AskwiseError, match="True and False"):
+        campaign.run(lambda questions: questions.join(table(), "id"), budget=20, effort=0.1)
+    assert campaign.status().spent == 0
+
+
 def test_it_stops_by_the_advice():
     truth = table(informative=False)
     done = start(truth).run(Vendor(truth), budget=600, effort=0.1)

@@ -147,7 +147,7 @@ class Campaign:
         self,
         rows: int | None = None,
         budget: float | None = None,
-        strategy: Any = "surprise",
+        strategy: Any = None,
         *,
         columns: Names | None = None,
         by: str | None = None,
@@ -164,7 +164,8 @@ class Campaign:
         Args:
             rows: The most records to choose.
             budget: The most that they may cost. The campaign's total budget holds as well.
-            strategy: A strategy or its name.
+            strategy: A strategy or its name. By default "surprise", or "precision" after a round of
+                that.
             columns: What to ask: a list of columns or bundles, or "auto" to choose by their prices.
                 By default, all that a record lacks.
             by: A column, such as the site, with a sheet for each of its values.
@@ -356,8 +357,8 @@ class Campaign:
         budget: float | None = None,
         *,
         rows: int | None = None,
-        strategy: Any = "surprise",
-        columns: Names | None = None,
+        strategy: Any = None,
+        columns: Names | None = "auto",
         path: str | os.PathLike[str] | None = None,
         recording: Mapping[str, Any] | None = None,
         **advising: Any,

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from askwise.campaign import Campaign, Plan
 from askwise.data import to_polars
 from askwise.data.costs import amount
@@ -12,7 +14,7 @@ from askwise.errors import AskwiseError
 from askwise.evaluation.advice import Advice, advise
 from askwise.evaluation.stopping import NextRound
 from askwise.files import is_file, write_table
-from askwise.text import money
+from askwise.text import listed, money
 
 _ASKING = "run"  # the attachment that names the round which the vendor was last asked
 _ROUNDS = 5  # a budget is spread over this many rounds or more, so that the advice can stop it
@@ -104,6 +106,7 @@ def _complete(
             raise AskwiseError("The vendor returned None. It must return a table of answers.")
     try:
         if answers is not None:
+            _refuse_returned_questions(campaign, plan, answers)
             campaign.record(answers, round=plan.number, **options)
         campaign.close(plan.number, no_hit=True)
         campaign.attachments[_ASKING] = None
@@ -112,6 +115,26 @@ def _complete(
         if answers is not None:
             _keep(answers, error, campaign.path, plan.number)
         raise
+
+
+def _refuse_returned_questions(campaign: Campaign, plan: Plan, answers: Any) -> None:
+    """A vendor that builds on the frame of questions may leave its True and False in place."""
+    if is_file(answers):
+        return
+    given, asked = to_polars(answers), to_polars(plan.questions)
+    kinds = {column.name: column.kind for column in campaign.evidence().encoder.columns}
+    unchanged = [
+        name
+        for name in plan.columns
+        if given.schema.get(name) == pl.Boolean
+        and kinds[name] != "boolean"
+        and given[name].sort().equals(asked[name].sort())
+    ]
+    if unchanged:
+        raise AskwiseError(
+            f"In {listed(unchanged)} the vendor returned the questions' True and False in place of "
+            "answers. Replace those columns, or leave them out."
+        )
 
 
 def _keep(answers: Any, error: AskwiseError, path: Path | None, number: int) -> None:
