@@ -97,7 +97,7 @@ def test_included_records_are_certain_even_if_they_were_drawn_before(campaign):
 
 def test_a_plan_may_hold_only_the_included_records(campaign):
     plan = campaign.plan(include=["7", 9.0])
-    assert (plan.ids, plan.reserves, plan.note) == ([7, 9], [], "")
+    assert (plan.ids, plan.reserves, plan.strategy, plan.note) == ([7, 9], [], "hand", "")
 
 
 def test_each_site_has_a_sheet_and_its_own_pending_share(campaign, tmp_path):
@@ -156,7 +156,7 @@ def test_a_plan_shows_itself_briefly_and_as_a_frame():
     plan = Campaign(table, "ill", "id").plan(300, strategy="random", split=2)
     frame = plan.to_frame()
     assert len(repr(plan)) < 100
-    assert "<td>&lt;b&gt;" in plan._repr_html_() and "290 more" in plan._repr_html_()
+    assert "&lt;b&gt;" in plan._repr_html_() and len(plan._repr_html_()) < 3000
     assert frame["id"].to_list() == plan.ids + plan.reserves
     assert frame.drop("id").row(1) == ("2", False, 2, 0.5)
     assert isinstance(plan.questions, pd.DataFrame) and plan.questions["id"].tolist() == plan.ids

@@ -2,9 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +16,7 @@ from askwise.campaign.round_state import RoundState
 from askwise.campaign.sheets import build_sheets
 from askwise.campaign.state import CampaignState
 from askwise.files import Sheet, check_output, write_sheet
-from askwise.text import counted, money
-
-_ROWS_SHOWN = 10
+from askwise.text import as_html, counted, money
 
 
 @dataclass(frozen=True, repr=False)
@@ -192,14 +189,9 @@ class Plan:
         return f"<Plan {self.number}: {self._summary}>"
 
     def _repr_html_(self) -> str:
-        lines = filter(None, (self._summary, self.note if self.ids else ""))
-        page = f"<p><b>Plan {self.number}</b><br>{'<br>'.join(map(escape, lines))}</p>"
         if not self.ids:
-            return page
-        frame = self.to_frame().head(min(len(self), _ROWS_SHOWN)).drop("reserve", strict=False)
-        rows = [_row("th", frame.columns), *(_row("td", row) for row in frame.rows())]
-        more = f"<p>and {len(self) - _ROWS_SHOWN:,} more</p>" if len(self) > _ROWS_SHOWN else ""
-        return f"{page}<table>{''.join(rows)}</table>{more}"
+            return as_html(f"Plan {self.number}: {self._summary}")
+        return as_html(f"Plan {self.number}: {self._summary}. {self.note}", self.to_frame())
 
     @property
     def _summary(self) -> str:
@@ -220,9 +212,3 @@ class Plan:
         counts = np.bincount(strata[strata >= 0], minlength=campaign.target.n_strata)
         shares = counts / max(counts.sum(), 1)
         return dict(zip(campaign.target.stratum_names(), shares.tolist(), strict=True))
-
-
-def _row(tag: str, cells: Iterable[object]) -> str:
-    texts = (f"{c:.3g}" if isinstance(c, float) and 0 < c < 1 else c for c in cells)
-    inner = "".join(f"<{tag}>{escape('' if t is None else str(t))}</{tag}>" for t in texts)
-    return f"<tr>{inner}</tr>"

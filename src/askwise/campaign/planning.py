@@ -22,6 +22,7 @@ from askwise.notices import Option
 from askwise.strategies import resolve_strategy
 from askwise.text import counted, listed, money
 
+_BY_HAND = "hand"  # the strategy of a round that holds only the records that were named
 _RETRIES = {each.word: each for each in (Cell.REFUSED, Cell.UNKNOWN, Record.UNREACHABLE)}
 
 
@@ -90,12 +91,12 @@ def choose(campaign: CampaignState, order: Order, n_jobs: int | None) -> tuple[P
         reserves, sheet_of, sheet_names = sheets
     if forced.any():
         terms["include"] = state.rows[forced].tolist()
-    if parameters := getattr(strategy, "parameters", None):
+    if order.sized and (parameters := getattr(strategy, "parameters", None)):
         terms["parameters"] = dict(parameters)
     taken = np.append(chosen, reserves)
     plan = Planned(
         number=len(campaign.rounds) + 1,
-        strategy=str(strategy.name),
+        strategy=str(strategy.name) if order.sized else _BY_HAND,
         rows=state.rows[taken],
         n_chosen=len(chosen),
         questions=assigned.open[taken],
@@ -122,8 +123,8 @@ def _strategy(campaign: CampaignState, strategy: Any) -> Strategy:
     None is the default strategy, unless the last round was planned for an estimate.
     """
     if strategy is None:
-        last = campaign.rounds[-1].plan.strategy if campaign.rounds else ""
-        strategy = "precision" if last == "precision" else "surprise"
+        used = [past.plan.strategy for past in campaign.rounds if past.plan.strategy != _BY_HAND]
+        strategy = "precision" if used[-1:] == ["precision"] else "surprise"
     earlier = [past.plan for past in campaign.rounds if past.plan.strategy == str(strategy).lower()]
     return resolve_strategy(strategy, earlier[-1].terms.get("parameters") if earlier else None)
 
