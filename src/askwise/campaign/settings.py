@@ -1,6 +1,5 @@
 """The terms of a campaign."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +11,8 @@ from askwise.data import Schema
 from askwise.data.costs import OTHERS, Costs
 from askwise.data.ids import find
 from askwise.data.rules import Rules
-from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.errors import AskwiseError
+from askwise.notices import notify
 from askwise.text import listed
 
 
@@ -48,17 +48,15 @@ def checked_seed(seed: Any) -> int:
 def review_costs(costs: Costs, wanted: list[str], ids: pl.Series) -> None:
     """Point out prices that look forgotten or misplaced. `wanted` are the columns to be bought."""
     if free := costs.unpriced(wanted):
-        warnings.warn(
+        notify(
+            "unpriced-column",
             f"The costs give no price for {listed(free)}, so asking that counts as free. Give a "
             f"price, or one for {OTHERS!r}, which stands for all other columns.",
-            AskwiseWarning,
-            stacklevel=2,
         )
     named = {*costs.contacts, *(record_id for record_id, _ in costs.cells)} - {OTHERS}
     owners = pl.Series(sorted(named), dtype=pl.String)
     if named and len(strangers := owners.filter(find(ids, owners) < 0)):
-        warnings.warn(
+        notify(
+            "unknown-id",
             f"The costs name IDs that the table does not have: {listed(strangers)}.",
-            AskwiseWarning,
-            stacklevel=2,
         )
