@@ -124,7 +124,15 @@ def test_undeclared_codes_among_choices_are_found():
 
 @pytest.mark.parametrize(
     ("text", "ends"),
-    [("0:120", (0, 120)), ("0-120", (0, 120)), ("-5 to -1.5", (-5, -1.5)), ("18:", (18, np.inf))],
+    [
+        ("0:120", (0, 120)),
+        ("0-120", (0, 120)),
+        ("-5 to -1.5", (-5, -1.5)),
+        ("18:", (18, np.inf)),
+        ("-5 - -1", (-5, -1)),
+        (":-1", (-np.inf, -1)),
+        ("0,5..2.000,5", (0.5, 2000.5)),
+    ],
 )
 def test_ranges_as_people_write_them(text, ends):
     assert Schema.from_codebook({"column": ["c"], "range": [text]}).limits("c") == ends
@@ -140,6 +148,8 @@ def test_the_users_range_comes_first():
     [
         ({"age": [1], "sex": [0]}, "is no codebook"),
         ({"column": ["a", "b"], "range": ["0:1", "wide"]}, "row 2.*'wide'"),
+        ({"column": ["a"], "range": ["0-1,000"]}, "'1,000' as a plain number"),
+        ({"column": ["a"], "min": ["about 5"]}, "'about 5' as a plain number"),
         ({"column": ["a"], "range": ["9:1"]}, "swap"),
         ({"column": ["a", "a"], "label": ["x", "y"]}, "twice"),
     ],

@@ -198,3 +198,24 @@ def test_a_pooled_encoder_holds_no_rare_choice_and_names_its_empty_columns():
         word in repr(pooled) + repr(pooled.schema.codebook) for word in ("Common", "Lep", "Syph")
     ] == [True, False, False]
     assert pooled.unused == ["d"]
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from([None, 1.0, 2.5, -9.0]),
+            st.sampled_from([None, "red", "BLUE", " red", "teal"]),
+            st.sampled_from([None, True, False]),
+        ),
+        min_size=1,
+        max_size=3,
+    )
+)
+def test_a_short_frame_reads_like_the_rows_of_a_long_one(rows):
+    known = {"n": [1.0, 2.0], "t": ["red", "blue"], "b": [True, False]}
+    encoder = Encoder.fit(known, Schema(missing={"n": [-9]}))
+    long = encoder.encode(pl.DataFrame(rows * 60, [*known], orient="row"), Dropped())
+    for short in (pl.DataFrame(rows, [*known], orient="row"), pd.DataFrame(rows, columns=[*known])):
+        np.testing.assert_array_equal(
+            encoder.encode(short[["b", "t", "n"]], Dropped()), long[: len(rows)]
+        )

@@ -44,7 +44,7 @@ def workbook(path, **columns):
         (POINTS, ["1,5", "2.125"], {"decimal": "."}, "'1,5'.*decimal="),
         (POINTS, ["1.5", "2,125"], {"decimal": ","}, "'1.5'.*decimal="),
         (POINTS, ["1,5", "2.125"], {}, "'2.125'.*decimal="),
-        (POINTS, ["2.125"], {"separator": ";"}, "'2.125'.*decimal="),
+        (POINTS, ["2.125"], {"comma_locale": True}, "'2.125'.*decimal="),
         (LARGE, ["1500.5", "2.125"], {}, "'2.125'.*decimal="),
         (SMALL, ["2.125"], {}, "'2.125'.*decimal="),
         (WHOLE, ["1.250"], {}, "'1.250'.*decimal="),
@@ -73,7 +73,7 @@ def test_the_stored_way_yields_to_a_column_plainly_written_otherwise(known, cell
     assert later(known, cells) == values
 
 
-@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize("comma_locale", [False, True])
 @pytest.mark.parametrize(
     "cells",
     [
@@ -84,9 +84,9 @@ def test_the_stored_way_yields_to_a_column_plainly_written_otherwise(known, cell
         SLIPPED,
     ],
 )
-def test_a_few_cells_that_would_put_the_rest_out_of_scale_settle_nothing(cells, separator):
+def test_a_few_cells_that_would_put_the_rest_out_of_scale_settle_nothing(cells, comma_locale):
     with pytest.raises(AskwiseError, match="do not settle it"):
-        first({"x": cells}, Schema(separator=separator))
+        first({"x": cells}, Schema(comma_locale=comma_locale))
 
 
 @given(

@@ -54,3 +54,18 @@ def test_answers_are_raw_codes_and_iso_dates_and_other_records_are_absent(tmp_pa
 def test_what_redcap_would_refuse_is_left_out_and_named(tmp_path, columns, notice):
     with pytest.warns(AskwiseWarning, match=notice):
         assert written(tmp_path, **columns) == ["record_id,redcap_event_name"]
+
+
+@pytest.mark.parametrize(
+    ("validation", "written"),
+    [
+        ("date_dmy", "2024-03-01"),
+        ("datetime_mdy", "2024-03-01 00:00"),
+        ("datetime_seconds_ymd", "2024-03-01 00:00:00"),
+    ],
+)
+def test_a_date_has_the_form_of_its_fields_validation(tmp_path, validation, written):
+    codebook = Codebook({"seen": Variable(kind="date", validation=validation)})
+    answers = pl.DataFrame({"id": [1], "seen": [datetime.date(2024, 3, 1)]})
+    write_redcap(answers, tmp_path / "import.csv", codebook)
+    assert (tmp_path / "import.csv").read_text() == f"id,seen\n1,{written}\n"

@@ -9,7 +9,7 @@ from askwise.cli.spelling import as_flag
 from askwise.text import counted, listed
 
 if TYPE_CHECKING:
-    from askwise.data import Profile, Table
+    from askwise.data import Profile
 
 _MOST_COLUMNS = 100
 _MOST_CLASSES = 30
@@ -48,19 +48,12 @@ def inspect(
     suspects = (finding.column for finding in profile.findings if finding.topic == "group")
     roles = {
         "--target": profile.target or "COLUMN",
-        "--id": None if schema.codebook.id_column else _id_column(source, profile),
+        "--id": profile.id_column,
         "--group": group or next(suspects, None),
         "--task": task,
     }
     words = [word for flag, name in roles.items() if name for word in (flag, name)]
     say_next("start", table, *words, *retyped(reading, describing), "-o", "study.askwise")
-
-
-def _id_column(source: "Table", profile: "Profile") -> str | None:
-    """The first column that looks like an ID and differs in every row."""
-    frame = source.frame
-    ids = (finding.column for finding in profile.findings if finding.topic == "id")
-    return next((name for name in ids if frame[name].drop_nulls().n_unique() == len(frame)), None)
 
 
 def _show(profile: "Profile") -> None:

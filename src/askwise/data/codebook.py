@@ -26,6 +26,7 @@ class Variable:
         checkbox: The REDCap field of which it is one box.
         logic: REDCap's branching logic: the column applies only where this holds.
         computed: Whether REDCap works it out or holds a file in it, so that it cannot be imported.
+        validation: REDCap's validation type, such as "datetime_ymd".
     """
 
     label: str = ""
@@ -42,6 +43,7 @@ class Variable:
     checkbox: str = ""
     logic: str = ""
     computed: bool = False
+    validation: str = ""
 
 
 @dataclass(frozen=True)

@@ -167,7 +167,10 @@ class Column:
 
     def code(self, cell: object) -> float | None:
         """The value of a category or boolean that is spelled just as expected, or else None."""
-        return self._codes.get(str(cell) if self.cased else str(cell).lower())
+        key = str(cell) if self.cased else str(cell).lower()
+        return (
+            None if self.missing and key.lower() in folded(self.missing) else self._codes.get(key)
+        )
 
     def misfit(self, series: pl.Series, row: int) -> CellError:
         """The error for a cell that `read` marked."""

@@ -56,8 +56,7 @@ def describe_table(
             table = _blank_unopened(table, codebook, form, names)
     if absent := ignore[len(schema.ignore) :]:
         notify("absent-form", f"Left out, since these rows lack their forms: {listed(absent)}.")
-    separator = ";" if table.comma_locale else ","
-    schema = replace(schema, ignore=ignore, codebook=codebook, separator=separator)
+    schema = replace(schema, ignore=ignore, codebook=codebook, comma_locale=table.comma_locale)
     return replace(table, codebook=codebook), schema
 
 

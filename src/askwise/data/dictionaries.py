@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from askwise.data.codebook import Codebook, Variable
 from askwise.data.frames import to_polars
-from askwise.data.parsing import as_text
+from askwise.data.parsing import AMBIGUOUS, GAP_WORDS, as_text, fold, parse_numbers
 from askwise.data.table import Table
 from askwise.errors import AskwiseError
 from askwise.text import listed
@@ -46,7 +47,7 @@ _SIMPLE_HEADERS = {
 _FIXED_CHOICES = {"yesno": {"1": "Yes", "0": "No"}, "truefalse": {"1": "True", "0": "False"}}
 _IDENTIFYING = ("email", "phone", "ssn", "mrn", "vmrn")
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|\.\d+)"
-_RANGE = re.compile(rf"({_NUMBER})? ?(?::|\.\.|to|-|\N{{EN DASH}}) ?({_NUMBER})?")
+_RANGE = re.compile(r"(.*?\d)? ?(?::|\.\.|to|-|\N{EN DASH}) ?([^:]*\d)?")
 _UNIT = re.compile(r"[^\s]{1,15}")  # a field note of one word is where REDCap's users put units
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 
@@ -62,7 +63,7 @@ def read_codebook(source: Any) -> Codebook:
         key: next((letters[name] for name in names if name in letters), None)
         for key, names in (_REDCAP_HEADERS if redcap else _SIMPLE_HEADERS).items()
     }
-    cells = {key: as_text(table.frame[name]).fill_null("") for key, name in headers.items() if name}
+    cells = {key: _tidied(table.frame[name]) for key, name in headers.items() if name}
     if "name" not in cells or len(cells) < 2:
         raise AskwiseError(
             f"{table.name} is no codebook: its headers are {listed(table.frame.columns, 5)}. Give "
@@ -81,7 +82,9 @@ def read_codebook(source: Any) -> Codebook:
                     raise AskwiseError(f"{name!r} is described twice. Keep one description.")
         except AskwiseError as error:
             raise AskwiseError(str(error), code="codebook", place=table.place(at)) from None
-    if not redcap or not variables:
+    if not variables:
+        raise AskwiseError(f"{table.name} describes no column.", code="codebook")
+    if not redcap:
         return Codebook(variables)
     first = next(iter(variables))
     variables[first] = replace(variables[first], role="identifier")
@@ -136,6 +139,7 @@ def _redcap_field(row: Row) -> Iterator[tuple[str, Variable]]:
 def _validated(variable: Variable, row: Row) -> Variable:
     """A text field, as its validation type describes it."""
     validation = row["validation"].lower()
+    variable = replace(variable, validation=validation)
     if validation.startswith(("number", "int", "float")):
         return replace(
             variable,
@@ -153,11 +157,11 @@ def _validated(variable: Variable, row: Row) -> Variable:
 
 
 def _simple_column(row: Row) -> Iterator[tuple[str, Variable]]:
-    low, high = _number(row["low"]), _number(row["high"])
+    low, high = _limit(row["low"]), _limit(row["high"])
     if row["range"]:
         if not (ends := _RANGE.fullmatch(row["range"])):
             raise AskwiseError(f"Write the range {row['range']!r} as LOW:HIGH, such as 0:120.")
-        low, high = _number(ends[1] or ""), _number(ends[2] or "")
+        low, high = _limit(ends[1] or ""), _limit(ends[2] or "")
     if low is not None and high is not None and low > high:
         raise AskwiseError(f"The range runs from {low:g} down to {high:g}; swap them.")
     choices = _simple_choices(row["choices"])
@@ -187,8 +191,23 @@ def _simple_choices(text: str) -> dict[str, str]:
 
 
 def _number(text: str) -> float | None:
-    """A limit. REDCap also allows "today" or another field, which set none here."""
+    """A limit in REDCap, which also allows "today" or another field. Those set none here."""
     return float(text.replace(",", ".")) if re.fullmatch(_NUMBER, text) else None
+
+
+def _limit(text: str) -> float | None:
+    """A limit in a simple table, written in any of the ways that a cell may be."""
+    key = fold(pl.Series([text]))
+    if key[0] is None or key[0] in GAP_WORDS:
+        return None
+    number = parse_numbers(key)[0]
+    if number is None or ("," in text and re.match(AMBIGUOUS, key[0])):
+        raise AskwiseError(f"Write the limit {text!r} as a plain number, such as 1200.5.")
+    return float(number)
+
+
+def _tidied(cells: pl.Series) -> pl.Series:
+    return as_text(cells).str.replace_all("\N{NO-BREAK SPACE}", " ").fill_null("")
 
 
 def _without_markup(label: str) -> str:

@@ -24,6 +24,7 @@ from askwise.text import listed
 
 FEWEST_RECORDS = 5  # that must share a category for a model to store it
 OTHER = "(other)"
+_SHORT = 50  # rows
 _LIKE_AN_ID = "looks like an ID"
 
 
@@ -212,8 +213,8 @@ class Encoder:
         """The matrix of input that needs no parsing, or None. It keeps single records fast."""
         if (records := as_records(table)) is not None:
             X = self._from_records(records)
-        else:
-            X = self._from_array(table)
+        elif (X := self._from_array(table)) is None:
+            X = self._from_short_frame(table)
         if X is None or np.isinf(X).any():
             return None
         for j in self._coded:
@@ -228,11 +229,24 @@ class Encoder:
             rows.append([_ready(column, record.get(column.name)) for column in self.columns])
         return None if any(None in row for row in rows) else np.array(rows, dtype=float)
 
+    def _from_short_frame(self, table: Any) -> np.ndarray | None:
+        """For a few rows, Python is far quicker than a polars query per column."""
+        pandas = nw.dependencies.is_pandas_dataframe(table)
+        if not (pandas or isinstance(table, pl.DataFrame)) or not 0 < len(table) <= _SHORT:
+            return None
+        names = _names(table)
+        position = {name: at for at, name in enumerate(names)}
+        if len(position) < len(names) or any(c.name not in position for c in self.columns):
+            return None
+        cells = table.to_numpy(object).tolist() if pandas else table.rows()
+        rows = [[_ready(c, row[position[c.name]]) for c in self.columns] for row in cells]
+        return None if any(None in row for row in rows) else np.array(rows, dtype=float)
+
     def _from_array(self, table: Any) -> np.ndarray | None:
         if self._empty is None or isinstance(table, np.ma.MaskedArray):
             return None
         pandas = nw.dependencies.is_pandas_dataframe(table)
-        if (pandas or isinstance(table, pl.DataFrame)) and tuple(table.columns) == self.inputs:
+        if (pandas or isinstance(table, pl.DataFrame)) and _names(table) == self.inputs:
             table = table.to_numpy() if _all_numbers(table) else None
         if not isinstance(table, np.ndarray) or table.dtype.kind not in "biuf":
             return None
@@ -309,6 +323,10 @@ def _is_bare(column: Column) -> bool:
     return column.kind == "numeric" and column.sign != "%"
 
 
+def _names(frame: Any) -> tuple[Any, ...]:
+    return tuple(frame.columns if isinstance(frame, pl.DataFrame) else frame.columns.tolist())
+
+
 def _all_numbers(frame: Any) -> bool:
     if isinstance(frame, pl.DataFrame):
         return all(dtype.is_float() or dtype.is_integer() for dtype in frame.dtypes)
@@ -321,4 +339,4 @@ def _ready(column: Column, cell: Any) -> float | None:
         return np.nan
     if isinstance(cell, float | int) and (_is_bare(column) or cell != cell):
         return cell
-    return column.code(cell)
+    return column.code(cell) if isinstance(cell, str | int | float) else None

@@ -40,7 +40,7 @@ class Notation:
     Attributes:
         decimal: The decimal mark that the user gave for this file.
         date_order: The order that the user gave for this file.
-        separator: That of a CSV file.
+        comma_locale: Whether its separator suggests decimal commas (`Table.comma_locale`).
         foreign: Whether someone else wrote it, so that a stored order of dates is not assumed.
         taken: The mark or order that each column has had so far.
         assumed: The columns in which an ambiguous cell was read by `taken`. There, a cell
@@ -49,7 +49,7 @@ class Notation:
 
     decimal: str | None = None
     date_order: str | None = None
-    separator: str = ","
+    comma_locale: bool = False
     foreign: bool = False
     taken: dict[str, str] = field(default_factory=dict)
     assumed: set[str] = field(default_factory=set)
@@ -57,18 +57,18 @@ class Notation:
     @classmethod
     def given(cls, schema: Schema) -> "Notation":
         """A new one for the table that `schema` describes."""
-        return cls(schema.decimal, schema.date_order, schema.separator)
+        return cls(schema.decimal, schema.date_order, schema.comma_locale)
 
     @classmethod
     def of(cls, table: Table, options: Schema, foreign: bool = False) -> "Notation":
         """A new one for a later table, or its first batch, and the `options` given with it."""
-        return cls(options.decimal, options.date_order, ";" if table.comma_locale else ",", foreign)
+        return cls(options.decimal, options.date_order, table.comma_locale, foreign)
 
     def is_decimal(self, mark: str, text: pl.Series, stored: str | None, size: Size | None) -> bool:
         """A quick test that `mark`, the only one in these cells, is their decimal mark."""
         if settled := self.decimal or self.taken.get(text.name):
             return settled == mark
-        if mark == "." and stored != "," and self.separator != ";" and size != "whole":
+        if mark == "." and stored != "," and not self.comma_locale and size != "whole":
             return True
         top = text.head(50 * AMPLE)
         sure = top.str.contains(mark, literal=True) & ~top.str.contains(AMBIGUOUS)
@@ -129,9 +129,8 @@ class Notation:
 
     def _usual_mark(self, unsure: pl.Series, stored: str | None, size: Size | None) -> str | None:
         """The mark of ambiguous cells that their column does not settle, or None if in doubt."""
-        semicolons = self.separator == ";"
-        mark = stored or ("," if semicolons else ".")
-        contradicted = semicolons and mark == "."
+        mark = stored or ("," if self.comma_locale else ".")
+        contradicted = self.comma_locale and mark == "."
         if _all_hold(unsure, mark):  # they would be fractions
             return None if size == "whole" or (contradicted and size != "small") else mark
         return None if size == "small" or contradicted else stored  # they would be thousands

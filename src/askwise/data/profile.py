@@ -15,6 +15,7 @@ from askwise.data.frames import to_polars
 from askwise.data.identifiers import is_id_like
 from askwise.data.names import OWN_PREFIX, require_names
 from askwise.data.notation import Notation
+from askwise.data.parsing import plain
 from askwise.data.schema import Schema
 from askwise.data.screening import find_counters, group_notice
 from askwise.data.table import Table
@@ -52,6 +53,7 @@ class Profile:
         complete_rows: How many have no gap.
         share_missing: The share of the cells that are gaps.
         target: The column to be predicted, if one was named.
+        id_column: The codebook's ID, or else the first ID-like column that differs in every row.
         task: "classification" or "regression". None without a target, or where it is in doubt.
         classes: The rows of each class, or of each bin of a numeric target.
         unlabelled: How many rows have no label.
@@ -65,6 +67,7 @@ class Profile:
     complete_rows: int
     share_missing: float
     target: str | None
+    id_column: str | None
     task: str | None
     classes: dict[str, int]
     unlabelled: int
@@ -179,6 +182,7 @@ def _profile(
         complete_rows=int((~gaps.any(axis=1)).sum()),
         share_missing=float(gaps.sum() / max(gaps.size, 1)),
         target=name,
+        id_column=schema.codebook.id_column or _id_column(frame, findings),
         task=target.task if labelled.any() else None,
         classes=dict(zip(target.stratum_names(), counts, strict=True)),
         unlabelled=0 if name is None else int((~labelled).sum()),
@@ -208,6 +212,12 @@ def _read_target(
     except AskwiseError as error:
         return target, y, [Finding(name, "classes", error.notice.message, error.notice.options)]
     return target, y, list(check_target(frame[name], target, y, schema))
+
+
+def _id_column(frame: pl.DataFrame, findings: list[Finding]) -> str | None:
+    names = {finding.column for finding in findings if finding.topic == "id"}
+    candidates = (plain(cells) for cells in frame if cells.name in names)
+    return next((c.name for c in candidates if c.drop_nulls().n_unique() == len(c)), None)
 
 
 def _why_left_out(

@@ -31,7 +31,7 @@ class Schema:
         keep: Columns that are features, even if they look like IDs or number the rows. Their
             categories are kept apart by case. A kept column is never taken for a person's ID.
         codebook: Labels, choices, limits and skip logic. See `from_codebook`.
-        separator: That of the table's CSV file, which askwise fills in.
+        comma_locale: Whether the file's separator suggests decimal commas. askwise fills it in.
 
     Example:
         >>> schema = Schema(missing={"*": [-99], "age": [0]}, ranges={"age": (18, None)})
@@ -48,7 +48,7 @@ class Schema:
     date_order: Literal["dmy", "mdy"] | None = None
     keep: Sequence[str] = ()
     codebook: Codebook = field(default_factory=Codebook, repr=False)
-    separator: str = field(default=",", repr=False)
+    comma_locale: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         for name, example in (("ranges", {"age": (0, 120)}), ("groups", {"gyro": ["x", "y"]})):

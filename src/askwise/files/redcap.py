@@ -14,6 +14,8 @@ from askwise.files.writing import STANDARD_OUTPUT, write_table
 from askwise.notices import notify
 from askwise.text import counted, listed
 
+_DATE_FORMS = {"datetime": "%Y-%m-%d %H:%M", "datetime_seconds": "%Y-%m-%d %H:%M:%S"}
+
 
 def write_redcap(answers: pl.DataFrame, path: str | os.PathLike[str], codebook: Codebook) -> int:
     """Write answers as a REDCap import file. REDCap keeps what it has where a cell is blank.
@@ -69,7 +71,10 @@ def write_redcap(answers: pl.DataFrame, path: str | os.PathLike[str], codebook: 
 def _raw(column: pl.Series, variable: Variable) -> pl.Series:
     if column.dtype == pl.Boolean:
         return column.cast(pl.Int8).cast(pl.String)
-    if column.dtype == pl.Datetime:  # to the day, minute or second, as REDCap's validations are
+    if column.dtype in (pl.Date, pl.Datetime) and variable.validation.startswith("date"):
+        form = _DATE_FORMS.get(variable.validation.rpartition("_")[0], "%Y-%m-%d")
+        return column.cast(pl.Datetime).dt.to_string(form)
+    if column.dtype == pl.Datetime:  # to the day, minute or second, as far as the values need
         text = column.dt.to_string("%Y-%m-%d %H:%M:%S")
         unused = next((end for end in (" 00:00:00", ":00") if text.str.ends_with(end).all()), "")
         return text.str.strip_suffix(unused)

@@ -16,7 +16,7 @@ STORED: list[Stored | Converted] = [
     Stored(
         "Schema",
         Schema,
-        "ignore missing categorical ranges groups decimal date_order keep codebook separator",
+        "ignore missing categorical ranges groups decimal date_order keep codebook comma_locale",
     ),
     Stored("Standardizer", Standardizer, "source level centre scale"),
     Stored("Target", Target, "task classes edges"),
@@ -24,7 +24,7 @@ STORED: list[Stored | Converted] = [
         "Variable",
         Variable,
         "label unit kind choices missing missing_ranges decimal low high role form checkbox "
-        "logic computed",
+        "logic computed validation",
     ),
 ]
 FORMAT_1: Migration = {}
