@@ -101,6 +101,27 @@ def test_any_column_can_be_the_outcome_and_the_target_a_number(study, cohort):
     assert row.low < oracle(cohort, "dip ~ lab", None).params["lab"] < row.high
 
 
+def test_classes_read_from_a_file_can_count_as_amounts(cohort, tmp_path):
+    cohort.write_csv(path := tmp_path / "cohort.csv")
+    campaign = Campaign(path, "stage")
+    assert estimate(campaign, family="linear")["intercept"].estimate == pytest.approx(
+        cohort["stage"].mean()
+    )
+    row = estimate(campaign, "stage", "age", event=3)["age"]
+    expected = oracle(cohort, "I(1 * (stage == 3)) ~ age", BINOMIAL).params["age"]
+    assert row.estimate == pytest.approx(expected)
+
+
+def test_a_value_that_a_refresh_brought_counts_although_it_was_not_for_sale(cohort):
+    table = cohort.with_row_index("id")
+    campaign = Campaign(
+        table.with_columns(pl.when(pl.col("age") > 3).then("age")), "relapse", "id", ask="lab"
+    )
+    assert "Left out" in estimate(campaign, "age").notes[0]
+    campaign.refresh(table)
+    assert estimate(campaign, "age")["mean"].estimate == pytest.approx(cohort["age"].mean())
+
+
 def test_groups_get_cluster_robust_errors(cohort):
     table = pl.concat([cohort.head(300).with_row_index("child")] * 3)
     result = estimate(Campaign(table, "relapse", group="child"), "lab", "age")

@@ -16,7 +16,7 @@ from askwise.estimation.estimand import Estimand
 from askwise.estimation.estimating import intervals, last_precision
 from askwise.estimation.influence import expected_influences, influence_variances
 from askwise.estimation.population import Population
-from askwise.estimation.result import rounded
+from askwise.estimation.result import exponentials, rounded
 from askwise.estimation.solving import check_answers, solve
 from askwise.estimation.variables import equations_of
 from askwise.text import about, counted
@@ -104,8 +104,8 @@ class Forecast:
         return "\n".join(self.lines())
 
     def _now(self, term: TermForecast) -> str:
-        figures = np.array([term.estimate, term.low, term.high])
-        value, low, high = rounded(np.exp(figures) if self.ratio else figures)
+        figures = term.estimate, term.low, term.high
+        value, low, high = rounded(exponentials(figures) if self.ratio else figures)
         return (
             f"{term.term}: {self.ratio or 'estimate'} {value}, 95% interval {low} to {high}, "
             f"{term.width:.2g} wide{' on the log scale' if self.ratio else ''}."

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from askwise.design import Design, State
+from askwise.design import Basis, Design, State
 from askwise.errors import AskwiseError
 from askwise.estimation.estimand import Estimand
 from askwise.estimation.result import Counts
@@ -85,24 +85,20 @@ class Population:
             answered=int((asked & sample.observed).sum()),
             groups=sample.n_groups if sample.n_groups < len(sample) else None,
         )
-        return cls(
-            sample,
-            rows,
-            study.design,
-            counts,
-            [*_assumptions(counts), *notes],
-            not inapplicable.any(),
-        )
+        if (study.design.basis[rows] == Basis.ESTIMATED).any():
+            notes.append(
+                "Some records were completed without a draw after others had been drawn, so the "
+                "weights of those drawn are in part estimated."
+            )
+        notes = [*_assumptions(counts), *notes]
+        return cls(sample, rows, study.design, counts, notes, not inapplicable.any())
 
 
 def _without_a_chance(unpicked: int, unlabelled: int, others: int, partial: bool) -> str:
     """What to say of records that no round could have picked. Unless `partial`, it is an error."""
-    causes = {
-        "no round drew them at random": unpicked,
-        "they have no label": unlabelled,
-    }
-    why = "; ".join(f"{count:,} as {cause}" for cause, count in causes.items() if count)
-    problem = f"{counted(unpicked + unlabelled, 'record')} had no chance of being picked: {why}."
+    causes = ["no draw included them"] * bool(unpicked) + ["they have no label"] * bool(unlabelled)
+    count = counted(unpicked + unlabelled, "record")
+    problem = f"{count} had no chance of being picked: {' or '.join(causes)}."
     if not partial:
         raise AskwiseError(
             f"{problem} No weights can make the others stand for them. A round drawn at random "
@@ -125,8 +121,8 @@ def _assumptions(counts: Counts) -> list[str]:
         notes.append("Every record asked gave the values needed, so non-response plays no part.")
     if 0 < counts.certain < counts.completed:
         notes.append(
-            f"{counted(counts.certain, 'completed record')} were not left to chance, and form a "
-            "certainty stratum."
+            f"The certainty stratum holds {counted(counts.certain, 'completed record')} that no "
+            "draw left to chance."
         )
     if counts.groups is not None:
         notes.append(f"The intervals allow for correlation within {counts.groups:,} groups.")

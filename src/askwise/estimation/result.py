@@ -53,7 +53,7 @@ class Estimate:
     @property
     def ratios(self) -> tuple[float, ...]:
         """The exponentials of the estimate and of its interval's ends."""
-        return tuple(math.exp(min(end, 700)) for end in (self.estimate, self.low, self.high))
+        return exponentials((self.estimate, self.low, self.high))
 
 
 @dataclass(frozen=True)
@@ -224,12 +224,20 @@ class Estimates:
         return [row.term, value, f"{low} to {high}", p_value, f"{row.effective_size:,.0f}"]
 
 
+def exponentials(figures: Iterable[float]) -> tuple[float, ...]:
+    return tuple(math.inf if figure > 709 else math.exp(figure) for figure in figures)
+
+
 def rounded(figures: Iterable[float], share: bool = False) -> list[str]:
     """An estimate and its interval's ends, with enough decimals to tell them apart."""
     value, low, high = figures
+    if max(abs(low), abs(high)) > 1e15 or 0 < max(abs(low), abs(high)) < 1e-6:
+        return [f"{figure:.3g}" for figure in (value, low, high)]
     scale, unit = (100, "%") if share else (1, "")
     margin = scale * min(value - low, high - value) or scale * (high - low)
     decimals = 1 - math.floor(math.log10(margin)) if margin > 1e-12 else 2
     if not share and abs(value) < 10:
         decimals = max(decimals, 2)
-    return [f"{scale * figure:,.{max(decimals, 0)}f}{unit}" for figure in (value, low, high)]
+    return [
+        f"{scale * figure:z,.{min(max(decimals, 0), 12)}f}{unit}" for figure in (value, low, high)
+    ]

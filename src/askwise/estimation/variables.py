@@ -48,21 +48,27 @@ class Study:
         names = estimand.columns + ([] if by is None else [by])
         features = state.encoder.names
         others = dict.fromkeys(n for n in (state.target_name, *names) if n not in features)
-        read = [_target(state), *(_other(column(name), state) for name in list(others)[1:])]
+        # The outcome's classes count as amounts only in a model of amounts.
+        amounts = estimand.family in ("linear", "poisson") and estimand.event is None
+        target = _target(state, amounts and estimand.outcome == state.target_name)
+        read = [target, *(_other(column(name), state) for name in list(others)[1:])]
         sources = [[*features, *others].index(name) for name in names]
         first = np.column_stack([state.X_first, *(values for values, _ in read)])
         kinds = [*state.encoder.columns, *(kind for _, kind in read)]
         values = np.array([(state.X if j < len(features) else first)[:, j] for j in sources]).T
+        wanted = np.isin(features, names)
+        design = state.design.of_columns(wanted)
+        # A value that was never for sale, and came with a refresh, belongs to phase one.
+        for j in np.flatnonzero(wanted):
+            np.copyto(first[:, j], state.X[:, j], where=~design.needed[:, j])
 
         as_categories = {*estimand.categorical, by}
-        if not state.target.numeric and not (estimand.family and names[0] == state.target_name):
-            as_categories.add(state.target_name)
+        if estimand.event is not None:
+            as_categories.add(estimand.outcome)
         variables = tuple(
             _variable(kinds[j], j, cells, state, name in as_categories)
             for name, j, cells in zip(names, sources, values.T, strict=True)
         )
-        wanted = np.isin(features, names)
-        design = state.design.of_columns(wanted)
         sample = Sample(
             first,
             tuple(len(kind.levels) for kind in kinds),
@@ -78,13 +84,15 @@ class Study:
         return cls(sample, answerable, design, len(features))
 
 
-def _target(state: State) -> tuple[np.ndarray, Column]:
-    name, classes = state.target_name, state.target.classes
+def _target(state: State, as_amounts: bool) -> tuple[np.ndarray, Column]:
+    name = state.target_name
     if state.target.numeric:
         return state.y, Column(name, "numeric")
-    if classes.dtype.kind in "iuf":
-        return classes[state.y].astype(float), Column(name, "numeric")
-    return state.y.astype(float), Column(name, "text", tuple(map(str, classes)))
+    labels = pl.Series([str(label).removesuffix(".0") for label in state.target.classes])
+    amounts = labels.cast(pl.Float64, strict=False)
+    if as_amounts and not amounts.has_nulls():
+        return amounts.to_numpy()[state.y], Column(name, "numeric")
+    return state.y.astype(float), Column(name, "text", tuple(labels))
 
 
 def _other(cells: pl.Series, state: State) -> tuple[np.ndarray, Column]:
@@ -101,8 +109,8 @@ def _variable(
     name = column.name
     known = values[~np.isnan(values)]
     if column.kind not in ("text", "boolean") and not as_categories:
-        ends = (known.min(), known.max()) if len(known) else ()
-        return Variable(name, source, tuple(sorted(set(ends))) * np.isin(known, ends).all().item())
+        ends = tuple(np.unique([known.min(), known.max()]).tolist()) if len(known) else ()
+        return Variable(name, source, ends if np.isin(known, ends).all() else ())
     held = pl.DataFrame({"value": known, "group": state.groups[~np.isnan(values)]})
     persons = held.group_by("value").agg(pl.col("group").n_unique()).sort("value")
     support, rare = persons["value"], persons.filter(pl.col("group") < FEWEST_PERSONS)["value"]
@@ -139,14 +147,13 @@ def natural_order(label: str) -> list[float | str]:
 def equations_of(estimand: Estimand, sample: Sample) -> tuple[Equations, str | None]:
     """The estimand's equations, and the outcome's class if they model one against the rest."""
     outcome = sample.variables[0]
-    yes_or_no = outcome.support and set(outcome.support) <= {0, 1}
-    has_classes = bool(outcome.labels or yes_or_no)
+    has_classes = bool(outcome.labels) or outcome.support == (0, 1)
     if not (estimand.predictors or estimand.family):
         return _description(estimand, outcome, has_classes), None
 
     family = FAMILIES[estimand.family] if estimand.family else LOGISTIC if has_classes else LINEAR
     response, event = Factor(0), None
-    if outcome.labels or family is LOGISTIC or estimand.event is not None:
+    if outcome.labels or family is LOGISTIC or (family is POISSON and has_classes):
         event, response = _event(estimand, outcome)
     elif family is POISSON and np.nanmin(sample.values[:, 0], initial=0) < 0:
         raise AskwiseError(f"{outcome.name!r} has values below 0, so it is no count.")
@@ -188,12 +195,11 @@ def _event(estimand: Estimand, outcome: Variable) -> tuple[str, Factor]:
             Option("If they are codes", "categorical", [outcome.name]),
         )
     if estimand.event is None and len(classes) > 2:
-        raise AskwiseError(
-            f"The outcome {outcome.name!r} has {len(classes)} classes: {listed(classes)}.",
-            Option("To model one against the rest", "event", list(classes)[-1]),
-            Option("If they are amounts", "family", "linear"),
-            code="many-classes",
-        )
+        options = [Option("To model one against the rest", "event", list(classes)[-1])]
+        if estimand.family is None and all(label[:1].isdigit() for label in classes):
+            options.append(Option("If they are amounts", "family", "linear"))
+        problem = f"The outcome {outcome.name!r} has {len(classes)} classes: {listed(classes)}."
+        raise AskwiseError(problem, *options, code="many-classes")
     label = _label(estimand.event or list(classes)[-1], list(classes), outcome)
     return label, classes[label]
 
@@ -216,9 +222,8 @@ def _contrasts(
     factors = categories(variable, position)
     rest = set(term) - {name}
     if len(factors) > 1 and (not rest or rest in map(set, estimand.predictors)):
-        del factors[
-            _label(estimand.reference.get(name, next(iter(factors))), list(factors), variable)
-        ]
+        reference = estimand.reference.get(name, next(iter(factors)))
+        del factors[_label(reference, list(factors), variable)]
     return {f"{name}={label}": factor for label, factor in factors.items()}
 
 

@@ -1,19 +1,14 @@
 """The report: one HTML file that needs no network and holds no record's values."""
 
 import datetime
-import io
 import os
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib
 from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from askwise.campaign import Campaign
 from askwise.data import match_names
@@ -142,21 +137,9 @@ def _environment(currency: str) -> jinja2.Environment:
         "price": lambda amount: price(amount) and _in_currency(price(amount), currency),
         "about": lambda amount: _in_currency(about(amount), currency),
         "percent": lambda share: "" if share is None else f"{share:.0%}",
-        "plotted": _svg,
+        "plotted": lambda *given, **options: Markup(plots.as_svg(*given, **options)),
     }
     return environment
-
-
-def _svg(result: Any, plot: Callable[..., Axes], **options: Any) -> Markup:
-    # The browser sets the text, in whatever font has its letters. matplotlib escapes it.
-    style: Any = {"svg.fonttype": "none", "svg.hashsalt": plot.__name__}
-    with matplotlib.rc_context(style), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        figure = plot(result, **options).figure
-        assert isinstance(figure, Figure)
-        no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        figure.savefig(text := io.StringIO(), format="svg", metadata=no_metadata)
-    return Markup(text.getvalue()[text.getvalue().index("<svg") :])
 
 
 def _in_currency(amount: str, currency: str) -> str:

@@ -1,7 +1,12 @@
 """The report's plots. Each draws on the axes given, or on a new figure, and returns the axes."""
 
-from collections.abc import Sequence
+import io
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -17,6 +22,7 @@ from askwise.metrics import Calibration, Interval, Metric, metric_named
 MOST_BARS = 25
 _MOST_ESTIMATES = 60
 _NAME_WIDTH = 32
+_DRAWING = threading.Lock()
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, RED, PINK, SKY = (
     "#0072b2",
@@ -51,7 +57,8 @@ def plot_estimates(result: Estimates, ax: Axes | None = None) -> Axes:
     ]
     ax = _bar_axes(ax, names, row_height=0.3)
     figures = [row.ratios if result.ratio else (row.estimate, row.low, row.high) for row in rows]
-    value, low, high = np.reshape(figures, (-1, 3)).T
+    limits = (1e-9, 1e9) if result.ratio else (-np.inf, np.inf)
+    value, low, high = np.reshape(figures, (-1, 3)).T.clip(*limits)
     ax.hlines(range(len(rows)), low, high, color=BLUE)
     ax.plot(value, range(len(rows)), "s", color=BLUE)
     if result.estimand.predictors:
@@ -157,6 +164,20 @@ def plot_columns(advice: Advice, ax: Axes | None = None) -> Axes:
     ax.xaxis.set_major_formatter(_plain)
     ax.set_xlabel(f"gain in {metric.label}{unit}", loc="right")
     return ax
+
+
+def as_svg(result: Any, plot: Callable[..., Axes], **options: Any) -> str:
+    """`plot(result, **options)` as an svg element for a web page, with its text escaped."""
+    # The browser sets the text, in whatever font has its letters.
+    style: Any = {"svg.fonttype": "none", "svg.hashsalt": plot.__name__}
+    # Both settings are global, so threads take turns.
+    with _DRAWING, matplotlib.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure = plot(result, **options).figure
+        assert isinstance(figure, Figure)
+        no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        figure.savefig(text := io.StringIO(), format="svg", metadata=no_metadata)
+    return text.getvalue()[text.getvalue().index("<svg") :]
 
 
 def _axes(ax: Axes | None, height: float = 3.0, width: float = 6.4) -> Axes:

@@ -7,9 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from askwise.data import several
-from askwise.design.design import at_strata
+from askwise.design import State, at_strata
 from askwise.design.regression import WorkingModel
-from askwise.design.state import State
 from askwise.errors import AskwiseError
 from askwise.estimation.allocation import focused, neyman_utilities, scale_for, top_up
 from askwise.estimation.equations import Equations
@@ -116,7 +115,7 @@ def _ready(estimand: Estimand, sample: Sample) -> Equations | None:
         return None
     equations = equations_of(estimand, sample)[0]
     try:
-        check_answers(sample, equations)
+        check_answers(sample.take(sample.observed), equations)
     except AskwiseError:
         return None
     return equations
