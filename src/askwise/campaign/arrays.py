@@ -149,8 +149,8 @@ def _round(
         for slots in (past.chosen, past.tried | campaign.pending(past).any(axis=1), past.tried)
     )
     probabilities = None
-    if plan.chances is not None:
-        probabilities = _aligned(plan.chances, plan, n_rows, stratum_keys(campaign.target))
+    if plan.probabilities is not None:
+        probabilities = _aligned(plan.probabilities, plan, n_rows, stratum_keys(campaign.target))
         strata = campaign.target.strata(campaign.y)
         for one in np.flatnonzero(n_out != n_chosen):
             rows, factor = site == one, n_out[one] / max(n_chosen[one], 1)

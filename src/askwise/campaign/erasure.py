@@ -162,8 +162,8 @@ class _Eraser:
     def _plan(self, plan: Planned) -> Planned:
         """Probabilities, eligibility and a site's sheet all follow from a record's values."""
         gone = self._gone[: len(plan.labelled)]
-        if plan.chances is not None:
-            plan = replace(plan, chances=plan.chances * ~gone[plan.labelled, None])
+        if plan.probabilities is not None:
+            plan = replace(plan, probabilities=plan.probabilities * ~gone[plan.labelled, None])
         if plan.eligible is not None:
             plan = replace(plan, eligible=plan.eligible & ~gone)
         if plan.sheet_of is not None:

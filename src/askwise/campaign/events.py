@@ -80,9 +80,9 @@ class Planned:
     with_reserves: bool
     cost: float
     budget: float | None
-    labelled: np.ndarray  # the rows of `chances`, as a mask of the table's
+    labelled: np.ndarray  # the rows of `probabilities`, as a mask of the table's
     classes: tuple[str, ...]  # its columns
-    chances: np.ndarray | None
+    probabilities: np.ndarray | None
     memory: Mapping[str, np.ndarray]  # the entries that the strategy changed
     eligible: np.ndarray | None = None  # mask of the table's rows that could be drawn
     shares: np.ndarray | None = None  # by feature, the probability that a drawn record is asked it

@@ -144,11 +144,11 @@ class Plan:
         sheets = RoundState(plan, campaign.prices).sheet
         names = pl.Series(self._sheet_names, dtype=pl.String)
         probability = np.full(len(plan.rows), np.nan)
-        if plan.chances is not None:
+        if plan.probabilities is not None:
             logged = dict(zip(plan.classes, range(len(plan.classes)), strict=True))
             places = np.array([*(logged.get(key, -1) for key in stratum_keys(campaign.target)), -1])
             own = places[campaign.target.strata(campaign.y[plan.rows])]
-            by_stratum = plan.chances[np.cumsum(plan.labelled)[plan.rows] - 1]
+            by_stratum = plan.probabilities[np.cumsum(plan.labelled)[plan.rows] - 1]
             probability = np.where(own >= 0, by_stratum[np.arange(len(own)), own], np.nan)
         columns = {
             "sheet": names.gather(sheets),

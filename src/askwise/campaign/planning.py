@@ -106,7 +106,9 @@ def choose(campaign: CampaignState, order: Order, n_jobs: int | None) -> tuple[P
         budget=budget,
         labelled=campaign.labelled,
         classes=stratum_keys(state.target),
-        chances=None if picked.probabilities is None else picked.probabilities.astype(np.float32),
+        probabilities=None
+        if picked.probabilities is None
+        else picked.probabilities.astype(np.float32),
         memory=_changed(state.memory, campaign.memory),
         eligible=np.isin(np.arange(len(campaign.X)), state.rows[state.eligible]),
         shares=shares,

@@ -61,7 +61,7 @@ _CODEC = Codec(
             "Planned",
             events.Planned,
             "number strategy rows n_chosen questions sheets with_reserves cost budget labelled "
-            "classes chances memory eligible shares sheet_of sheet_names terms",
+            "classes probabilities memory eligible shares sheet_of sheet_names terms",
         ),
         Stored(
             "Recorded",

@@ -35,6 +35,7 @@ _TYPE = "\0"  # the key that names an object's type
 _MIGRATION: Migration = {
     **columns.FORMAT_1,
     "Listing": lambda fields: None,
+    "Planned": lambda fields: fields | {"probabilities": fields["chances"]},
     "Started": lambda fields: fields | {"outcomes": None},  # until `migrate` has read them
 }
 
