@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from askwise.campaign.training import fit_member
-from askwise.models.correction import estimators, fitting, stacking, stages
+from askwise.models.correction import TwoPhaseSample, estimators, fitting, stacking, stages
 from askwise.models.gap import GapEnsemble
 from askwise.notices import receiving
 from benchmarks.common import options, print_table, run_all
@@ -24,20 +24,20 @@ NUMERIC_SETS = ("numeric/concrete", "numeric/computers", "numeric/doctor_visits"
 SHARE, LACKING = 0.08, 0.7
 
 
-def _without_joint(first: Any, later: Any, augmented: bool) -> fitting.Learner:
-    return fitting.Learner(first, later, augmented=False)
+def _without_joint(new: Any, augmented: bool) -> fitting.Learner:
+    return fitting.Learner(new, augmented=False)
 
 
 VARIANTS: dict[str, list[tuple[Any, str, Any]]] = {
     "as it is": [],
     "no joint model": [(estimators, "Learner", _without_joint), (stages, "PLAIN_POWER", 0.25)],
-    "no second stage": [(stacking, "PRIOR_WEIGHTS", (1.0, 0.0)), (stacking, "PENALTY", 1e6)],
+    "no second stage": [(stacking, "PRIOR_SHARE", 0.0), (stacking, "PENALTY", 1e6)],
     "second stage from scratch": [(fitting, "DAMPING", 0.0)],
     "second stage undamped": [(fitting, "DAMPING", 1.0)],
     "offsets not calibrated": [(fitting, "calibrated_offsets", lambda *given: given[3])],
     "weights not tempered": [(fitting, "TEMPERING", 1.0)],
-    "full masking rates": [(estimators, "LATER_HIDING", 1.0)],
     "stacking not penalised": [(stacking, "PENALTY", 0.0)],
+    "novelty ignored": [(TwoPhaseSample, "novelty", 1.0)],
     "no gate": [(stacking, "GATE", (-2e9, -1e9))],
     "linear coverage": [(stages, "SLOPE", 1.0), (stages, "POWER", 1.0)],
 }
@@ -49,7 +49,7 @@ def _remembering_fits() -> Iterator[None]:
     fits, fit = {}, GapEnsemble.fit
 
     def remembered(ensemble: GapEnsemble, *arrays: np.ndarray) -> GapEnsemble:
-        key = ensemble.hiding, joblib.hash(arrays)
+        key = joblib.hash(arrays)
         if key not in fits:
             fits[key] = fit(ensemble, *arrays)
         return fits[key]

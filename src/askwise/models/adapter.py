@@ -136,14 +136,15 @@ class AdaptedMember:
         layout = self.encoder.layout
         self.empty = np.isnan(X).all(axis=0)
         self.categories = {j: np.unique(X[:, j]) for j in np.flatnonzero(layout.categorical)}
-        self.level = 0.0
+        loss = self.target.loss
+        wanted = loss.baseline(y, weight, offset)
         if self.target.numeric:
             # The residuals keep the target's level and sign, which a Poisson loss or a log needs.
-            residuals = y - offset[:, 0]
-            y = np.maximum(residuals + offset.mean(), y.min() if y.min() >= 0 else -np.inf)
-            self.level = float(np.average(y - residuals, weights=weight))
+            y = np.maximum(y - offset[:, 0] + offset.mean(), y.min() if y.min() >= 0 else -np.inf)
         else:
             weight = weight * weights_from_offsets(offset, y)
+        # Truncated weights undo only part of an offset, so the intercept is set right afterwards.
+        self.shift = wanted - loss.baseline(y, weight, np.zeros_like(offset))
         adapter = Adapter.of(
             self.estimator, X, layout, self.target, encoder=self.encoder, seed=self.seed
         )
@@ -155,7 +156,7 @@ class AdaptedMember:
         X = np.where(self.empty, np.nan, X)
         for j, codes in self.categories.items():
             X[~np.isin(X[:, j], codes), j] = np.nan
-        return self.fitted.scores(X) - self.level
+        return np.asarray(self.fitted.scores(X) + self.shift)
 
 
 def _prepared(estimator: Any, seed: int) -> Any:

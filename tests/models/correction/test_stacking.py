@@ -31,8 +31,8 @@ def test_the_weights_for_a_number_do_not_depend_on_its_unit():
     assert found(1e6) == pytest.approx(found(1e-3), abs=1e-4)
 
 
-def test_calibration_recovers_a_selection_that_was_logged_wrongly():
-    lead, wrong = RNG.normal(size=(2, 8000, 3))
+def test_calibration_recovers_a_selection_that_was_not_logged():
+    lead, none = RNG.normal(size=(8000, 3)), np.zeros((8000, 3))
     selection = -0.7 * lead + [0, 1, -1]
-    found = calibrated_offsets(LogLoss(), draw(lead + selection), ONES, wrong, np.zeros(3), lead)
+    found = calibrated_offsets(LogLoss(), draw(lead + selection), ONES, none, np.zeros(3), lead)
     assert np.abs(softmax(found, axis=1) - softmax(selection, axis=1)).mean() < 0.015

@@ -22,8 +22,6 @@ from askwise.models.origin import Origin
 from askwise.models.summary import ValueSummary
 from askwise.notices import notify
 
-LATER_HIDING = 0.4  # the phase-one model already serves the records that lack much
-
 
 class CorrectedModel(TableModel):
     """Copies of one estimator, corrected for how a campaign selected its records.
@@ -116,7 +114,7 @@ def fit_corrected(
     """The scorer of a `CorrectedModel`. `first` is its phase-one model, if fitted already."""
     learner = _learner(estimator, encoder, sample.target, seed)
     if first is None:
-        first = fit_plain(learner.first(), sample.X_first, sample.y, sample.target, sample.groups)
+        first = fit_plain(learner.new(), sample.X_first, sample.y, sample.target, sample.groups)
     try:
         return fit_stages(sample, learner, first, seed)
     except ValueError as error:
@@ -137,12 +135,10 @@ def _learner(estimator: Any, encoder: Encoder, target: Target, seed: int) -> Lea
         own.encoder_, own.target_ = encoder, target
         new_member = own.new_member
         if isinstance(ensemble := new_member(), GapEnsemble):
-            later = partial(replace, ensemble, hiding=LATER_HIDING)
-            return Learner(partial(replace, ensemble), later, augmented=True)
+            return Learner(partial(replace, ensemble), augmented=True)
     else:
         new_member = partial(AdaptedMember, estimator, encoder, target, seed)
-    cross_fit = partial(CrossFit, new_member, target, seed)
-    return Learner(cross_fit, cross_fit, augmented=False)
+    return Learner(partial(CrossFit, new_member, target, seed), augmented=False)
 
 
 def _check_kind(estimator: Any, target: Target) -> None:

@@ -24,17 +24,15 @@ _MOST_STACKING_ROWS = 20_000
 
 @dataclass(frozen=True)
 class Learner:
-    """Makes unfitted models of one kind.
+    """A kind of model, of which a campaign fits several.
 
     Attributes:
-        first: Makes the phase-one model.
-        later: Makes a model that sees the purchases.
+        new: Makes an unfitted one.
         augmented: Whether they take offsets and train with cells hidden, as gap ensembles do.
             Any other kind gets no joint model.
     """
 
-    first: Callable[[], CrossFitMember]
-    later: Callable[[], CrossFitMember]
+    new: Callable[[], CrossFitMember]
     augmented: bool
 
 
@@ -50,7 +48,7 @@ def fit_stages(sample: TwoPhaseSample, learner: Learner, first: CrossFitted, see
     # `first` has learnt the pattern of open cells. For a record that has them filled, a model that
     # could not see the pattern takes its place.
     masked = sample.hiding(hidden)
-    earlier = fit_plain(learner.first(), masked.X_first, sample.y, target, sample.groups)
+    earlier = fit_plain(learner.new(), masked.X_first, sample.y, target, sample.groups)
     later, weights, intercept = [], np.ones(1), np.zeros(target.n_outputs)
     if enough:
         later, weights, intercept = _fit_phase_two(masked, learner, earlier, rng)
@@ -75,7 +73,8 @@ def _fit_phase_two(
 
     before = (start + first_lead)[some]
     likelihood = Likelihood.of(sample.target.loss, sample.y[rows[some]], weight[some], before)
-    (own, second_weight), kept = stack(likelihood, before, start[some], lead[some], second_lead)
+    features = np.stack([lead[some], second_lead], axis=2)
+    (own, second_weight), kept = stack(likelihood, before, start[some], features, sample.novelty)
     weights = np.array([0.0] * len(joint) + [own + DAMPING * second_weight, second_weight])
     weights[0] += kept
     return [*joint, second], weights, (1 - weights[0]) * sample.baseline
@@ -109,7 +108,7 @@ def _fit_later(
     weight: np.ndarray,
     offset: np.ndarray,
 ) -> LaterModel:
-    member = learner.later().fit(X, sample.y[records], weight, offset, sample.groups[records])
+    member = learner.new().fit(X, sample.y[records], weight, offset, sample.groups[records])
     return LaterModel(member).locate(records, sample.groups)
 
 

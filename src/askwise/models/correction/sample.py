@@ -56,6 +56,15 @@ class TwoPhaseSample:
         """Mask of the `rows` that have more values than at first."""
         return np.asarray(self.filled.any(axis=1))
 
+    @cached_property
+    def novelty(self) -> float:
+        """The share of a column's known values that were bought, averaged over the bought cells.
+
+        It is 1 where the bought columns were empty, and small where the gaps were scattered.
+        """
+        new, old = self.filled.sum(axis=0), np.sum(~np.isnan(self.X_first), axis=0)
+        return float(np.average(new / np.maximum(new + old, 1), weights=new))
+
     def selection(self) -> tuple[np.ndarray, np.ndarray]:
         """The offsets (n_bought, n_outputs) and weights (n_bought,) that undo the selection.
 

@@ -9,9 +9,9 @@ from scipy.optimize import minimize
 from askwise.metrics import effective_size
 from askwise.metrics.losses import Loss
 
-PRIOR_WEIGHTS = (0.3, 0.7)
+PRIOR_SHARE = 0.7
 PENALTY = 5.0
-GATE = (-3.0, 5.0)
+GATE = (-1.0, 5.0)
 CALIBRATION_PENALTY = 0.3
 _CALIBRATION_CELLS = 2_000_000
 
@@ -57,15 +57,21 @@ def stack(
     likelihood: Likelihood,
     before: np.ndarray,
     start: np.ndarray,
-    earlier: np.ndarray,
-    second: np.ndarray,
+    features: np.ndarray,
+    novelty: float,
 ) -> tuple[np.ndarray, float]:
-    """The weights of two models' scores on top of `start`, and that left to the scores `before`.
+    """The weights of the earlier and the second-stage scores, and the weight left to phase one.
 
-    The two take over only as far as they raise the likelihood.
+    Args:
+        likelihood: Of the bought rows.
+        before: Their phase-one scores, offsets included.
+        start: The baseline and the offsets.
+        features: The two models' held-out scores on top of that, shape (n_rows, n_outputs, 2).
+        novelty: The share of the bought columns' values that phase one lacked. Where it is small,
+            what a few bought rows seem to teach is mostly luck.
     """
-    features = np.stack([earlier, second], axis=2)
-    best = likelihood.fit(start, features, np.array(PRIOR_WEIGHTS), PENALTY, least=0)
+    share = PRIOR_SHARE * np.sqrt(novelty)
+    best = likelihood.fit(start, features, np.array([1 - share, share]), PENALTY / novelty, least=0)
     gate = float(np.interp(likelihood(before) - best.fun, GATE, (0, 1)))
     return gate * best.x, 1 - gate
 
@@ -89,7 +95,7 @@ def calibrated_offsets(
     start = (baseline + lead + offset)[some]
     unit = np.sqrt(loss.dispersion(start, y[some], weight[some]))
     biases = np.broadcast_to(unit * np.eye(n_outputs), (len(start), n_outputs, n_outputs))
-    features = np.concatenate([offset[some, :, None], lead[some, :, None], biases], axis=2)
+    features = np.concatenate([lead[some, :, None], biases], axis=2)
     likelihood = Likelihood.of(loss, y[some], weight[some], start)
-    found = likelihood.fit(start, features, np.zeros(2 + n_outputs), CALIBRATION_PENALTY).x
-    return np.asarray((1 + found[0]) * offset + found[1] * lead + unit * found[2:])
+    found = likelihood.fit(start, features, np.zeros(1 + n_outputs), CALIBRATION_PENALTY).x
+    return np.asarray(offset + found[0] * lead + unit * found[1:])
