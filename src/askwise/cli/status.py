@@ -161,7 +161,7 @@ def _summary(step: Any) -> str:
 def _show_next(study: Path, totals: "Status", advice: "Advice | None") -> None:
     from askwise.campaign import CampaignFile
 
-    stop = advice is not None and advice.verdict in ("stop", "buy nothing")
+    stop = advice is not None and advice.stops
     step = CampaignFile(study).next_step(totals, stop)
     if step.command == "merge":
         say_next("merge", study, "SHEET", why="when a sheet comes back")

@@ -86,6 +86,11 @@ class Advice:
     notes: list[str] = field(default_factory=list)
 
     @property
+    def stops(self) -> bool:
+        """Whether the advice is to buy no more."""
+        return self.verdict in ("stop", "buy nothing")
+
+    @property
     def forecast(self) -> RoundQuality | None:
         """Where the next round should leave the model, with the range of its gain."""
         if not (self.rounds and self.next_round and self.next_round.gain):

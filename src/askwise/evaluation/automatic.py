@@ -56,7 +56,7 @@ def run_rounds(
     while True:
         advice, status = advise(campaign, rows=planning["rows"], **advising), campaign.status()
         reason = advice.reason
-        if advice.verdict in ("stop", "buy nothing") or advice.next_round is None:
+        if advice.stops or advice.next_round is None:
             break
         left = None if limit is None else max(0.0, limit - status.spent - status.committed)
         plan = _plan(campaign, advice.next_round, limit, left, planning)
