@@ -67,13 +67,15 @@ def estimate(
 
     Example:
         >>> from askwise import Campaign
-        >>> age = np.linspace(20, 80, 1000)
-        >>> lab = age / 10 + np.random.default_rng(0).normal(0, 0.2, 1000)
+        >>> rng = np.random.default_rng(0)
+        >>> age = rng.uniform(20, 80, 1000)
+        >>> lab = age / 10 + rng.normal(0, 0.2, 1000)
         >>> campaign = Campaign({"old": age > 70, "age": age, "lab": [None] * 1000}, "old")
         >>> ids = campaign.plan(100, strategy="random").ids
         >>> _ = campaign.record({"lab": lab[ids]}, ids=ids)
-        >>> round(estimate(campaign, "lab")["mean"].estimate, 1)
-        5.0
+        >>> mean = estimate(campaign, "lab")["mean"]
+        >>> bool(mean.low < lab.mean() < mean.high), mean.effective_size > 500
+        (True, True)
     """
     if not 0.5 <= level < 1:
         raise AskwiseError(f"The level must be from 0.5 to below 1, such as 0.95, not {level!r}.")
