@@ -2,6 +2,7 @@ import copy
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -277,3 +278,30 @@ def test_the_manuals_r_example_gives_the_unraked_estimates(run, sampled, tmp_pat
     from_r = np.array([line.split()[1:3] for line in printed.splitlines()[1:]], dtype=float)
     ours = estimate(sampled, "relapse", ["histology", "age"], rake=False).to_frame()
     np.testing.assert_allclose(ours["estimate", "std_error"], from_r, rtol=2e-3)
+
+
+@pytest.mark.parametrize("columns", ["auto", ["histology"]])
+def test_estimates_hold_when_records_are_asked_different_columns(
+    study, cohort, columns, monkeypatch
+):
+    def a_third_get_the_lab(state, _budget):
+        return SimpleNamespace(
+            shares=state.askable / np.where(np.isin(state.encoder.names, "lab"), 3, 1)
+        )
+
+    monkeypatch.setattr("askwise.design.columns.choose_columns", a_third_get_the_lab)
+    campaign = study((150, "balanced"))
+    plan = campaign.plan(500, strategy="balanced", columns=columns)
+    asked = plan.questions
+    answers = cohort[plan.ids].select(
+        pl.when(asked[name]).then(name) for name in ("histology", "lab") if name in asked.columns
+    )
+    campaign.record(answers, ids=plan.ids)
+    results = [estimate(campaign, "relapse", name, rake=False) for name in ("histology", "lab")]
+    assert results[0].counts.completed > results[1].counts.completed + 100
+    for result, name in zip(results, ("histology", "lab"), strict=True):
+        errors = result.to_frame()["estimate"] - pl.Series(
+            oracle(cohort, f"sick ~ {name}", BINOMIAL).params.tolist()
+        )
+        assert (errors.abs() < 3 * result.to_frame()["std_error"]).all()
+    assert_covers(campaign, cohort["lab"].mean())

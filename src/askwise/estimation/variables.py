@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from askwise.data import Column
+from askwise.data.encoder import FEWEST_RECORDS
 from askwise.design.design import Design
 from askwise.design.glm import FAMILIES, LINEAR, LOGISTIC, POISSON
 from askwise.design.state import State
@@ -21,7 +22,6 @@ from askwise.text import listed
 
 MAX_CATEGORIES = 50
 MAX_TERMS = 200
-FEWEST_PERSONS = 5  # that must share a category for a report to name it
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ def _variable(
         return Variable(name, source, ends if np.isin(known, ends).all() else ())
     held = pl.DataFrame({"value": known, "group": state.groups[~np.isnan(values)]})
     persons = held.group_by("value").agg(pl.col("group").n_unique()).sort("value")
-    support, rare = persons["value"], persons.filter(pl.col("group") < FEWEST_PERSONS)["value"]
+    support, rare = persons["value"], persons.filter(pl.col("group") < FEWEST_RECORDS)["value"]
     if len(support) > MAX_CATEGORIES:
         raise AskwiseError(
             f"{name!r} has {len(support):,} different values, and an estimate takes up to "

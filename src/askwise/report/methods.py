@@ -54,7 +54,9 @@ def methods_paragraph(status: Status, state: State, estimates: Sequence[Estimate
 def _waves(rounds: Sequence[Round]) -> list[str]:
     ways: dict[str, list[tuple[int, int]]] = {}
     for number, past in enumerate(rounds, start=1):
-        if past.probabilities is None:
+        if past.strategy == "hand":
+            way = "named by the investigators"
+        elif past.probabilities is None:
             way = f"chosen as those that the method {past.strategy} ranked highest"
         else:
             drawn = f"at random, with probabilities set by the method {past.strategy}"
@@ -64,8 +66,9 @@ def _waves(rounds: Sequence[Round]) -> list[str]:
     for way, waves in ways.items():
         numbers, sizes = zip(*waves, strict=True)
         which = f"wave{'s' if len(waves) > 1 else ''} {_joined(map(str, numbers))}"
-        sentences.append(f"The {counted(sum(sizes), 'record')} of {which} were {way}.")
-    used = {term for past in rounds for term in past.terms}
+        verb = "was" if sum(sizes) == 1 else "were"
+        sentences.append(f"The {counted(sum(sizes), 'record')} of {which} {verb} {way}.")
+    used = {term for past in rounds if past.strategy != "hand" for term in past.terms}
     return sentences + [sentence for term, sentence in _CONSTRAINTS.items() if term in used]
 
 

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from askwise.campaign import Campaign
+from askwise.data.encoder import FEWEST_RECORDS
 from askwise.design import State
 from askwise.design.strata import levels_of
-from askwise.estimation.variables import FEWEST_PERSONS, natural_order
+from askwise.estimation.variables import natural_order
 
 MOST_COLUMNS = 12
 _MOST_CATEGORIES, _MOST_SITES = 6, 30
@@ -68,7 +69,7 @@ def compare(campaign: Campaign, state: State, first: Sequence[str] = ()) -> Comp
     pending = (campaign.dispositions == "pending").to_numpy()[state.rows]
     wanting, sampled = state.open_first.any(axis=1), state.tried.any(axis=1) | pending
     parts = list(np.array([wanting & ~sampled, sampled, sampled & state.filled.any(axis=1)]))
-    if min(_persons(state.groups[part]) for part in parts[:2]) < FEWEST_PERSONS:
+    if min(_persons(state.groups[part]) for part in parts[:2]) < FEWEST_RECORDS:
         return None
     columns = state.encoder.columns
     mostly_known = np.isnan(state.X_first[wanting]).mean(axis=0) < 0.5
@@ -89,7 +90,7 @@ def _described(
     if not labels and np.isin(values[known], (0, 1)).all():
         labels = ["0", "1"]
     parts = [part & known for part in parts]
-    enough = [_persons(state.groups[part]) >= FEWEST_PERSONS for part in parts]
+    enough = [_persons(state.groups[part]) >= FEWEST_RECORDS for part in parts]
     if not all(enough[:2]):
         return []
 
@@ -153,7 +154,7 @@ def _common(
     """A mask for each of the commonest categories that five persons share, and one for the rest."""
     held = pl.DataFrame({"code": codes, "group": state.groups}).filter(pl.col("code") >= 0)
     persons = held.group_by("code").agg(pl.col("group").n_unique())
-    common = persons.filter(pl.col("group") >= FEWEST_PERSONS)
+    common = persons.filter(pl.col("group") >= FEWEST_RECORDS)
     kept = common.sort("group", "code", descending=[True, False])["code"].head(most).to_list()
     kept.sort(key=None if ordered else lambda code: natural_order(labels[code]))
     masks = {labels[code]: codes == code for code in kept}

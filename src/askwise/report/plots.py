@@ -45,16 +45,9 @@ def plot_estimates(result: Estimates, ax: Axes | None = None) -> Axes:
         'odds ratio, with its 95% interval'
     """
     rows = [row for row in result if row.term != INTERCEPT or not result.estimand.predictors]
-    rows = rows[:_MOST_ESTIMATES]
-    alone = len({row.term for row in rows}) == 1
-    names = [
-        row.term
-        if result.by is None
-        else f"{result.by}={row.subgroup}"
-        if alone
-        else f"{row.subgroup}: {row.term}"
-        for row in rows
-    ]
+    terms = list(dict.fromkeys(row.term for row in rows))
+    rows = sorted(rows, key=lambda row: terms.index(row.term))[:_MOST_ESTIMATES]
+    names = [row.term if result.by is None else f"{row.term}, {row.subgroup}" for row in rows]
     ax = _bar_axes(ax, names, row_height=0.3)
     figures = [row.ratios if result.ratio else (row.estimate, row.low, row.high) for row in rows]
     limits = (1e-9, 1e9) if result.ratio else (-np.inf, np.inf)
