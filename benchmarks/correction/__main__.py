@@ -31,7 +31,7 @@ def _without_joint(new: Any, augmented: bool) -> fitting.Learner:
 VARIANTS: dict[str, list[tuple[Any, str, Any]]] = {
     "as it is": [],
     "no joint model": [(estimators, "Learner", _without_joint), (stages, "PLAIN_POWER", 0.25)],
-    "no second stage": [(stacking, "PRIOR_SHARE", 0.0), (stacking, "PENALTY", 1e6)],
+    "no second stage": [(fitting, "SHARE", 0.0), (stacking, "PENALTY", 1e6)],
     "second stage from scratch": [(fitting, "DAMPING", 0.0)],
     "second stage undamped": [(fitting, "DAMPING", 1.0)],
     "offsets not calibrated": [(fitting, "calibrated_offsets", lambda *given: given[3])],

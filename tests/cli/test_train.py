@@ -43,6 +43,15 @@ def test_the_estimate_stands_beside_guessing_and_falls_with_more_gaps(train):
         assert words in out
 
 
+def test_a_split_in_time_is_said_and_its_calibration_drawn(train, folder):
+    dated = TABLE.with_columns(seen=(pl.int_range(120) * 7 % 120 + 19000).cast(pl.Date))
+    out = train(dated, "--split-by", "seen", "--calibration-plot", "plot.svg").out
+    assert "latest 24 rows by seen" in out
+    assert "Calibration: the probabilities of hot" in out
+    assert "<svg" in (folder / "plot.svg").read_text()
+    assert train(dated, "--calibration-plot", "plot.doc").code == 2
+
+
 def test_rare_classes_line_up_and_unlabelled_rows_are_counted(run, train):
     labels = ["low"] * 15 + ["high"] * 14 + ["odd"] + [None] * 4
     table = weather(34).sort("temp").with_columns(day=pl.Series(labels))

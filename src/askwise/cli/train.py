@@ -1,7 +1,7 @@
 """askwise train"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from askwise.cli.cluster import Scheduler, on_cluster
 from askwise.cli.options import (
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from askwise.serving import Estimate, Trained
 
 _SQLITE = b"SQLite format 3"
+_IMAGES = (".png", ".svg", ".pdf")
 
 
 def train(
@@ -36,6 +37,7 @@ def train(
     task: Literal["classification", "regression"] | None = None,
     positive: Positive = None,
     split_by: str | None = None,
+    calibration_plot: Path | None = None,
     model: Literal["gap", "learnpp"] = "gap",
     effort: float | None = None,
     reading: Reading = READING,
@@ -55,6 +57,7 @@ def train(
         group: Keep the rows that share this column's value, such as a site, in one fold.
         task: Whether a table's target holds classes or a number. Inferred where there is no doubt.
         split_by: Judge on the latest fifth of the rows by this column of dates or numbers.
+        calibration_plot: An image to write, of the held-out predictions against the outcomes.
         positive: The class of interest. Of two classes, the rarer one unless given.
         model: The default model, or Learn++.MF for classes.
         effort: The default model's trade of time for accuracy, from 0.1 to 10; 1 unless given.
@@ -63,6 +66,10 @@ def train(
     from askwise.files import check_output
 
     check_output(output, force=force, inputs=[source])
+    if calibration_plot is not None:
+        check_output(calibration_plot, force=force, inputs=[source, output])
+        if calibration_plot.suffix.lower() not in _IMAGES:
+            raise AskwiseError(f"The name of the plot must end in one of {', '.join(_IMAGES)}.")
     if effort is not None and model != "gap":
         raise AskwiseError("--effort is a setting of --model gap. Leave one of them out.")
     of_campaign, effort = _is_campaign(source), 1.0 if effort is None else effort
@@ -105,6 +112,8 @@ def train(
             )
             trained.model.origin_.reading = reading.given()
     save_model(trained.model, output)
+    if calibration_plot is not None and trained.estimate is not None:
+        _save_plot(trained.estimate, calibration_plot)
     for finding in trained.findings:
         report(finding)
     if json:
@@ -126,6 +135,15 @@ def _unfitted(name: str, task: str | None, effort: float, seed: int) -> "TableMo
         return LearnPPMFClassifier(random_state=seed, n_jobs=-1)
     kind = GapRegressor if task == "regression" else GapClassifier
     return kind(effort, random_state=seed, n_jobs=-1)
+
+
+def _save_plot(estimate: "Estimate", path: Path) -> None:
+    from askwise.files import replacing
+    from askwise.report.plots import plot_calibration
+
+    figure: Any = plot_calibration(estimate.calibration).figure
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format=path.suffix[1:].lower(), dpi=150)
 
 
 def _show(trained: "Trained", output: Path, inferred: bool) -> None:

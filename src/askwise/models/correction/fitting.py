@@ -18,6 +18,7 @@ from askwise.models.cross_fitting import CrossFitMember, CrossFitted, fit_plain
 FEWEST_BOUGHT = 6  # fewer rows cannot be split into folds that show whether they help
 DAMPING = 0.7  # the share of the earlier model's scores that the second stage builds on
 TEMPERING = 0.7
+SHARE, PLAIN_SHARE = 0.7, 0.4
 _MOST_PHASE_ONE_ROWS = 50_000  # in the joint model
 _MOST_STACKING_ROWS = 20_000
 
@@ -74,8 +75,9 @@ def _fit_phase_two(
     before = (start + first_lead)[some]
     likelihood = Likelihood.of(sample.target.loss, sample.y[rows[some]], weight[some], before)
     features = np.stack([lead[some], second_lead], axis=2)
-    (own, second_weight), kept = stack(likelihood, before, start[some], features, sample.novelty)
-    weights = np.array([0.0] * len(joint) + [own + DAMPING * second_weight, second_weight])
+    share = SHARE if joint else PLAIN_SHARE
+    (earlier, own), kept = stack(likelihood, before, start[some], features, share, sample.novelty)
+    weights = np.array([0.0] * len(joint) + [earlier + DAMPING * own, own])
     weights[0] += kept
     return [*joint, second], weights, (1 - weights[0]) * sample.baseline
 
@@ -87,7 +89,7 @@ def _fit_joint(
     start: np.ndarray,
     rng: np.random.Generator,
 ) -> LaterModel:
-    """The bought rows as they are now, and beside them every other version of every row."""
+    """The bought rows as they are now, and beside them the table as it was at first."""
     rows = np.setdiff1d(np.arange(len(sample.y)), sample.rows[~sample.gained])
     rows = rng.permutation(rows)[:_MOST_PHASE_ONE_ROWS]
     return _fit_later(

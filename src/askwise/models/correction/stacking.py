@@ -9,8 +9,7 @@ from scipy.optimize import minimize
 from askwise.metrics import effective_size
 from askwise.metrics.losses import Loss
 
-PRIOR_SHARE = 0.7
-PENALTY = 5.0
+PENALTY = 7.0
 GATE = (-1.0, 5.0)
 CALIBRATION_PENALTY = 0.3
 _CALIBRATION_CELLS = 2_000_000
@@ -58,6 +57,7 @@ def stack(
     before: np.ndarray,
     start: np.ndarray,
     features: np.ndarray,
+    share: float,
     novelty: float,
 ) -> tuple[np.ndarray, float]:
     """The weights of the earlier and the second-stage scores, and the weight left to phase one.
@@ -67,10 +67,11 @@ def stack(
         before: Their phase-one scores, offsets included.
         start: The baseline and the offsets.
         features: The two models' held-out scores on top of that, shape (n_rows, n_outputs, 2).
+        share: The second stage's prior weight where the bought columns were empty.
         novelty: The share of the bought columns' values that phase one lacked. Where it is small,
             what a few bought rows seem to teach is mostly luck.
     """
-    share = PRIOR_SHARE * np.sqrt(novelty)
+    share *= np.sqrt(novelty)
     best = likelihood.fit(start, features, np.array([1 - share, share]), PENALTY / novelty, least=0)
     gate = float(np.interp(likelihood(before) - best.fun, GATE, (0, 1)))
     return gate * best.x, 1 - gate
