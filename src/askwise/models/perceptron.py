@@ -35,10 +35,9 @@ def train(
     batches: Iterable[Batch],
     n_steps: int,
     rate: float,
-    decay: float = 0.0,
     loss: Loss = _LOG_LOSS,
 ) -> None:
-    """AdamW on the weighted loss, in place. The rate rises, then falls to zero."""
+    """Adam on the weighted loss, in place. The rate rises, then falls to zero."""
     arrays = [array for layer in layers for array in layer]
     means = [np.zeros_like(array) for array in arrays]
     squares = [np.zeros_like(array) for array in arrays]
@@ -51,8 +50,6 @@ def train(
             mean += (1 - _MOMENTUM) * (grad - mean)
             square += (1 - _SQUARE_MOMENTUM) * (grad * grad - square)
             array -= (now * unbias) * mean / (np.sqrt(square) + 1e-8)
-        for weights, _ in layers:
-            weights *= 1 - now * decay
 
 
 def gradients(layers: Layers, batch: Batch, loss: Loss) -> Layers:

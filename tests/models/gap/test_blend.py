@@ -16,7 +16,7 @@ def blend_of(n_rows, rng):
     scores = np.multiply.outer(leads, [0, 1])
     copies = Sample(np.arange(n_rows), X, y, np.ones(n_rows), np.zeros((n_rows, 2)))
     gate = Gate(np.array([0.25, 0.75]), np.zeros(2))
-    return Blend.fit(scores, copies, LogLoss(), gate, np.ones((2, 3))), scores, X, truth
+    return Blend.fit(scores, copies, LogLoss(), gate, np.ones(3, bool)), scores, X, truth
 
 
 def test_weights_follow_what_a_row_lacks():

@@ -21,7 +21,6 @@ from askwise.models.threads import one_thread
 from askwise.progress import track
 
 _SAMPLE_ROWS = 10_000  # from which the features are fitted
-_TREES_SHARE = 0.75  # in a column's relevance; the rest is its linear link to the target
 # Rows scored at a time. Trees gain from large batches, and the others from staying in the cache.
 _BLOCK_ROWS: dict[View, int] = {"values": 20_000, "plain": 20_000, "standard": 320, "imputed": 320}
 
@@ -161,9 +160,9 @@ class GapEnsemble:
             [augmenter.draw(everyone, recipe.n_blend_rows, rng, hide) for hide in (False, True)]
         )
         gate = Gate(self._relevance(unmasked), np.isnan(unmasked.X).mean(axis=0))
-        default = np.array([[part.weight, part.weight * part.any_gaps] for part in parts]).T
-        scores = self._out_of_fold(held_out, needed=gate(held_out.X) @ default[[0, 1, 1, 1]] > 0)
-        self.blend = Blend.fit(scores, held_out, self._loss, gate, default).scaled(scale)
+        any_gaps = np.array([view != "plain" for view in self.views])
+        scores = self._out_of_fold(held_out, needed=any_gaps | (gate(held_out.X)[:, :1] > 0))
+        self.blend = Blend.fit(scores, held_out, self._loss, gate, any_gaps).scaled(scale)
 
     def _fit_members(
         self, parts: list[Part], augmenter: Augmenter, rng: np.random.Generator
@@ -195,7 +194,7 @@ class GapEnsemble:
         shares = linear / linear.sum()
         trees = [member for member in self.members if isinstance(member, BoostedTrees)]
         if trees and (gains := trees[-1].gains()[: len(shares)]).any():
-            shares += _TREES_SHARE * (gains / gains.sum() - shares)
+            shares = (shares + gains / gains.sum()) / 2
         return np.asarray(shares)
 
 

@@ -14,8 +14,7 @@ from askwise.models.augmentation import Sample
 from askwise.models.gap.features import relevance
 from askwise.models.records import MIN_RECORDS
 
-LINEAR, FLAG = 0.5, 0.15  # the sizes of the inputs and the gap flags, beside a kernel of up to 1
-RELEVANCE = 0.8  # how far an input's scale follows its link to the label
+LINEAR = 0.5  # the length of a typical row of inputs, beside a kernel of up to 1
 MAX_LINEAR_INPUTS = 300  # past this the centres alone serve, at a fraction of the cost
 _CANDIDATES = 2000  # rows among which the centres' neighbours are sought
 _STEPS = 15
@@ -65,7 +64,7 @@ class Kernel:
         basis = RadialBasis(scale[None].astype(float), centres, np.array([len(centres)]))
 
         # A larger input needs a smaller coefficient, so these sizes set how much each is penalised.
-        sizes = np.append(LINEAR * scale, np.full(X.shape[1] - len(scale), FLAG, np.float32))
+        sizes = LINEAR * np.pad(scale, (0, X.shape[1] - n_values), "mean")
         linear = np.arange(len(sizes) if len(sizes) <= MAX_LINEAR_INPUTS else 0)
         terms = np.hstack([basis(X), X[:, linear] * sizes[linear]])
         roughness = basis(centres) + 0.01 * np.eye(len(centres))
@@ -96,8 +95,7 @@ class Kernel:
 def _scales(X: np.ndarray, sample: Sample, loss: Loss) -> np.ndarray:
     """Larger for inputs that go with the label, and such that a typical row has length 1."""
     gradient = loss.evaluate(sample.offset, sample.y)[1]
-    link = np.sqrt(relevance(X, gradient, sample.weight) + 2)
-    squares = 1 - RELEVANCE + RELEVANCE * link / link.mean()
+    squares = np.sqrt(relevance(X, gradient, sample.weight) + 2)
     return np.asarray(np.sqrt(squares / (squares @ (X.var(axis=0) + 1e-3))), np.float32)
 
 

@@ -14,7 +14,6 @@ from askwise.models.gap.clusters import Cluster, describe_class, pooled
 
 TAIL = 20  # degrees of freedom: a stray value should not rule a class out
 SOFTENING = 10.0  # score differences beyond this grow only as their logarithm
-TARGET_GAIN = 2.0  # a numeric target's scale among the inputs, so that the factors attend to it
 _BLOCK = 4096  # pairs of a row and a cluster, whose matrices should stay in the cache
 
 
@@ -138,7 +137,7 @@ class MixtureRegression:
 
     @classmethod
     def fit(cls, sample: Sample, loss: Loss, seed: int, max_clusters: int, rank: int) -> Self:
-        target = TARGET_GAIN * (sample.y - sample.offset[:, 0])
+        target = sample.y - sample.offset[:, 0]
         X = np.column_stack([sample.X, target.astype(sample.X.dtype)])
         everyone, within = pooled(X, np.zeros(len(X), int), sample.weight, rank)
         own = describe_class(X, sample.weight, within, max_clusters, np.random.default_rng(seed))
@@ -147,8 +146,8 @@ class MixtureRegression:
         return cls(
             FactorMixture(joint.log_shares, *inputs),
             sizes=np.array([len(joint.means)]),
-            intercepts=joint.means[:, -1] / TARGET_GAIN,
-            loadings=joint.factors[:, :, -1] / TARGET_GAIN,
+            intercepts=joint.means[:, -1],
+            loadings=joint.factors[:, :, -1],
         )
 
     def scores(self, X: np.ndarray) -> np.ndarray:

@@ -12,7 +12,6 @@ from askwise.models.augmentation import Sample
 
 BATCH_ROWS = 128
 RATE = 0.008
-DECAY = 0.3
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,7 @@ class Network:
                     yield X[rows], sample.y[rows], weight[rows], offset[rows]
 
         layers = perceptron.init(rng, [X.shape[1], width, width, offset.shape[1]], stack=(1,))
-        perceptron.train(layers, batches(), n_steps, RATE, DECAY, loss)
+        perceptron.train(layers, batches(), n_steps, RATE, loss)
         return cls(layers)
 
     def scores(self, X: np.ndarray) -> np.ndarray:

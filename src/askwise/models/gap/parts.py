@@ -49,15 +49,11 @@ class Part(ABC):
         view: The form of the inputs that it learns from.
         n_rows: The size of its sample, for a fit without one fold.
         hide: Whether the sample is masked.
-        weight: Its default weight in the blend, relative to the others.
-        any_gaps: Whether it may score rows whose gaps are unlike those of the training table.
     """
 
     view: View
     n_rows: int
     hide: bool = True
-    weight: float = 1.0
-    any_gaps: bool = True
 
     @abstractmethod
     def cross_fit(self, training: Training, rng: np.random.Generator) -> Fits: ...
@@ -71,20 +67,17 @@ class Part(ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Learned(Part):
-    """The final member is the average of the folds' fits, or with `refit` a fit to all rows."""
+class Averaged(Part):
+    """A member whose final form is the average of the folds' fits."""
 
     fit: Callable[[Sample, Loss, int], BaseLearner]  # the last argument is a seed
-    refit: bool = False
 
     def cross_fit(self, training: Training, rng: np.random.Generator) -> Fits:
-        def fit_without(fold: int | None) -> BaseLearner:
-            sample = self._sample(training, fold, rng)
-            return self.fit(sample, training.loss, int(rng.integers(2**31)))
-
-        by_fold = [fit_without(fold) for fold in range(N_FOLDS)]
-        finals = [fit_without(None)] if self.refit else by_fold
-        return Fits(by_fold, finals[0].average(finals))
+        by_fold = [
+            self.fit(self._sample(training, fold, rng), training.loss, int(rng.integers(2**31)))
+            for fold in range(N_FOLDS)
+        ]
+        return Fits(by_fold, by_fold[0].average(by_fold))
 
 
 @dataclass(frozen=True, kw_only=True)

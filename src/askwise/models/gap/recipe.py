@@ -1,4 +1,7 @@
-"""Which members a table gets, and how large they are at a given effort."""
+"""Which members a table gets, and how large they are at a given effort.
+
+Most numbers here bound the time that a fit takes. docs/benchmarks/prediction.md has the ablations.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +16,7 @@ from askwise.models.boosting import BoostedTrees
 from askwise.models.gap.kernel import Kernel
 from askwise.models.gap.mixture import MixtureDiscriminant, MixtureRegression
 from askwise.models.gap.network import BATCH_ROWS, Network
-from askwise.models.gap.parts import EarlyStopped, Learned, Part
+from askwise.models.gap.parts import EarlyStopped, Averaged, Part
 
 MAX_CELLS = 10_000_000  # in one member's sample
 MAX_TREE_ROWS = 100_000
@@ -65,9 +68,10 @@ class Recipe:
             Kernel.fit,
             n_values=self.n_inputs,
             max_centres=int(200 * self.effort**0.3),
+            # The weaker penalty lowers a number's RMSE with gaps by 1%.
             penalty=0.005 if self.n_outputs == 1 else 0.05,
         )
-        return Learned(fit=fit, view="imputed", n_rows=self._sample_size(most=30_000))
+        return Averaged(fit=fit, view="imputed", n_rows=self._sample_size(most=30_000))
 
     def _mixture(self) -> Part:
         clusters = int(min(7 * self._growth**0.25 * self.effort**0.2, 100 / self.n_outputs))
@@ -76,19 +80,18 @@ class Recipe:
             fit: Any = partial(MixtureRegression.fit, max_clusters=2 * clusters, rank=rank)
         else:
             fit = partial(MixtureDiscriminant.fit, max_clusters=clusters, rank=rank)
-        n_rows = self._sample_size(most=20_000)
-        return Learned(fit=fit, view="standard", n_rows=n_rows, hide=False, weight=0.4, refit=True)
+        return Averaged(fit=fit, view="standard", n_rows=self._sample_size(most=20_000), hide=False)
 
     def _network(self) -> Part:
         steps = int(600 * self._growth**0.5 * self.effort**0.7)
         fit = partial(Network.fit, width=96, n_steps=steps)
         n_rows = self._affordable(steps * BATCH_ROWS / 2)
-        return Learned(fit=fit, view="imputed", n_rows=n_rows, weight=0.8)
+        return Averaged(fit=fit, view="imputed", n_rows=n_rows)
 
     def _masked_trees(self) -> Part:
         n_rows = self._sample_size(most=MAX_TREE_ROWS / self._trees_a_round**0.5)
         if not self._long:
-            return Learned(fit=self._fit_short_trees, view="values", n_rows=n_rows)
+            return Averaged(fit=self._fit_short_trees, view="values", n_rows=n_rows)
         rounds = self._rounds(200)
         settings = partial(
             self._tree_settings,
@@ -100,7 +103,7 @@ class Recipe:
         return EarlyStopped(view="values", n_rows=n_rows, max_rounds=rounds, settings=settings)
 
     def _fit_short_trees(self, sample: Sample, loss: Loss, seed: int) -> BoostedTrees:
-        """Few held-out rows cannot tell when to stop. Averaging three short runs does better."""
+        """On a short table, three short runs give 1.5% less log loss than early stopping."""
         rounds = self._rounds(60)
         settings = self._tree_settings(
             sample,
@@ -119,19 +122,19 @@ class Recipe:
         )
 
     def _plain_trees(self) -> Part:
+        """They lower the log loss on whole tables by a sixth, and the RMSE by 7%."""
         rounds = self._rounds(400)
         settings = partial(
             self._tree_settings,
             learning_rate=min(40 / rounds, 0.2),
             num_leaves=int(min(self.n_rows**0.5 / 2, 31)),
             max_bin=255,
-            split_share=0.5,
+            split_share=0.8,
         )
         return EarlyStopped(
             view="plain",
             n_rows=self._affordable(MAX_TREE_ROWS * (self.effort / self._trees_a_round) ** 0.5),
             hide=False,
-            any_gaps=False,
             max_rounds=rounds,
             settings=settings,
         )
