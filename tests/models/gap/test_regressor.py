@@ -5,7 +5,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from askwise import AskwiseError, AskwiseWarning, load_model, save_model
 from askwise.data import hide_cells
-from askwise.metrics.losses import Loss
+from askwise.metrics.losses import LogLoss, Loss
 from askwise.models import GapRegressor
 
 QUICK = 0.1
@@ -112,7 +112,7 @@ def test_a_constant_target_is_predicted():
     np.testing.assert_allclose(model.predict_interval(np.zeros((1, 5))), 2.5)
 
 
-def test_a_new_loss_needs_one_class():
+def test_a_new_loss_needs_one_class(tmp_path):
     class Huber(Loss):
         curvature, objective = 1.0, "huber"
 
@@ -122,7 +122,12 @@ def test_a_new_loss_needs_one_class():
             return (clipped * (residuals - clipped / 2))[:, 0], clipped
 
     X, y, _ = linear(500, 9)
-    assert rmse(GapRegressor(QUICK, loss=Huber()).fit(X, y).predict(X), 50 + X @ SLOPES) < 0.6
+    model = GapRegressor(QUICK, loss=Huber()).fit(X, y)
+    assert rmse(model.predict(X), 50 + X @ SLOPES) < 0.6
+    save_model(model, tmp_path / "a.model")
+    np.testing.assert_allclose(load_model(tmp_path / "a.model").predict(X), model.predict(X))
+    with pytest.raises(AskwiseError, match="loss must be"):
+        GapRegressor(QUICK, loss=LogLoss()).fit(X, y)
 
 
 @pytest.mark.parametrize(

@@ -92,6 +92,7 @@ class GapRegressor(GapModel, TableRegressor):
             fall, and 0 elsewhere: a dict by column name, or a list with one entry per column. It
             holds exactly between known values.
         loss: A `Loss` of the residual, in standard deviations of the target. None is squared error.
+            Only fitting uses it, so a saved model predicts the same without it.
         random_state: Seeds the folds, the hidden cells and the members.
         n_jobs: Members fitted at once, through joblib. The result does not depend on it.
 
@@ -132,11 +133,19 @@ class GapRegressor(GapModel, TableRegressor):
         offset: np.ndarray,
         groups: np.ndarray,
     ) -> None:
+        if self.loss is not None and not _is_of_residual(self.loss):
+            raise AskwiseError(
+                f"loss must be a Loss whose score is the prediction itself, not {self.loss!r}."
+            )
         super()._learn(X, y, weight, offset, groups)
         ensemble, rng = self.member_, np.random.default_rng(self.member_.seed)
         self.intervals_ = Intervals.fit(
             ensemble.held_out_scores, X, y - offset[:, 0], weight, ensemble.layout, rng
         )
+
+
+def _is_of_residual(loss: Any) -> bool:
+    return isinstance(loss, Loss) and type(loss).predictions is Loss.predictions
 
 
 def _directions(constraints: Any, encoder: Encoder, target: Target) -> tuple[int, ...]:

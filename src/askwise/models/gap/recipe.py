@@ -16,7 +16,7 @@ from askwise.models.boosting import BoostedTrees
 from askwise.models.gap.kernel import Kernel
 from askwise.models.gap.mixture import MixtureDiscriminant, MixtureRegression
 from askwise.models.gap.network import BATCH_ROWS, Network
-from askwise.models.gap.parts import EarlyStopped, Averaged, Part
+from askwise.models.gap.parts import Averaged, EarlyStopped, Part
 
 MAX_CELLS = 10_000_000  # in one member's sample
 MAX_TREE_ROWS = 100_000
