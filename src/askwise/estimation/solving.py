@@ -97,10 +97,11 @@ def solve(sample: Sample, equations: Equations, expected: np.ndarray | None = No
     if auxiliaries is not None:
         own = auxiliaries.of(rows[drawn])
         slopes, leverage = _regression(own, 1 / probability[drawn], residuals[drawn])
-        # A drawn row pulls both fits towards itself. As the jackknife does, undo that.
+        # A drawn row pulls both fits towards itself, mostly in the same way. As the jackknife
+        # does, undo the stronger pull.
         in_model = equations.leverages(values[drawn], fit.coefficients, inverse) * weights[drawn]
-        pulls = (1 - probability[drawn]) * np.clip([leverage, in_model], 0, 1)
-        shrinkage = np.maximum(np.prod(1 - pulls, axis=0), _LEAST_SHRINKAGE)
+        pull = (1 - probability[drawn]) * np.maximum(leverage, in_model)
+        shrinkage = np.maximum(1 - pull, _LEAST_SHRINKAGE)
         residuals[drawn] = (residuals[drawn] - own @ slopes) / shrinkage[:, None]
     residuals *= weights[:, None]
 
