@@ -26,6 +26,7 @@ from benchmarks.saving.study import SETTINGS, Scores, Study, mean_scores, withou
 
 SETS = ("credit", "adult", "hmeq", "bank_marketing", "online_shoppers")
 NUMERIC_SETS = tuple(f"numeric/{name}" for name in ("ames", "college", "concrete", "doctor_visits"))
+SMALL_SETS = ("credit", "numeric/college", "numeric/concrete")
 SHARES = (0.05, 0.2)
 CLASSIFIERS = {
     "default": None,
@@ -118,13 +119,16 @@ def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--sets", nargs="+", default=[*SETS, *NUMERIC_SETS])
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--small-seeds", type=int, default=5, help="for the short, noisy sets")
     args = parser.parse_args()
+    seeds = {name: args.small_seeds if name in SMALL_SETS else args.seeds for name in args.sets}
     tables = list(product(args.sets, SETTINGS))
-    cases = [(seed, *table) for seed in range(args.seeds) for table in tables]
+    cases = sorted((seed, *table) for table in tables for seed in range(seeds[table[0]]))
     runs = run_all("saving-safety", partial(measure, args.data), cases, args.jobs)
     found: Any = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-    for position in range(len(tables)):
-        for title, case, model, change in changes(runs[position :: len(tables)]):
+    for table in tables:
+        own = [run for case, run in zip(cases, runs, strict=True) if case[1:] == table]
+        for title, case, model, change in changes(own):
             found[title][case][model].append(change)
     for title, by_case in found.items():
         worst = np.min if title.startswith("Accuracy") else np.max

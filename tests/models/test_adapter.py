@@ -6,6 +6,7 @@ from scipy.special import expit, softmax
 from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import (
     AdaBoostClassifier,
     BaggingClassifier,
@@ -14,6 +15,7 @@ from sklearn.ensemble import (
     StackingClassifier,
     VotingClassifier,
 )
+from sklearn.feature_selection import RFECV
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.model_selection import GridSearchCV, GroupKFold
@@ -21,7 +23,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler, TargetEncoder
 
 from askwise.data import Encoder, Layout, Target
 from askwise.models.adapter import Adapter
@@ -52,6 +54,8 @@ def fitted(estimator, X, y, target=TWO, **arrays):
         VotingClassifier([("a", SCALED), ("b", GaussianNB())], voting="soft"),
         StackingClassifier([("a", SCALED), ("b", GaussianNB())], cv=2),
         CalibratedClassifierCV(SCALED, cv=2),
+        RFECV(LogisticRegression(), cv=2),
+        make_pipeline(TargetEncoder(), DummyClassifier()),
         OneVsRestClassifier(LogisticRegression()),
         make_pipeline(StandardScaler(), LGBMClassifier(n_estimators=1, verbose=-1, n_jobs=1)),
     ],
@@ -145,6 +149,8 @@ TREES = HistGradientBoostingClassifier(max_iter=1)
         CalibratedClassifierCV(TREES, cv=2),
         VotingClassifier([("a", TREES), ("b", make_pipeline(SimpleImputer(), GaussianNB()))]),
         VotingClassifier([("a", TREES), ("b", GaussianNB())]),
+        StackingClassifier([("a", TREES)], cv=2),
+        StackingClassifier([("a", TREES)], cv=2, passthrough=True),
         AdaBoostClassifier(RandomForestClassifier(1)),
     ],
 )

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
-from sklearn.ensemble import StackingClassifier, StackingRegressor
+from sklearn.linear_model import Ridge
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, TargetEncoder
 from sklearn.utils import InputTags, get_tags
@@ -109,10 +109,10 @@ def _branches(part: Any) -> list[Any]:
         return [*(step for _, step, _ in part.transformers), part.remainder]
     if isinstance(part, FeatureUnion):
         return [step for _, step in part.transformer_list]
-    if isinstance(part, StackingClassifier | StackingRegressor) and part.passthrough:
-        return []
     if isinstance(members := getattr(part, "estimators", None), list):
-        return [member for _, member in members]
+        # A stack's final estimator is linear unless it is given.
+        final = [part.final_estimator or Ridge()] if getattr(part, "passthrough", False) else []
+        return [*(member for _, member in members), *final]
     if _is_search(part) or isinstance(part, CalibratedClassifierCV | TransformedTargetRegressor):
         return list(_children(part))
     return []

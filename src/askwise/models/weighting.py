@@ -5,15 +5,24 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 from sklearn.base import is_classifier
-from sklearn.ensemble import VotingClassifier, VotingRegressor
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    AdaBoostRegressor,
+    VotingClassifier,
+    VotingRegressor,
+)
+from sklearn.feature_selection import RFECV
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from askwise.models.capabilities import parts, predictors
 
+_BOOSTERS = AdaBoostClassifier, AdaBoostRegressor
+_UNROUTABLE = *_BOOSTERS, TargetEncoder  # these fail while metadata routing is on
 _DEFAULT_FOLDS = 5  # as in scikit-learn
 _SURELY_KEPT = 0.75  # the quantile of the weights from which a subsample keeps every row
 
@@ -31,37 +40,41 @@ def fit_weighted(
     The weights reach every predictor inside it, and a search's scorers. If one of the predictors
     takes none, the estimator gets a sample drawn by the weights.
     """
-    weighted = not np.allclose(weight, 1)
-    if weighted and not _takes_weights(estimator):
+    last, prefix = estimator, ""
+    while isinstance(last, Pipeline):
+        name, last = last.steps[-1]
+        prefix += f"{name}__"
+    weights, routed = {}, False
+    if _uses_weights_itself(last):
+        weights = {f"{prefix}sample_weight": weight}
+    elif _can_route_weights(estimator):
+        weights, routed = {"sample_weight": weight}, True
+    if np.allclose(weight, 1):
+        weights, routed = {}, False
+    elif not weights:
         rows = _sample(estimator, y, weight, rng)
-        X, y, weighted = X.iloc[rows] if hasattr(X, "iloc") else X[rows], y[rows], False
+        X, y = X.iloc[rows] if hasattr(X, "iloc") else X[rows], y[rows]
         groups = None if groups is None else groups[rows]
     if groups is not None:
         _keep_groups_together(estimator, y, groups)
-    if not weighted:
-        return estimator.fit(X, y)
-    # Only routing takes weights through a composite, and some ensembles refuse it.
-    routed = _is_composite(estimator)
     with config_context(enable_metadata_routing=routed):
         if routed:
             _request_weights(estimator)
-        return estimator.fit(X, y, sample_weight=weight)
+        return estimator.fit(X, y, **weights)
 
 
-def _is_composite(estimator: Any) -> bool:
-    """Whether it fits copies of other estimators and leaves the use of weights to them."""
-    boosts = type(estimator).__name__.startswith("AdaBoost")
-    return not boosts and any(part is not estimator for part in parts(estimator))
+def _uses_weights_itself(estimator: Any) -> bool:
+    """Whether it takes weights, and does not merely hand them to the estimators inside it."""
+    simple = isinstance(estimator, _BOOSTERS) or predictors(estimator) == [estimator]
+    return simple and bool(has_fit_parameter(estimator, "sample_weight"))
 
 
-def _takes_weights(estimator: Any) -> bool:
-    if not _is_composite(estimator):
-        return bool(has_fit_parameter(estimator, "sample_weight"))
-    inside = list(parts(estimator))
-    return all(
+def _can_route_weights(estimator: Any) -> bool:
+    """Whether metadata routing can take weights to every predictor inside it."""
+    return not any(isinstance(part, _UNROUTABLE) for part in parts(estimator)) and all(
         has_fit_parameter(part, "sample_weight") and hasattr(part, "set_fit_request")
         for part in predictors(estimator)
-    ) and not any(type(part).__name__.startswith("AdaBoost") for part in inside)
+    )
 
 
 def _request_weights(estimator: Any) -> None:
@@ -71,6 +84,8 @@ def _request_weights(estimator: Any) -> None:
             request = getattr(part, f"set_{method}_request", None)
             if request and "sample_weight" in request.__signature__.parameters:
                 request(sample_weight=hasattr(part, "predict"))
+        if isinstance(part, RFECV) and part.scoring is None:  # its own default asks for no weights
+            part.scoring = "accuracy" if is_classifier(part) else "r2"
         if hasattr(part, "scoring") and hasattr(part, "cv"):
             part.scoring = _weighted_scoring(part.scoring)
 
@@ -109,8 +124,11 @@ def _keep_groups_together(estimator: Any, y: np.ndarray, groups: np.ndarray) -> 
     elif isinstance(estimator, VotingClassifier | VotingRegressor):
         for _, member in estimator.estimators:
             _keep_groups_together(member, y, groups)
-    elif hasattr(estimator, "cv") and len(y) > (n_groups := len(np.unique(groups))) > 1:
-        cv = estimator.cv
+    elif hasattr(estimator, "cv"):
+        cv, n_groups = estimator.cv, len(np.unique(groups))
+        needs_groups = get_routing_for_object(cv).consumes("split", ["groups"])
+        if n_groups < 2 or (n_groups == len(y) and not needs_groups):
+            return
         wanted = cv if isinstance(cv, int) else getattr(cv, "n_splits", _DEFAULT_FOLDS)
         splitter = StratifiedGroupKFold if is_classifier(estimator) else GroupKFold
         estimator.cv = list(splitter(min(wanted, n_groups)).split(y, y, groups))
