@@ -33,10 +33,17 @@ _RETRIES = 10
 
 @dataclass(frozen=True)
 class NextStep:
-    """What to do next. `output` is a free name for the sheet or the model, beside the campaign."""
+    """What to do next.
+
+    Attributes:
+        command: The step.
+        output: A free name for the sheet or the model, beside the campaign.
+        rows: For a plan without advice: the size of the last round, or a small first one.
+    """
 
     command: Literal["merge", "plan", "train"]
     output: Path | None = None
+    rows: int | None = None
 
 
 class CampaignFile:
@@ -175,7 +182,9 @@ class CampaignFile:
         if stop or not status.plannable or (status.remaining is not None and status.remaining <= 0):
             return NextStep("train", self.path.with_suffix(".model"))
         sheets = (self.path.with_name(f"round{n}.xlsx") for n in count(len(status.rounds) + 1))
-        return NextStep("plan", next(sheet for sheet in sheets if not sheet.exists()))
+        free = next(sheet for sheet in sheets if not sheet.exists())
+        rows = status.rounds[-1].planned if status.rounds else max(20, status.rows // 40)
+        return NextStep("plan", free, min(rows, status.plannable))
 
     def _attempt(self, change: Callable[[Campaign], Result], dry_run: bool) -> Result:
         """Notices are passed on only after the save, so that a second attempt repeats none."""

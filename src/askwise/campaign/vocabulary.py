@@ -98,7 +98,7 @@ _WITHOUT_EFFECT = _Entry(
     "answered, done, ok, complete, completed, reached, partial, "
     f"{RESERVE}, open, not sampled, pending, call back, callback",
 )
-_MEANINGS = tuple(
+MEANINGS = tuple(
     dict.fromkeys(e.name for e in (*_IN_A_CELL.values(), *_AS_STATUS.values(), _WITHOUT_EFFECT))
 )
 
@@ -137,8 +137,8 @@ def checked_words(words: Mapping[str, str]) -> dict[str, str]:
     checked = {}
     for word, given in words.items():
         (meaning,) = _keys([str(given)])
-        if meaning not in _MEANINGS:
-            raise AskwiseError(f"{word!r} cannot mean {given!r}. Choose from {listed(_MEANINGS)}.")
+        if meaning not in MEANINGS:
+            raise AskwiseError(f"{word!r} cannot mean {given!r}. Choose from {listed(MEANINGS)}.")
         if not str(word).strip():
             raise AskwiseError(f"A blank cannot mean {given!r}: it always changes nothing.")
         checked[str(word).strip()] = meaning

@@ -87,21 +87,4 @@ def _show(receipt: "Receipt", dry_run: bool, close: bool) -> None:
         say(f"{'Would stop' if dry_run else 'Stopped'} waiting. There are no new answers.")
     else:
         say(f"{'Would keep' if dry_run else 'Kept'} the codes for gaps. There are no new answers.")
-    counts = {
-        "cells answered": receipt.answered,
-        "known values overwritten": receipt.overwritten,
-        "answers withdrawn": receipt.withdrawn,
-        "cells refused": receipt.refused,
-        "cells unknown to the respondent": receipt.unknown,
-        "cells not applicable": receipt.not_applicable,
-        "records unreachable": receipt.unreachable,
-        "records excluded": receipt.excluded,
-        "records withdrawn": receipt.withdrawn_records,
-        "records no longer excluded": receipt.reinstated,
-        "records that no plan asked for": receipt.unplanned,
-        "records free to be planned again": receipt.reopened,
-        "records still out on a sheet": receipt.pending,
-        "comments kept": receipt.comments,
-        "unknown IDs skipped": len(receipt.skipped_ids),
-    }
-    say_counts(counts)
+    say_counts(receipt.counts())

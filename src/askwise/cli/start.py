@@ -150,8 +150,7 @@ def _show(campaign: "Campaign", output: Path, findings: list[str], inferred: boo
         for finding in findings:
             say(f"- {finding}")
     step = CampaignFile(output).next_step(status)
-    rows = min(status.plannable, max(20, status.rows // 40))
-    size = ["--rows", rows] if step.command == "plan" else []
+    size = ["--rows", step.rows] if step.rows else []
     say_next(step.command, output, *size, "-o", step.output)
 
 

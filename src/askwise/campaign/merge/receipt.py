@@ -86,6 +86,27 @@ class Receipt:
             comments=len(event.comments),
         )
 
+    def counts(self) -> dict[str, int]:
+        """The counts that are not zero, by what they count in words."""
+        counts = {
+            "cells answered": self.answered,
+            "known values overwritten": self.overwritten,
+            "answers withdrawn": self.withdrawn,
+            "cells refused": self.refused,
+            "cells unknown to the respondent": self.unknown,
+            "cells not applicable": self.not_applicable,
+            "records unreachable": self.unreachable,
+            "records excluded": self.excluded,
+            "records withdrawn": self.withdrawn_records,
+            "records no longer excluded": self.reinstated,
+            "records that no plan asked for": self.unplanned,
+            "records free to be planned again": self.reopened,
+            "records still out on a sheet": self.pending,
+            "comments kept": self.comments,
+            "unknown IDs skipped": len(self.skipped_ids),
+        }
+        return {what: count for what, count in counts.items() if count}
+
     def then(self, later: "Receipt") -> "Receipt":
         """One receipt for this merge and the next."""
         sums = {k: v + getattr(later, k) for k, v in vars(self).items() if k != "new_values"}
