@@ -30,14 +30,19 @@ def loss_matrix(losses: Any, target: Target) -> np.ndarray:
         return np.array([[amount(losses, "For a number, the loss per unit of error")]])
     if not isinstance(losses, Mapping):
         raise AskwiseError(f"The losses must give a cost for each class, not {losses!r}.")
-    matrix = np.where(np.eye(target.n_outputs, dtype=bool), 0.0, np.nan)
-    for key in sorted(losses, key=lambda key: isinstance(key, tuple)):
-        loss = amount(losses[key], f"The loss for {key!r}")
-        if isinstance(key, tuple):
-            matrix[tuple(class_position(target.classes, name) for name in key)] = loss
-        else:
-            true = class_position(target.classes, key)
-            matrix[true, np.arange(target.n_outputs) != true] = loss
+    given: dict[tuple[int, ...], float] = {}
+    for key, loss in losses.items():
+        names = key if isinstance(key, tuple) and len(key) == 2 else (key,)
+        place = tuple(class_position(target.classes, name) for name in names)
+        loss = amount(loss, f"The loss for {key!r}")
+        if given.setdefault(place, loss) != loss:
+            raise AskwiseError(f"{key!r} has two losses. Keep one.")
+    by_class = [given.get((true,), np.nan) for true in range(target.n_outputs)]
+    matrix = np.outer(by_class, np.ones(target.n_outputs))
+    np.fill_diagonal(matrix, 0)
+    for place, loss in given.items():
+        if len(place) == 2:
+            matrix[place] = loss
     if len(lacking := target.classes[np.isnan(matrix).any(axis=1)]):
         raise AskwiseError(f"The losses give no cost for getting {listed(lacking.tolist())} wrong.")
     return matrix
