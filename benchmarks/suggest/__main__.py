@@ -50,7 +50,7 @@ class Trial:
             columns = choose(X)
             rows = np.flatnonzero(columns >= 0)
             X[rows, columns[rows]] = self.truth[rows, columns[rows]]
-            chances = self.model.probabilities(self.model.encode(X))
+            chances = self.model.predictions(self.model.encode(X))
             figures.append([log_loss(self.y, chances), accuracy(self.y, chances)])
         return list(np.mean(figures, axis=0))
 
@@ -79,12 +79,12 @@ def measured_worth(
     """How far the log loss of training rows with the test's kind of gaps falls with each column."""
     truth, worth = model.encode(X), np.zeros(X.shape[1])
     gappy = np.where(hidden, np.nan, truth)
-    before = model.probabilities(gappy)
+    before = model.predictions(gappy)
     for j, wanted in enumerate((hidden & ~np.isnan(truth)).T):
         if wanted.any():
             filled = gappy[wanted]
             filled[:, j] = truth[wanted, j]
-            after = model.probabilities(filled)
+            after = model.predictions(filled)
             worth[j] = log_loss(y[wanted], before[wanted]) - log_loss(y[wanted], after)
     return worth
 

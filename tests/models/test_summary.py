@@ -12,36 +12,40 @@ def fit(X, y, layout=None, weight=None, n_classes=2):
     return ValueSummary.fit(X, y, weight, layout or Layout.numeric(X.shape[1]), n_classes)
 
 
+def bin_probabilities(summary, X):
+    return summary.bin_probabilities(summary.posterior(X, np.isnan(X))[1])
+
+
 def bins_of(summary, column):
     return slice(*summary.starts[column : column + 2])
 
 
 @given(st.integers(2, 80), st.integers(1, 5), st.floats(0, 1), st.integers(0, 99))
-def test_each_columns_chances_sum_to_one(rows, width, rate, seed):
+def test_each_columns_shares_sum_to_one(rows, width, rate, seed):
     rng = np.random.default_rng(seed)
     X = hide_cells(rng.normal(size=(rows, width)).round(seed % 3), rate, rng)
     summary = fit(X, rng.integers(2, size=rows), n_classes=3)
-    chances = summary.chances(X)
-    assert (chances > 0).all()
-    np.testing.assert_allclose(np.add.reduceat(chances, summary.starts[:-1], axis=2), 1, atol=1e-4)
+    shares = bin_probabilities(summary, X)
+    assert (shares > 0).all()
+    np.testing.assert_allclose(np.add.reduceat(shares, summary.starts[:-1], axis=2), 1, atol=1e-4)
 
 
-def test_with_nothing_known_the_chances_are_the_weighted_frequencies_in_the_class():
+def test_with_nothing_known_the_shares_are_the_weighted_frequencies_in_the_class():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=4000)
     X = (rng.random((4000, 1)) < np.where(y, 0.8, 0.3)[:, None]).astype(float)
     weight = np.where(X[:, 0] == 1, 3.0, 1.0)
-    chances = fit(X, y, Layout((2,)), weight).chances(np.array([[np.nan]]))
+    shares = bin_probabilities(fit(X, y, Layout((2,)), weight), np.array([[np.nan]]))
     expected = [np.average(X[y == c, 0], weights=weight[y == c]) for c in (0, 1)]
-    assert chances[:, 0, 1] == pytest.approx(expected, abs=0.01)
+    assert shares[:, 0, 1] == pytest.approx(expected, abs=0.01)
 
 
 def test_a_known_column_tells_about_its_twin():
     rng = np.random.default_rng(0)
     X = np.repeat(rng.normal(size=(1000, 1)), 3, axis=1)
     summary = fit(X, rng.integers(2, size=1000))
-    chances = summary.chances(np.array([[2.0, 2.0, np.nan]]))[:, 0, bins_of(summary, 2)]
-    assert (chances[:, -2:].sum(axis=1) > 0.6).all()  # 0.15 of all values are that high
+    shares = bin_probabilities(summary, np.array([[2.0, 2.0, np.nan]]))[:, 0, bins_of(summary, 2)]
+    assert (shares[:, -2:].sum(axis=1) > 0.6).all()  # 0.15 of all values are that high
 
 
 def test_invented_records_keep_what_goes_together():
@@ -65,8 +69,8 @@ def test_a_column_that_few_rows_of_a_large_table_hold_is_summarised():
     X = rng.normal(size=(30_000, 100))
     X[:, 0] = np.where(np.arange(30_000) < 100, y, np.nan)
     summary = fit(X, y)
-    chances = summary.chances(np.full((1, 100), np.nan))[:, 0, bins_of(summary, 0)]
-    assert np.diag(chances).min() > 0.9
+    shares = bin_probabilities(summary, np.full((1, 100), np.nan))[:, 0, bins_of(summary, 0)]
+    assert np.diag(shares).min() > 0.9
 
 
 def test_a_class_of_one_record_gives_nothing_of_it_away():
@@ -80,3 +84,34 @@ def test_every_bin_holds_five_records(rows):
     X = np.random.default_rng(0).normal(size=(rows, 1))
     floors = fit(X, np.arange(rows) % 2).floors
     assert np.bincount(floors.searchsorted(X[:, 0]) - 1).min() >= 5
+
+
+def test_the_rate_of_empties_is_each_class_s_own_even_if_the_table_is_subsampled():
+    rng = np.random.default_rng(0)
+    y, X = rng.integers(2, size=12_000), rng.normal(size=(12_000, 50))
+    X[rng.random(12_000) < np.where(y, 0.6, 0.1), 0] = np.nan
+    rates = fit(X, y).empty_rates
+    assert rates[:, 0] == pytest.approx([0.1, 0.6], abs=0.02)
+    assert not rates[:, 1:].any()
+
+
+def test_a_gap_that_was_never_asked_did_not_come_back_empty():
+    rng = np.random.default_rng(0)
+    y, X = rng.integers(2, size=2000), hide_cells(rng.normal(size=(2000, 2)), 0.2, rng)
+    unasked = np.tile(np.arange(2000)[:, None] >= 800, 2)
+    X[unasked] = np.nan
+    summary = ValueSummary.fit(X, y, np.ones(2000), Layout.numeric(2), 2, unasked=unasked)
+    asked = [np.isnan(X[:800][y[:800] == label]).mean(axis=0) for label in (0, 1)]
+    assert summary.empty_rates == pytest.approx(np.array(asked), abs=0.02)
+
+
+def test_with_nothing_known_the_posterior_is_the_class_shares():
+    X, blank = np.random.default_rng(0).normal(size=(400, 2)), np.full((1, 2), np.nan)
+    strata, _ = fit(X, (np.arange(400) < 100).astype(int)).posterior(blank, np.isnan(blank))
+    assert strata[0] == pytest.approx([0.75, 0.25], abs=1e-4)
+
+
+def test_no_stored_mean_is_a_record_s_own_value():
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    summary = fit(X, (np.arange(60) < 8).astype(int))
+    assert np.abs(summary.means.reshape(-1, 1) - X.ravel()).min() > 1e-9

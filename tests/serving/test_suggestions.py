@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import mutual_info_score
 
 from askwise import AskwiseError, AskwiseWarning, Campaign, Costs, GapClassifier, suggest
-from askwise.serving.information import information, reliance
+from askwise.serving.information import gains, reliance
 from tests.weather import blanked, weather, weather_model
 
 NEW = weather(50, seed=1)
@@ -24,13 +24,13 @@ def test_the_gain_with_nothing_known_is_the_mutual_information():
     y = rng.integers(2, size=3000)
     X = (rng.random((3000, 3)) < np.where(y[:, None], [0.9, 0.7, 0.5], [0.1, 0.4, 0.5])) * 1.0
     model, blank = GapClassifier(effort=0.1).fit(X, y), np.full((1, 3), np.nan)
-    gains = information(model.summary_, blank, model.predictions(blank))[0]
-    assert gains == pytest.approx([mutual_info_score(y, column) for column in X.T], abs=0.01)
+    each, _ = gains(model, blank, np.isnan(blank), model.predictions(blank))
+    assert each[0] == pytest.approx([mutual_info_score(y, column) for column in X.T], abs=0.01)
 
 
 def test_a_column_that_the_model_pays_no_heed_to_is_marked_down(monkeypatch):
     model = deepcopy(weather_model())
-    heeding = model.predictions
+    heeding, model.summary_.reliance = model.predictions, None
     monkeypatch.setattr(model, "predictions", lambda X: heeding(X * [np.nan, 1, 1, 1]))
     ignored, used = reliance(model)[:2]
     assert ignored < 0.05

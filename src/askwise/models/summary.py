@@ -3,7 +3,9 @@
 A model keeps this in place of its training rows, to judge what a missing value might reveal.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.special import softmax
@@ -12,29 +14,40 @@ from askwise.data import Layout
 from askwise.models.records import MIN_RECORDS, Records, scant
 
 QUANTILES = np.array([0.04, 0.15, 0.38, 0.62, 0.85, 0.96])  # narrow at the ends, where risk lies
-COMMON_SHARE = 1 / 6
+COMMON_SHARE = 1 / 6  # a value of more records than this gets a bin of its own
 MAX_LEVELS = 12
-MAX_CELLS, LEAST_SAMPLE = 200_000, 200  # in all, and rows of a class
-CLUSTERS, ROWS_PER_CLUSTER = 8, 25  # in one run of EM on one class
-MAX_RUNS, MAX_CLUSTERS = 4, 128  # with many classes there are fewer runs
+MAX_CELLS, LEAST_SAMPLE = 200_000, 200  # in all, and rows of a stratum
+CLUSTERS, ROWS_PER_CLUSTER = 8, 25  # in one run of EM on one stratum
+MAX_RUNS, MAX_CLUSTERS = 4, 128  # with many strata there are fewer runs
 STEPS = 3
-START_WIDTH = 0.3  # as a share of the rows
-SMOOTHING = 3.0  # rows' worth of the class's own shares in each cluster
+START_WIDTH = 0.3  # of a cluster before the first step, as a share of the rows
+SMOOTHING = 3.0  # pseudo-rows of the stratum's own shares in each cluster
 
 
 @dataclass(eq=False)
 class ValueSummary:
-    """A mixture of clusters for each class, with independent binned columns in each cluster.
+    """A latent class model for each stratum: a class, or a bin of a numeric target.
 
-    The bins of all columns lie side by side: column j has those from `starts[j]` up to
-    `starts[j + 1]`, split at the same stretch of `floors`.
+    Within a cluster the binned columns are independent. The bins of all columns lie side by side.
+    A column that came back empty in training has a last bin for that, whose floor is infinite.
+
+    Attributes:
+        starts: Column j has the bins from `starts[j]` up to `starts[j + 1]`.
+        floors: The least value of each bin, shape (n_bins,).
+        typical: The value that stands for each bin, shape (n_bins,).
+        sizes: Each cluster's share of the records, shape (n_strata, n_clusters).
+        shares: Each bin's share of its column, shape (n_strata, n_clusters, n_bins).
+        means: `typical` within each stratum, shape (n_strata, n_bins). Older files have none.
+        reliance: How far the model uses each column. `suggest` sets it on first use.
     """
 
     starts: np.ndarray
-    floors: np.ndarray  # the least value of each bin
-    typical: np.ndarray  # a value that stands for each bin
-    sizes: np.ndarray  # classes by clusters: a cluster's share of its class
-    shares: np.ndarray  # classes by clusters by bins: a bin's share of its column
+    floors: np.ndarray
+    typical: np.ndarray
+    sizes: np.ndarray
+    shares: np.ndarray
+    means: np.ndarray | None = None
+    reliance: np.ndarray | None = field(default=None, init=False, repr=False)
 
     @classmethod
     def fit(
@@ -43,52 +56,125 @@ class ValueSummary:
         y: np.ndarray,
         weight: np.ndarray,
         layout: Layout,
-        n_classes: int,
+        n_strata: int,
         groups: np.ndarray | None = None,
-    ) -> "ValueSummary":
+        unasked: np.ndarray | None = None,
+    ) -> Self:
+        """Summarise the values `X` of records in the strata `y`.
+
+        A gap came back empty, unless the mask `unasked` has it.
+        """
         rng = np.random.default_rng(0)
         records = Records.of(X, y, groups)
         kept, place = records.merged(y)
         X, y, weight = X[kept], y[kept], np.bincount(place, weight)
-        per_class = max(MAX_CELLS // (X.shape[1] * n_classes), LEAST_SAMPLE)
-        gaps = np.isnan(X).sum(axis=1)
-        members = [
-            _sample(np.flatnonzero((y == c) & (weight > 0)), gaps, per_class, rng)
-            for c in range(n_classes)
+        empty = np.isnan(X)
+        n_gaps = empty.sum(axis=1)
+        if unasked is not None:
+            empty &= ~unasked[kept]
+        size = max(MAX_CELLS // (X.shape[1] * n_strata), LEAST_SAMPLE)
+        samples = [
+            _sample(np.flatnonzero((y == stratum) & (weight > 0)), n_gaps, size, rng)
+            for stratum in range(n_strata)
         ]
-        drawn = np.concatenate(members)
+        drawn = np.concatenate([rows for rows, _ in samples])
         sample, first = X[drawn], records.first[kept][drawn]
         sample[:, scant(sample, first)] = np.nan
-        floors, typical = zip(*map(_bins, sample[first].T, layout.levels), strict=True)
+        n_empty = empty[drawn][first].sum(axis=0)
+        floors, typical = zip(*map(_bins, sample[first].T, layout.levels, n_empty), strict=True)
         starts = np.cumsum([0, *map(len, floors)])
-        runs = int(np.clip(MAX_CLUSTERS // (n_classes * CLUSTERS), 1, MAX_RUNS))
-        sizes = np.zeros((n_classes, runs * CLUSTERS), np.float32)
+        runs = int(np.clip(MAX_CLUSTERS // (n_strata * CLUSTERS), 1, MAX_RUNS))
+        sizes = np.zeros((n_strata, runs * CLUSTERS), np.float32)
         shares = np.zeros((*sizes.shape, starts[-1]), np.float32)
         summary = cls(starts, np.concatenate(floors), np.concatenate(typical), sizes, shares)
-        overall = summary._within_columns(summary._one_hot(sample).sum(axis=0) + 0.5)
-        shares[:] = overall
-        for c, rows in enumerate(members):
+        overall = summary._within_columns(summary._one_hot(sample, empty[drawn]).sum(axis=0) + 0.5)
+        shares[:], sizes[:, 0] = overall, 1
+        summary.means = np.array(
+            [summary._means(sample[first & (y[drawn] == stratum)]) for stratum in range(n_strata)]
+        )
+        for stratum, (rows, expansion) in enumerate(samples):
             if len(rows) >= MIN_RECORDS:
-                weights = (weight[rows] / weight[rows].mean()).astype(np.float32)
-                size, share = summary._cluster(summary._one_hot(X[rows]), weights, overall, rng)
-                sizes[c, : len(size)], shares[c, : len(size)] = size, share
-            else:
-                sizes[c, 0] = 1
+                weights = weight[rows] * expansion
+                weights = (weights / weights.mean()).astype(np.float32)
+                seen = summary._one_hot(X[rows], empty[rows])
+                own, share = summary._cluster(seen, weights, overall, rng)
+                sizes[stratum, : len(own)], shares[stratum, : len(own)] = own, share
+        sizes *= np.maximum(np.bincount(y, weight, n_strata) / weight.sum(), 1e-9)[:, None]
         return summary
 
-    def chances(self, X: np.ndarray) -> np.ndarray:
-        """Classes by rows by bins: the chance of each bin, given a class and a row's values."""
-        seen = self._one_hot(X)
-        fits = seen @ np.log(self.shares).transpose(0, 2, 1)
-        with np.errstate(divide="ignore"):
-            return softmax(fits + np.log(self.sizes)[:, None], axis=2) @ self.shares
+    def posterior(self, X: np.ndarray, unasked: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What each row's values, and its gaps other than `unasked`, say of where it belongs.
 
-    def invent(self, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Complete records that might belong to these classes, with typical values."""
-        clusters = _draw(self.sizes[classes], rng)
-        shares = np.split(self.shares[classes, clusters], self.starts[1:-1], axis=1)
+        Returns:
+            The probability of each stratum, shape (n_rows, n_strata), and of each cluster given
+            the stratum, shape (n_rows, n_strata, n_clusters).
+        """
+        fits = self._one_hot(X, np.isnan(X) & ~unasked) @ self._log_shares
+        with np.errstate(divide="ignore"):
+            fits = fits.reshape(len(X), *self.sizes.shape) + np.log(self.sizes)
+        best = fits.max(axis=2, keepdims=True)
+        clusters = np.exp(fits - best)
+        totals = clusters.sum(axis=2, keepdims=True)
+        return softmax((best + np.log(totals))[:, :, 0].astype(float), axis=1), clusters / totals
+
+    def bin_probabilities(self, clusters: np.ndarray) -> np.ndarray:
+        """Each value's bin given the stratum, shape (n_strata, n_rows, n_bins), by `posterior`."""
+        return np.asarray(clusters.transpose(1, 0, 2) @ self._value_shares)
+
+    def quantile_bins(
+        self, strata: np.ndarray, clusters: np.ndarray, levels: np.ndarray
+    ) -> np.ndarray:
+        """In the given clusters, the bin of each column at `levels`, shape (..., n_columns)."""
+        below = self._cumulative[strata, clusters] < self._by_bin(levels)
+        passed = np.add.reduceat(below, self.starts[:-1], axis=-1, dtype=np.int8)
+        return np.asarray(self.starts[:-1] + passed)
+
+    def values(self, strata: np.ndarray, bins: np.ndarray) -> np.ndarray:
+        """The values that stand for some records' bins, shape (n_rows, n_columns)."""
+        return np.asarray(
+            self.typical[bins] if self.means is None else self.means[strata[:, None], bins]
+        )
+
+    def invent(self, strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Complete records that might belong to these strata, with typical values."""
+        clusters = _draw(self.sizes[strata], rng)
+        shares = np.split(self._value_shares[strata, clusters], self.starts[1:-1], axis=1)
         bins = np.column_stack([_draw(column, rng) for column in shares])
         return np.asarray(self.typical[self.starts[:-1] + bins])
+
+    @cached_property
+    def empty_rates(self) -> np.ndarray:
+        """How often each column came back empty in each stratum, shape (n_strata, n_columns)."""
+        last = self.starts[1:] - 1
+        rates = np.einsum("sm,smj->sj", self.sizes, self.shares[:, :, last])
+        return np.asarray(rates / self.sizes.sum(axis=1, keepdims=True) * self._is_empty[last])
+
+    @cached_property
+    def _is_empty(self) -> np.ndarray:
+        return np.asarray(np.isposinf(self.floors))
+
+    @cached_property
+    def _log_shares(self) -> np.ndarray:
+        return np.asarray(np.log(self.shares).reshape(self.sizes.size, -1).T)
+
+    @cached_property
+    def _value_shares(self) -> np.ndarray:
+        """The shares given that a value comes back."""
+        return self._within_columns(np.where(self._is_empty, np.float32(1e-20), self.shares))
+
+    @cached_property
+    def _cumulative(self) -> np.ndarray:
+        totals = np.cumsum(self.shares, axis=2, dtype=float)
+        totals -= self._by_bin((totals - self.shares)[:, :, self.starts[:-1]])
+        totals[:, :, self.starts[1:] - 1] = 1
+        return totals.astype(np.float32)
+
+    def _means(self, X: np.ndarray) -> np.ndarray:
+        """The mean of each bin of numbers that holds enough of these records, or else `typical`."""
+        seen = self._one_hot(X, np.zeros(X.shape, dtype=bool))
+        counts, sums = seen.sum(axis=0), np.sum(self._by_bin(X), axis=0, where=seen > 0)
+        numbers = self._by_bin(np.isneginf(self.floors[self.starts[:-1]]))
+        return np.where(numbers & (counts >= MIN_RECORDS), sums / counts.clip(1), self.typical)
 
     def _cluster(
         self, seen: np.ndarray, weight: np.ndarray, overall: np.ndarray, rng: np.random.Generator
@@ -113,18 +199,22 @@ class ValueSummary:
         nearness = np.exp(-known * ((rank - own) / START_WIDTH) ** 2)
         return ROWS_PER_CLUSTER * self._within_columns(overall * nearness)
 
-    def _one_hot(self, X: np.ndarray) -> np.ndarray:
-        values = np.repeat(X, np.diff(self.starts), axis=1)
+    def _one_hot(self, X: np.ndarray, empty: np.ndarray) -> np.ndarray:
+        values = self._by_bin(X)
         ceilings = np.append(self.floors[1:], np.inf)
         ceilings[self.starts[1:] - 1] = np.inf
-        return ((values >= self.floors) & (values < ceilings)).astype(np.float32)
+        inside = (values >= self.floors) & (values < ceilings)
+        inside[:, self._is_empty] = empty[:, self._is_empty[self.starts[1:] - 1]]
+        return np.asarray(inside, dtype=np.float32)
 
     def _within_columns(self, counts: np.ndarray) -> np.ndarray:
         return np.asarray(counts / self._column_totals(counts))
 
     def _column_totals(self, counts: np.ndarray) -> np.ndarray:
-        totals = np.add.reduceat(counts, self.starts[:-1], axis=-1)
-        return np.repeat(totals, np.diff(self.starts), axis=-1)
+        return self._by_bin(np.add.reduceat(counts, self.starts[:-1], axis=-1))
+
+    def _by_bin(self, by_column: np.ndarray) -> np.ndarray:
+        return np.repeat(by_column, np.diff(self.starts), axis=-1)
 
 
 def _draw(shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -132,14 +222,31 @@ def _draw(shares: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.asarray((shares / rng.standard_exponential(shares.shape)).argmax(axis=1))
 
 
-def _sample(rows: np.ndarray, gaps: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """Half at random, and half the fullest rows: few may hold the columns that were bought."""
+def _sample(
+    rows: np.ndarray, n_gaps: np.ndarray, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """At most `size` rows, and how many rows each stands for.
+
+    Half are the fullest rows, since few may hold the columns that were bought.
+    """
     drawn, rest = np.split(rng.permutation(rows), [size // 2])
-    return np.append(drawn, rest[np.argsort(gaps[rest], kind="stable")[: size // 2]])
+    rest = rest[np.argsort(n_gaps[rest], kind="stable")]
+    sample = np.append(drawn, rest[: size // 2])
+    # Post-stratification by the number of gaps undoes that preference.
+    gaps = n_gaps[sample]
+    return sample, np.bincount(n_gaps[rows])[gaps] / np.bincount(gaps)[gaps]
 
 
-def _bins(values: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray]:
-    """The floors and typical values of one column's bins. Rare categories share the last."""
+def _bins(values: np.ndarray, levels: int, n_empty: int) -> tuple[np.ndarray, np.ndarray]:
+    """The floors and typical values of one column's bins."""
+    floors, typical = _value_bins(values, levels)
+    if n_empty < MIN_RECORDS or np.isnan(values).all():
+        return floors, typical
+    return np.append(floors, np.inf), np.append(typical, np.nan)
+
+
+def _value_bins(values: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray]:
+    """Rare categories share the last bin, and each bin of numbers holds enough records."""
     if levels:
         codes = np.arange(min(levels, MAX_LEVELS), dtype=float)
         return codes, codes

@@ -1,68 +1,82 @@
-"""How much a missing value is expected to tell about a record's class."""
-
-from weakref import WeakKeyDictionary
+"""Mutual information: how much a missing value is expected to tell about a record's target."""
 
 import numpy as np
 from scipy.special import rel_entr
 
 from askwise.data import hide_cells
-from askwise.models import TableClassifier
+from askwise.models.base import TableModel
 from askwise.models.summary import ValueSummary
 
-_BLOCK_CELLS = 250_000  # of the classes-by-rows-by-bins array, which then stays in the cache
+FREE = 1e-12  # stands in for a price of 0, so that free tests rank by their gain
+
+_BLOCK_CELLS = 250_000  # of the strata-by-rows-by-bins array, which then stays in the cache
 _TRIAL_CELLS, _TRIAL_ROWS, _TRIAL_HIDDEN = 15_000, (30, 300), 2 / 3
 _NEGLIGIBLE = 1e-3
 
-# Kept for as long as the fit lives, since a service asks about one record at a time.
-_reliances: WeakKeyDictionary[ValueSummary, np.ndarray] = WeakKeyDictionary()
 
+def information(summary: ValueSummary, clusters: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """The mutual information of each column's bin and the stratum, shape (n_rows, n_columns).
 
-def information(summary: ValueSummary, values: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """Rows by columns: the fall in log loss expected from learning a value; 0 where it is known.
-
-    This is the mutual information of the value's bin and the class, given the known values. The
-    class's `chances` are the model's, and the bin's chances given the class are the summary's.
+    Args:
+        summary: Gives the probability of a bin in each cluster.
+        clusters: The records' clusters, as the summary's `posterior` gives them.
+        strata: The probability of each class or bin of the target, shape (n_rows, n_strata).
     """
-    step = max(1, _BLOCK_CELLS // (chances.shape[1] * summary.starts[-1]))
-    gains = np.zeros(values.shape)
-    with_gaps = np.flatnonzero(np.isnan(values).any(axis=1))
-    for start in range(0, len(with_gaps), step):
-        rows = with_gaps[start : start + step]
-        given_class = summary.chances(values[rows])
-        joint = given_class * chances[rows].T[:, :, None].astype(np.float32)
-        by_bin = (joint * np.log(given_class / joint.sum(axis=0))).sum(axis=0)
-        gains[rows] = np.add.reduceat(by_bin, summary.starts[:-1], axis=1)
-    return np.where(np.isnan(values), np.maximum(gains, 0), 0)
+    given_stratum = summary.bin_probabilities(clusters)
+    joint = given_stratum * strata.T[:, :, None].astype(np.float32)
+    by_bin = (joint * np.log(given_stratum / joint.sum(axis=0))).sum(axis=0)
+    return np.asarray(np.maximum(np.add.reduceat(by_bin, summary.starts[:-1], axis=1), 0))
 
 
-def reliance(model: TableClassifier) -> np.ndarray:
-    """A factor on each column's information, for how much use the model makes of the column.
+def gains(
+    model: TableModel, values: np.ndarray, unasked: np.ndarray, predictions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The information of each `unasked` cell, and the strata's probabilities that it refers to.
+
+    Those are the model's `predictions` for classes, and the summary's own for a number.
+    """
+    summary, numeric = model.summary_, model.target_.numeric
+    strata = np.zeros((len(values), len(summary.sizes))) if numeric else predictions
+    step = max(1, _BLOCK_CELLS // (len(summary.sizes) * summary.starts[-1]))
+    each, wanted = np.zeros(values.shape), np.flatnonzero(unasked.any(axis=1))
+    for start in range(0, len(wanted), step):
+        rows = wanted[start : start + step]
+        own, clusters = summary.posterior(values[rows], unasked[rows])
+        if numeric:
+            strata[rows] = own
+        each[rows] = information(summary, clusters, strata[rows])
+    return each * unasked, strata
+
+
+def reliance(model: TableModel) -> np.ndarray:
+    """A factor on each column's information, for how much use a classifier makes of the column.
 
     On invented records, it compares how far the column moves the model with how far the summary
-    says that it should. Both are rough, so the factor goes half of the way.
+    says that it should. Both are noisy, so the factor is the root of their ratio.
     """
     summary, width = model.summary_, len(model.encoder_.columns)
-    if summary in _reliances:
-        return _reliances[summary]
+    if model.target_.numeric:
+        return np.ones(width)
+    if summary.reliance is not None:
+        return summary.reliance
     rng = np.random.default_rng(0)
     shares = model.predictions(np.full((1, width), np.nan))[0]
     classes = rng.choice(len(shares), np.clip(_TRIAL_CELLS // width, *_TRIAL_ROWS), p=shares)
     truth = summary.invent(classes, rng)
-    gappy = hide_cells(truth, _TRIAL_HIDDEN, rng)
-    rows, columns = np.nonzero(np.isnan(gappy))
-    filled = gappy[rows]
+    masked = hide_cells(truth, _TRIAL_HIDDEN, rng)
+    rows, columns = np.nonzero(np.isnan(masked))
+    filled = masked[rows]
     filled[np.arange(len(rows)), columns] = truth[rows, columns]
-    before = model.predictions(gappy)
+    before = model.predictions(masked)
     moves = rel_entr(model.predictions(filled), np.maximum(before[rows], 1e-15)).sum(axis=1)
     moved = np.bincount(columns, moves, width) + _NEGLIGIBLE
-    expected = information(summary, gappy, before).sum(axis=0) + _NEGLIGIBLE
-    return _reliances.setdefault(summary, np.sqrt(moved / expected))
+    expected = gains(model, masked, np.isnan(masked), before)[0].sum(axis=0) + _NEGLIGIBLE
+    factors: np.ndarray = np.sqrt(moved / expected)
+    summary.reliance = factors
+    return factors
 
 
-def joint_gain(gains: np.ndarray, doubt: np.ndarray) -> np.ndarray:
-    """The gain from several columns at once, if each removes its share of the doubt left.
-
-    `doubt` is the entropy of the prediction, and so the most that there is to gain.
-    """
-    doubt = np.maximum(doubt, 1e-12)
-    return np.asarray(doubt * (1 - np.prod(np.maximum(1 - gains / doubt[:, None], 0), axis=1)))
+def joint_gain(each: np.ndarray, entropy: np.ndarray) -> np.ndarray:
+    """The gain from several columns at once, if each removes its share of the entropy left."""
+    entropy = np.maximum(entropy, 1e-12)
+    return np.asarray(entropy * (1 - np.prod(np.maximum(1 - each / entropy[:, None], 0), axis=1)))

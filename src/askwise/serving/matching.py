@@ -1,24 +1,39 @@
 """Matching new records to a model's columns by name."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 import polars as pl
 
+from askwise.campaign.vocabulary import Vocabulary, word_keys
 from askwise.data import Dropped, Encoder, Notation, Schema, match_names, require_names
+from askwise.data.parsing import MIXED, plain
 from askwise.errors import AskwiseError
 from askwise.models.base import TableModel, warn_of_blanks
 from askwise.notices import Option
 from askwise.text import listed
 
+_TEXT = (pl.String, pl.Categorical, pl.Enum, MIXED)
+
 
 @dataclass(frozen=True)
 class Batch:
-    """Some records: the model's columns as they were given, and as its value matrix."""
+    """Some records, matched to a model.
 
+    Attributes:
+        frame: All their columns, as they were given.
+        cells: The model's columns, with a blank in place of each word for a gap.
+        ids: Their IDs, if they have any.
+        values: The model's value matrix.
+        empty: Mask of its gaps that were asked: a word for a gap, or a category of no use to it.
+    """
+
+    frame: pl.DataFrame
     cells: pl.DataFrame
     ids: pl.Series | None
     values: np.ndarray
+    empty: np.ndarray
 
     @property
     def blank(self) -> np.ndarray:
@@ -64,10 +79,15 @@ class Matcher:
         return cls(_amended(model.encoder_, schema), id_column, tuple(usual), blank_absent, schema)
 
     def batch(self, frame: pl.DataFrame, diagnostics: Diagnostics, notation: Notation) -> Batch:
-        cells = self._inputs(frame)
-        batch = Batch(
-            cells, self.ids(frame), self.encoder.encode(cells, diagnostics.dropped, notation)
-        )
+        cells, empty = self._without_gap_words(self._inputs(frame))
+        # The encoder reads a dict of plain values much faster than a frame of one row.
+        single = cells.height == 1 and MIXED not in cells.dtypes
+        given = cells.row(0, named=True) if single else cells
+        values = self.encoder.encode(given, diagnostics.dropped, notation)
+        for j, column in enumerate(self.encoder.columns):
+            if column.name in diagnostics.dropped.unseen:
+                empty[:, j] |= np.isnan(values[:, j]) & column.read(cells[column.name])[1]
+        batch = Batch(frame, cells, self.ids(frame), values, empty)
         diagnostics.blank += int(batch.blank.sum())
         return batch
 
@@ -76,6 +96,28 @@ class Matcher:
             return frame[require_names([self.id_column], frame.columns)[self.id_column]]
         found = match_names(self.usual_ids, frame.columns)
         return frame[next(iter(found.values()))] if found else None
+
+    def _without_gap_words(self, cells: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
+        """The cells with a blank for each of a sheet's words for a gap, and a mask of those."""
+        empty = np.zeros(cells.shape, dtype=bool)
+        texts = {
+            j: plain(series).cast(pl.String)
+            for j, series in enumerate(cells)
+            if series.dtype in _TEXT and series.null_count() < len(series)
+        }
+        if not texts:
+            return cells, empty
+        distinct = pl.concat(texts.values())
+        distinct = distinct.filter(distinct.str.contains("[a-zA-Z]")).unique()
+        words = distinct.filter(word_keys(distinct).is_in(_gap_words()))
+        for j, text in texts.items() if len(words) else ():
+            column, own = self.encoder.columns[j], words
+            if column.kind == "text":  # a category of the training table stays one
+                own = words.filter(np.isnan(column.read(words)[0]))
+            if (found := text.is_in(own.to_list()).fill_null(False)).any():
+                empty[:, j] = found.to_numpy()
+                cells = cells.with_columns(pl.when(~found).then(pl.nth(j)).alias(column.name))
+        return cells, empty
 
     def _inputs(self, frame: pl.DataFrame) -> pl.DataFrame:
         found = match_names(self.encoder.names, frame.columns)
@@ -107,6 +149,11 @@ def check_model(model: object) -> None:
             "This takes a fitted askwise model, such as one from `load_model` or `Campaign.fit`; "
             f"got a {type(model).__name__} that is not one."
         )
+
+
+@cache
+def _gap_words() -> list[str]:
+    return list(Vocabulary().cell_words)
 
 
 def _amended(encoder: Encoder, schema: Schema) -> Encoder:

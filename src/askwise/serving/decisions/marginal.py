@@ -1,0 +1,150 @@
+"""Predictions in which the tests that are not ordered yet are averaged out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from askwise.models.base import TableModel
+
+N_DRAWS = 32  # of a record's results
+GIBBS_STEPS = 3
+MASKING_RATE = 0.1  # about how often training hides a cell of a nearly complete record
+LEAST_SHIFT = 0.2  # in log odds, that a gap must cause before it is worth averaging out
+_BLOCK_CELLS = 2_000_000  # of the rows-by-draws-by-bins array
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Results that the tests of some records might give, drawn within each class or bin.
+
+    Attributes:
+        strata: The stratum behind each draw, shape (n_rows, n_draws).
+        counts: How many of its record's draws share that stratum, shape (n_rows, n_draws).
+        bins: The summary's bin of each result, shape (n_rows, n_draws, n_columns).
+    """
+
+    strata: np.ndarray
+    counts: np.ndarray
+    bins: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> "Draws":
+        return Draws(self.strata[rows], self.counts[rows], self.bins[rows])
+
+    def weights(self, probabilities: np.ndarray) -> np.ndarray:
+        """Importance weights for strata of these probabilities, shape (n_rows, n_draws)."""
+        weights = np.take_along_axis(probabilities, self.strata, axis=1) / self.counts + 1e-300
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+class Marginaliser:
+    """A model's predictions given what is known, and given results drawn from its summary.
+
+    Args:
+        model: A fitted model.
+        foreign: Whether it is not askwise's own, so that any gap may mislead it.
+
+    Attributes:
+        misleading: Mask of the columns in which the model takes a gap as evidence.
+    """
+
+    def __init__(self, model: TableModel, foreign: bool = False) -> None:
+        self.model, self.summary, self.numeric = model, model.summary_, model.target_.numeric
+        informative = np.ptp(self._gap_evidence(np.array([0]))[0], axis=0) > LEAST_SHIFT
+        self.misleading = informative | foreign
+        self._diluted = informative & (not foreign and not self.numeric)
+        # All records share these, so that none's answer depends on the others in its batch.
+        rng = np.random.default_rng(0)
+        self._pairing = rng.random((N_DRAWS, len(informative)))
+        self._hashing = rng.integers(2**64, size=len(informative), dtype=np.uint64)
+
+    def blocks(self, rows: np.ndarray) -> list[np.ndarray]:
+        """The rows in parts whose draws fit in memory."""
+        step = max(1, _BLOCK_CELLS // (N_DRAWS * self.summary.starts[-1]))
+        return [rows[start : start + step] for start in range(0, len(rows), step)]
+
+    def predictions(self, values: np.ndarray, unasked: np.ndarray) -> np.ndarray:
+        """Class probabilities or means, shape (n_rows, n_outputs). Other gaps came back empty."""
+        predictions, wanted = self._predict(values, unasked), unasked & self.misleading
+        for rows in self.blocks(np.flatnonzero(wanted.any(axis=1))):
+            strata, clusters = self.summary.posterior(values[rows], unasked[rows])
+            if not self.numeric:
+                strata = _normalised(np.sqrt(strata * predictions[rows]) + 1e-12)
+            draws = self.draw(clusters, strata)
+            after = self.given(values[rows], unasked[rows], draws, wanted[rows])
+            # The results depend on the class, which the model judges better than the summary.
+            for _ in range(0 if self.numeric else GIBBS_STEPS - 1):
+                strata = weighted_mean(after, draws.weights(strata))
+            predictions[rows] = weighted_mean(after, draws.weights(strata))
+        return predictions
+
+    def draw(self, clusters: np.ndarray, importance: np.ndarray) -> Draws:
+        """A Latin hypercube of results in each stratum.
+
+        Args:
+            clusters: As the summary's `posterior` gives them.
+            importance: Strata get draws in proportion to its root, shape (n_rows, n_strata).
+        """
+        strata = _quantiles(np.sqrt(importance)[:, None], (np.arange(N_DRAWS) + 0.5) / N_DRAWS)
+        counts = (strata[:, :, None] == strata[:, None]).sum(axis=2)
+        first = (strata[:, :, None] > strata[:, None]).sum(axis=2)
+        own = np.take_along_axis(clusters, strata[:, :, None], axis=1)
+        cluster = _quantiles(own, (np.arange(N_DRAWS) - first + 0.5) / counts)
+        # Draws are sorted by stratum, so this shuffles each column within the strata.
+        ranks = np.argsort(strata[:, :, None] + self._pairing, axis=1) - first[:, :, None]
+        levels = (ranks + 0.5) / counts[:, :, None]
+        return Draws(strata, counts, self.summary.quantile_bins(strata, cluster, levels))
+
+    def given(
+        self, values: np.ndarray, unasked: np.ndarray, draws: Draws, cells: np.ndarray
+    ) -> np.ndarray:
+        """The predictions with `cells` filled by each draw, shape (n_rows, n_draws, n_outputs)."""
+        # A test of one column has few distinct results, and each is scored once.
+        keys = (draws.bins.astype(np.uint64) * (self._hashing * cells)[:, None]).sum(axis=2)
+        keys += draws.strata.astype(np.uint64)
+        first = (keys[:, :, None] == keys[:, None]).argmax(axis=2)
+        rows, _ = distinct = np.nonzero(first == np.arange(N_DRAWS))
+        results = self.summary.values(draws.strata[distinct], draws.bins[distinct])
+        after = np.empty((len(values), N_DRAWS, self.model.target_.n_outputs))
+        after[distinct] = self._predict(
+            np.where(cells[rows], results, values[rows]), (unasked & ~cells)[rows]
+        )
+        return np.take_along_axis(after, first[:, :, None], axis=1)
+
+    def _predict(self, values: np.ndarray, unasked: np.ndarray) -> np.ndarray:
+        """The model's predictions, with the weight restored to the gaps that came back empty.
+
+        The more a record lacks, the likelier the model takes any gap for one that was hidden.
+        """
+        predictions = self.model.predictions(values)
+        empty = np.isnan(values) & ~unasked & self._diluted
+        rows = np.flatnonzero(empty.any(axis=1) & unasked.any(axis=1))
+        if len(rows):
+            counts, which = np.unique(unasked[rows].sum(axis=1), return_inverse=True)
+            lost = self._gap_evidence(0 * counts) - self._gap_evidence(counts)
+            # Gaps tend to come together, so several count as the root of their number.
+            shares = empty[rows] / np.sqrt(empty[rows].sum(axis=1, keepdims=True))
+            shifts = np.empty((len(rows), predictions.shape[1]))
+            for at, by_stratum in enumerate(lost):
+                shifts[which == at] = shares[which == at] @ by_stratum.T
+            predictions[rows] = _normalised(predictions[rows] * np.exp(shifts))
+        return predictions
+
+    def _gap_evidence(self, n_hidden: np.ndarray) -> np.ndarray:
+        """The log likelihood of a gap in training, shape (n_rows, n_strata, n_columns)."""
+        rates = self.summary.empty_rates
+        hidden = MASKING_RATE + (1 - MASKING_RATE) * n_hidden[:, None, None] / rates.shape[1]
+        return np.asarray(np.log(rates + (1 - rates) * hidden))
+
+
+def weighted_mean(by_draw: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Over each record's draws: from (n_rows, n_draws, ...) to (n_rows, ...)."""
+    return np.asarray(np.einsum("rk...,rk->r...", by_draw, weights))
+
+
+def _normalised(shares: np.ndarray) -> np.ndarray:
+    return np.asarray(shares / shares.sum(axis=-1, keepdims=True))
+
+
+def _quantiles(shares: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """The position along the last axis at which the running share passes each level."""
+    return np.asarray((np.cumsum(_normalised(shares), axis=-1) < levels[..., None]).sum(axis=-1))
