@@ -21,7 +21,7 @@ STORED: list[Stored | Converted] = [
     Stored("Coverage", Coverage, "weight before gain slope power"),
     Stored("StagedIntervals", StagedIntervals, "first later coverage"),
     Stored("CrossFit", CrossFit, "member baseline inverse_temperature"),
-    Stored("ValueSummary", ValueSummary, "starts floors typical sizes shares"),
+    Stored("ValueSummary", ValueSummary, "starts floors typical sizes shares means"),
     Stored("Origin", Origin, "target id_column positive reading costs ask rules"),
 ]
 

@@ -58,7 +58,13 @@ class CorrectedModel(TableModel):
         X, strata = sample.X_first.copy(), target.strata(sample.y)
         X[sample.rows] = sample.X
         self.summary_ = ValueSummary.fit(
-            X, strata, np.ones(len(X)), encoder.layout, target.n_strata, sample.groups
+            X,
+            strata,
+            np.ones(len(X)),
+            encoder.layout,
+            target.n_strata,
+            sample.groups,
+            unasked=sample.open_first & ~sample.empty,
         )
         return self
 
