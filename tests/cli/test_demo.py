@@ -6,7 +6,7 @@ from askwise import Campaign
 
 def test_the_demo_leaves_a_finished_loop(demo_folder):
     status = Campaign.load(demo_folder / "study.askwise").status()
-    assert len(status.rounds) == 3 and 1900 < status.spent <= 2000
+    assert len(status.rounds) == 3 and 2400 < status.spent <= 2500
     assert all(round.answered == round.planned for round in status.rounds)
     assert status.rounds[2].planned > 10  # whole records cost 50
     assert {"round3.xlsx", "round3_filled.xlsx"} <= {path.name for path in demo_folder.iterdir()}

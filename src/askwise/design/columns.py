@@ -18,7 +18,7 @@ from askwise.design.pilot import pilot_means, pilot_probabilities, split_gains
 from askwise.design.state import State
 
 SHARES = (0.25, 0.5, 1.0)  # of the drawn records that a bundle can be asked of
-FEWEST_VALUES = 20  # of a bundle, before it is asked of fewer than all
+FEWEST_VALUES = 30  # of a bundle, before it is asked of fewer than all
 _PRIOR_VALUES = 30  # a bundle's gain is shrunk towards the mean as if by so many values
 _LEAST_SAVING = 1.1  # a smaller forecast is not worth sheets with different questions
 _SAMPLED_ROWS = 1_000

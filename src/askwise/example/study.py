@@ -20,7 +20,7 @@ from askwise.metrics import accuracy, log_loss
 
 ID, TARGET = "patient", "diagnosis"
 _PATIENTS = 400
-BUDGETS = (1000, 500, 500)  # of the rounds; a whole record costs 50
+BUDGETS = (1500, 500, 500)  # of the rounds; a whole record costs 50
 # Each test gives three columns: the mean, the standard error and the worst value over the cells.
 _PRICES = {
     "radius": 2,
