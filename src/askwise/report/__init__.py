@@ -9,6 +9,7 @@ from askwise.report.plots import (
     plot_gaps,
     plot_quality,
 )
+from askwise.report.policy_plot import plot_policy
 
 __all__ = [
     "plot_backtest",
@@ -16,6 +17,7 @@ __all__ = [
     "plot_columns",
     "plot_estimates",
     "plot_gaps",
+    "plot_policy",
     "plot_quality",
     "render_report",
     "write_report",
