@@ -13,7 +13,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from askwise import AskwiseError, AskwiseWarning, Campaign
+from askwise import AskwiseError, AskwiseWarning, Campaign, write_table
 from askwise.campaign import StaleCampaignError
 
 pytestmark = pytest.mark.filterwarnings("ignore::askwise.AskwiseWarning")
@@ -226,3 +226,35 @@ def test_a_withdrawn_record_is_left_out_until_it_is_reinstated(gappy, truth, tar
     campaign.record({"id": ids[:1], "status": ["active"]}, overwrite=True)
     assert len(campaign.export()) == len(campaign.evidence().y) == 40
     assert len(campaign.plan(rows=5)) == 5
+
+
+def test_the_conditions_of_a_plan_and_the_span_of_dates_keep_nothing(tmp_path):
+    table = people("pandas").assign(born=pd.to_datetime("2020-01-01"))
+    table.loc["secret name", "born"] = pd.Timestamp("1931-07-19")
+    campaign, path = Campaign(table, "y", "id"), tmp_path / "s.askwise"
+    campaign.plan(rows=3, strategy="random", where={"job": ["cook", "a secret job"]})
+    campaign.plan(strategy="random", quotas={"job": {"vet": 2, "a secret job": 0}})
+    campaign.forget("R3")
+    campaign.save(path)
+    assert "secret" not in contents(path)
+    assert ": 1931" not in contents(path)
+    assert Campaign.load(path).plans[1].ids == campaign.plans[1].ids
+
+
+@pytest.mark.parametrize("suffix", ["dta", "arff"])
+def test_value_labels_that_were_made_from_the_cells_go_too(tmp_path, suffix):
+    table = people("pandas").drop(columns=["note", "y"]).assign(y=[0, 1] * 12)
+    table["phone"] = pd.Categorical(table.index)
+    source, path = tmp_path / f"t.{suffix}", tmp_path / "s.askwise"
+    if suffix == "dta":
+        table.to_stata(source, write_index=False)
+    else:
+        write_table(pl.from_pandas(table), source)
+    campaign = Campaign(source, "y", "id", show="phone")
+    campaign.plan(rows=4, strategy="random", by="job", include="R3")
+    campaign.amend(budget=99)
+    others = campaign.table.filter(pl.col("id") != "R3")
+    campaign.forget("R3")
+    campaign.save(path)
+    assert "secret" not in contents(path)
+    assert Campaign.load(path).table.filter(pl.col("id") != "R3").rows() == others.rows()

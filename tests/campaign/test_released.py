@@ -80,3 +80,10 @@ def test_a_file_without_the_later_fields_opens_and_goes_on(tmp_path):
     assert campaign.record({"id": ["c"], "check": ["r1-vhfccx"], "size": [3]}).cost == 4
     campaign.save(path)
     assert Campaign.load(path).status().spent == 38
+
+
+def test_a_class_named_na_outlasts_a_refresh():
+    campaign = Campaign.load(FOLDER / "messy.askwise")
+    settings, before = campaign.settings, campaign.status().classes
+    campaign.refresh({settings.id_column: ["new"], settings.target: ["NA"]})
+    assert campaign.status().classes == before | {"NA": before["NA"] + 1}

@@ -1,10 +1,12 @@
 """`Campaign.run` against vendors that answer, lack answers and fail."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
 from askwise import AskwiseError, Campaign
+from askwise.campaign import CampaignFile
 
 
 def table(informative=True):
@@ -35,6 +37,7 @@ def test_it_resumes_after_a_failure_and_pays_for_no_record_twice(tmp_path):
     by_phone = campaign.plan(rows=3, strategy="random").ids
     with pytest.raises(ConnectionError):
         campaign.run(vendor, budget=46, rows=10, path=path, effort=0.1)
+    CampaignFile(path).forget(campaign.plans[1].ids[0])
     loaded = Campaign.load(path)
     assert (loaded.status().spent, loaded.status().committed) == (20, 26)
     done = loaded.run(vendor, budget=46, rows=10, effort=0.1)
@@ -52,6 +55,11 @@ def test_a_blank_is_no_hit(charge):
     assert sorted(vendor.billed) == sorted(truth["id"])
     assert done.spent == 2 * (40 if charge == "attempt" else 25)
     assert campaign.status().cells["unknown"] == 15
+
+
+def test_a_round_without_a_hit_may_come_back_as_an_empty_list():
+    campaign = start(table().head(20))
+    assert campaign.run(lambda questions: [], rows=20, effort=0.1).spent == 40
 
 
 def test_questions_that_come_back_are_not_taken_for_answers():
@@ -81,3 +89,15 @@ def test_answers_that_are_refused_are_kept_and_not_bought_again(tmp_path):
     campaign.record(tmp_path / "s-round1-answers.csv", mapping={"result": "lab"})
     campaign.run(vendor, budget=20, effort=0.1)
     assert (vendor.calls, campaign.status().spent) == (1, 20)
+
+
+def test_kept_answers_have_the_ids_of_their_index_and_their_mixed_cells(tmp_path):
+    def vendor(questions):
+        ids = pd.Index(questions["id"], name="id")
+        return pd.DataFrame({"lab": [1.5] * (len(ids) - 1) + ["broken tube"]}, ids)
+
+    campaign = Campaign(table().with_columns(lab=pl.when(pl.col("age") > 1).then("lab")), "y", "id")
+    with pytest.raises(AskwiseError, match="broken tube"):
+        campaign.run(vendor, rows=5, path=tmp_path / "s.askwise", effort=0.1)
+    kept = pl.read_csv(tmp_path / "s-round1-answers.csv")
+    assert kept["id"].to_list() == list(campaign.plans[0].ids)

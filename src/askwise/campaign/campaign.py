@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from askwise.evaluation.automatic import Run
 
 Names = str | Sequence[str]
+RUN_ROUND = "run"  # the attachment that names the round which `run` last asked of the vendor
 
 
 class Campaign:
@@ -348,7 +349,9 @@ class Campaign:
         """
         new = named_ids(self._current(), self._ledger, ids)
         if new:
+            kept = {name: value for name, value in self.attachments.items() if name == RUN_ROUND}
             self._open(erased(self._current(), self._ledger, new), {}, self.n_jobs)
+            self.attachments = kept
         return len(new)
 
     def run(

@@ -29,9 +29,11 @@ from askwise.campaign.events import (
     Verbatim,
     in_force,
 )
+from askwise.campaign.settings import Settings
 from askwise.campaign.source import Source
 from askwise.campaign.state import CampaignState
 from askwise.data import Column, Target, as_text, to_series
+from askwise.data.dates import last_year
 from askwise.data.ids import find_records, id_text
 from askwise.errors import AskwiseError
 from askwise.notices import notify
@@ -94,6 +96,12 @@ class _Eraser:
         del self._words[self._id_column]
         self._target = _with_neutral_edges(state.outcomes.without(gone))
         self._classes = _keys(self._words[state.settings.target]) - _keys(self._target.classes)
+        self._choices = {name: _own_choices(state, name, own) for name, own in self._words.items()}
+        self._last_years = {
+            column.name: last_year(state.X[~gone, j])
+            for j, column in enumerate(state.columns)
+            if column.kind == "date"
+        }
         self._levels: dict[str, set[str]] = {}  # by column, the categories that go
         self._codes: dict[int, np.ndarray] = {}  # by feature, their codes
         for j, column in enumerate(state.columns):
@@ -133,7 +141,12 @@ class _Eraser:
                     replace(each, values=self._values(each.values, each.rows, each.column))
                     for each in event.recoded
                 ]
-                return replace(event, columns=self._columns(event.columns), recoded=tuple(recoded))
+                return replace(
+                    event,
+                    settings=self._settings(event.settings),
+                    columns=self._columns(event.columns),
+                    recoded=tuple(recoded),
+                )
         return event
 
     def _drop_categories(self, state: CampaignState, j: int) -> None:
@@ -141,7 +154,8 @@ class _Eraser:
         rows, values = map(np.concatenate, zip(*state.held(j), strict=True))
         theirs, others = values[self._gone[rows]], values[~self._gone[rows]]
         own = np.setdiff1d(theirs[~np.isnan(theirs)], others).astype(int)
-        declared = self._schema.codebook[column.name].choices
+        choices = self._schema.codebook[column.name].choices
+        declared = choices.keys() - self._choices.get(column.name, set())
         self._codes[j] = np.array([code for code in own if column.levels[code] not in declared])
         self._levels[column.name] = {column.levels[code] for code in self._codes[j]}
 
@@ -152,12 +166,23 @@ class _Eraser:
         first = CampaignState(start)
         return replace(
             start,
+            settings=self._settings(start.settings),
             source=source,
             container=self._container(start.container, rows),
             columns=self._columns(start.columns),
             values=source.parsed(names, self._matrix(first.X, rows)),
             outcomes=self._outcomes(first.outcomes),
         )
+
+    def _settings(self, settings: Settings) -> Settings:
+        codebook = settings.schema.codebook
+        variables = dict(codebook.variables)
+        for name in variables.keys() & self._choices.keys():
+            choices = variables[name].choices
+            kept = {code: choices[code] for code in choices if code not in self._choices[name]}
+            variables[name] = replace(variables[name], choices=kept)
+        schema = replace(settings.schema, codebook=replace(codebook, variables=variables))
+        return replace(settings, schema=schema)
 
     def _plan(self, plan: Planned) -> Planned:
         """Probabilities, eligibility and a site's sheet all follow from a record's values."""
@@ -169,6 +194,8 @@ class _Eraser:
         if plan.sheet_of is not None:
             plan = replace(plan, sheet_of=np.where(gone[plan.rows], 0, plan.sheet_of))
         words = set().union(*self._words.values())
+        for name, codes in self._choices.items():
+            words |= {self._schema.codebook[name].choices[code] for code in codes}
         classes = [
             f"({at})" if key.casefold() in self._classes else key
             for at, key in enumerate(plan.classes)
@@ -176,7 +203,11 @@ class _Eraser:
         if self._target.numeric:
             classes = list(stratum_keys(self._target))
         sheets = (str(n) if name in words else name for n, name in enumerate(plan.sheet_names, 1))
-        return replace(plan, memory={}, classes=tuple(classes), sheet_names=tuple(sheets))
+        # Conditions and quotas quote values. The probabilities have all that follows from them.
+        terms = {key: {} if key in ("where", "quotas") else v for key, v in plan.terms.items()}
+        return replace(
+            plan, memory={}, classes=tuple(classes), sheet_names=tuple(sheets), terms=terms
+        )
 
     def _matrix(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return np.column_stack([self._values(cells, rows, j) for j, cells in enumerate(values.T)])
@@ -189,9 +220,13 @@ class _Eraser:
         return values
 
     def _columns(self, columns: tuple[Column, ...]) -> tuple[Column, ...]:
-        return tuple(self._column(c) if c.kind == "text" else c for c in columns)
+        return tuple(map(self._column, columns))
 
     def _column(self, column: Column) -> Column:
+        if column.last_year:
+            column = replace(column, last_year=self._last_years.get(column.name))
+        if column.kind != "text":
+            return column
         kept = [word not in self._levels[column.name] for word in column.levels]
         levels, labels = (tuple(compress(words, kept)) for words in (column.levels, column.labels))
         # A column that was recoded lists as gaps the numbers that were out of range.
@@ -233,6 +268,18 @@ class _Eraser:
         return replace(
             container, dtypes=dtypes, index=Source(len(rows), index), levels=tuple(levels)
         )
+
+
+def _own_choices(state: CampaignState, name: str, words: set[str]) -> set[str]:
+    """The declared codes among `words`, if their list was made from the table's own cells.
+
+    A list that was drawn up beforehand stays whole: a gap in it would show what was erased.
+    """
+    codebook, keys = state.settings.schema.codebook, _keys(words)
+    own = {code for code in codebook[name].choices if code.casefold() in keys}
+    if not own or codebook.redcap:
+        return set()
+    return own if state.people_by_choice(name).all() or state.declares_free_text(name) else set()
 
 
 def _with_neutral_edges(outcomes: Outcomes) -> Target:

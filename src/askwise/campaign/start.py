@@ -27,22 +27,28 @@ from askwise.data import (
     Table,
     check_names,
     describe_table,
+    kind_of,
     match_names,
     read_target,
     require_names,
     screen_table,
     several,
+    to_series,
 )
 from askwise.data.costs import amount
+from askwise.data.findings import check_against_label
 from askwise.data.ids import GENERATED_ID, id_text
 from askwise.data.rules import checked_rules
+from askwise.data.screening import group_notice
 from askwise.errors import AskwiseError
-from askwise.files import as_table
+from askwise.files import as_table, is_file, is_index
 from askwise.files.costs import read_costs
 from askwise.files.limits import check_shape
 from askwise.files.problems import Problems
-from askwise.notices import Option, notify
+from askwise.notices import Option, notify, report
 from askwise.text import listed
+
+_ROWS_SCREENED = 5_000  # for leaks
 
 
 def begin(
@@ -66,6 +72,7 @@ def begin(
     words: Mapping[str, str] | None,
 ) -> CampaignState:
     """A new campaign, from `Campaign`'s arguments."""
+    given = _with_groups_as_column(given, group, id_column)
     table, schema = as_table(given, "the table", id_column, reading), Schema.of(schema)
     if table.frame.is_empty():
         raise AskwiseError(f"There are no records in {table.name}.")
@@ -98,6 +105,8 @@ def begin(
         task = "classification"
     with table.placing_errors():
         outcomes = Outcomes(*read_target(container.typed(table.cells[target]), schema, task))
+    if group is None:
+        _screen_index(given, schema, [*frame.columns, id_column], outcomes)
     schema = screen_table(
         table,
         schema,
@@ -148,6 +157,7 @@ def begin(
     state = CampaignState(start, X)
     wanted = state.askable & state.gaps_first.any(axis=0)
     review_costs(settings.costs, np.array(state.names)[wanted].tolist(), state.id_texts)
+    _notify_of_leaks(state)
     return state
 
 
@@ -160,6 +170,36 @@ def check_new_columns(names: Sequence[str], columns: Sequence[str]) -> None:
         raise AskwiseError("A column to be added needs a name.")
     if own := [name for name in names if name.startswith(OWN_PREFIX)]:
         raise AskwiseError(f"Names such as {listed(own)} are askwise's own. Choose another.")
+
+
+def _with_groups_as_column(given: Any, group: Any, id_column: Any) -> Any:
+    """A pandas frame with the level of its index that names the groups as a column too."""
+    if group == id_column or not is_index(given, group):
+        return given
+    return given.assign(**{group: given.index.get_level_values(group)})
+
+
+def _screen_index(given: Any, schema: Schema, columns: list[str], outcomes: Outcomes) -> None:
+    """Stop if a named level of a pandas index seems to name persons."""
+    if is_file(given) or kind_of(given) != "pandas":
+        return
+    names = [name for name in given.index.names if isinstance(name, str) and name not in columns]
+    levels = [to_series(given.index.get_level_values(name).to_series(), name) for name in names]
+    if levels and (
+        found := group_notice(pl.DataFrame(levels), schema, (), outcomes.target, outcomes.y)
+    ):
+        raise AskwiseError(found.message, found.options[0], code=found.code)
+
+
+def _notify_of_leaks(state: CampaignState) -> None:
+    """Name a column that gives the label away, as `inspect_table` does."""
+    rows = np.flatnonzero(state.labelled)
+    if len(rows) > _ROWS_SCREENED:
+        rows = np.sort(np.random.default_rng(0).choice(rows, _ROWS_SCREENED, replace=False))
+    columns = state.encoder.columns
+    for finding in check_against_label(columns, state.X[rows], state.y[rows], state.target):
+        if finding.topic in ("restates target", "too telling"):
+            report(finding.notice)
 
 
 def _checked_ask(ask: Sequence[str], features: Sequence[str]) -> tuple[str, ...]:

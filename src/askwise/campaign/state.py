@@ -27,9 +27,11 @@ from askwise.data import Column, Encoder, Target
 from askwise.data.ids import find, find_records, id_text
 from askwise.data.offers import Offers
 from askwise.data.rules import inapplicable
+from askwise.files.cells import code_text
 from askwise.progress import track
 
 _BLOCK_CELLS = 10_000_000  # of the source, unpacked at a time
+_FEWEST_FREE_TEXTS = 10  # a real list of choices may have a few that only one person made
 
 
 class Replaced(NamedTuple):
@@ -255,6 +257,20 @@ class CampaignState:
         if verbatim and (texts := self._verbatim.get(j)):
             cells = spliced(cells, np.array(list(texts)), pl.Series(list(texts.values())))
         return cells
+
+    def people_by_choice(self, name: str) -> np.ndarray:
+        """How many people hold each of a column's declared choices."""
+        held = pl.DataFrame({"code": code_text(self.cells(name)), "person": self.groups}).unique()
+        counts = dict(held["code"].value_counts().rows())
+        choices = self.settings.schema.codebook[name].choices
+        return np.array([counts.get(code, 0) for code in choices], dtype=int)
+
+    def declares_free_text(self, name: str) -> bool:
+        """Whether a column's choices are people's own words, as Stata's `encode` makes them."""
+        if len(self.settings.schema.codebook[name].choices) < _FEWEST_FREE_TEXTS:
+            return False
+        people = self.people_by_choice(name)
+        return bool((people == 1).sum() >= max(_FEWEST_FREE_TEXTS, (people > 0).sum() / 2))
 
     def cells_after(self, refresh: Refreshed, name: str) -> pl.Series:
         """A column that is no feature, as it will be after `refresh`."""

@@ -1,22 +1,22 @@
 """A campaign that runs by itself against a function that fetches answers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from askwise.campaign import Campaign, Plan
+from askwise.campaign.campaign import RUN_ROUND
 from askwise.data import to_polars
 from askwise.data.costs import amount
 from askwise.errors import AskwiseError
 from askwise.evaluation.advice import Advice, advise
 from askwise.evaluation.stopping import NextRound
-from askwise.files import is_file, write_table
+from askwise.files import as_table, is_file, write_table
 from askwise.text import listed, money
 
-_ASKING = "run"  # the attachment that names the round which the vendor was last asked
 _ROUNDS = 5  # a budget is spread over this many rounds or more, so that the advice can stop it
 _FEWEST_RECORDS = 30  # in a round, since fewer tell the advice nothing
 
@@ -65,7 +65,7 @@ def run_rounds(
             if limit is not None:
                 reason += f" {money(status.spent)} of {money(limit)} is spent."
             break
-        campaign.attachments[_ASKING] = plan.number
+        campaign.attachments[RUN_ROUND] = plan.number
         _save(campaign)
         _complete(campaign, plan, vendor, recording)
         rounds += 1
@@ -74,7 +74,7 @@ def run_rounds(
 
 def _unfinished(campaign: Campaign) -> Plan | None:
     """The round in which an earlier run failed. Other sheets that are out are not the vendor's."""
-    number = campaign.attachments.get(_ASKING)
+    number = campaign.attachments.get(RUN_ROUND)
     if any(sheet.round == number for sheet in campaign.status().sheets):
         return campaign.plans[number - 1]  # type: ignore[operator]
     return None
@@ -105,16 +105,21 @@ def _complete(
         if answers is None:
             raise AskwiseError("The vendor returned None. It must return a table of answers.")
     try:
-        if answers is not None:
+        if answers is not None and not _is_empty(answers):
             _refuse_returned_questions(campaign, plan, answers)
             campaign.record(answers, round=plan.number, **options)
         campaign.close(plan.number, no_hit=True)
-        campaign.attachments[_ASKING] = None
+        campaign.attachments[RUN_ROUND] = None
         _save(campaign)
     except AskwiseError as error:
         if answers is not None:
-            _keep(answers, error, campaign.path, plan.number)
+            _keep(answers, error, campaign, plan.number)
         raise
+
+
+def _is_empty(answers: Any) -> bool:
+    """A table that is built from a list of hits has not even columns if there is none."""
+    return not is_file(answers) and isinstance(answers, Sized) and not len(answers)
 
 
 def _refuse_returned_questions(campaign: Campaign, plan: Plan, answers: Any) -> None:
@@ -137,14 +142,15 @@ def _refuse_returned_questions(campaign: Campaign, plan: Plan, answers: Any) -> 
         )
 
 
-def _keep(answers: Any, error: AskwiseError, path: Path | None, number: int) -> None:
+def _keep(answers: Any, error: AskwiseError, campaign: Campaign, number: int) -> None:
     """Answers that were paid for must outlast the error that kept them out."""
     error.answers = answers  # type: ignore[attr-defined]
-    where = "this error's `answers`"
+    where, path = "this error's `answers`", campaign.path
     if path is not None and not is_file(answers):
         kept = path.with_name(f"{path.stem}-round{number}-answers.csv")
-        write_table(to_polars(answers), kept)
-        where += f" and in {kept}"
+        with suppress(AskwiseError, OSError):  # which must not take the place of `error`
+            write_table(as_table(answers, "the answers", campaign.settings.id_column).frame, kept)
+            where += f" and in {kept}"
     error.add_note(
         f"The vendor's answers are in {where}. Record them for round {number} before you run "
         "again, or else the vendor is asked again."

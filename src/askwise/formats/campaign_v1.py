@@ -25,7 +25,8 @@ from askwise.campaign.events import (
 )
 from askwise.campaign.rendering import as_words
 from askwise.campaign.state import CampaignState
-from askwise.data import Column, Target
+from askwise.data import Column, Target, read_target
+from askwise.errors import AskwiseError
 from askwise.formats import campaign_v1_parser as parser
 from askwise.formats import columns
 from askwise.formats.campaign import decode
@@ -79,7 +80,26 @@ def migrate(ledger: Sequence[Entry], start_text: str) -> list[Entry]:
             event = replace(event, recoded=tuple(_recoding(state, c) for c in changed))
         state.apply(event)  # type: ignore[arg-type]
         migrated[entry.stamp] = event
+    if not _reads_alike(state):
+        migrated = {stamp: _with_declared_classes(event) for stamp, event in migrated.items()}
     return [replace(entry, event=migrated.get(entry.stamp, entry.event)) for entry in ledger]
+
+
+def _reads_alike(state: CampaignState) -> bool:
+    """Whether a refresh would find the same labels. Format 1 took "NA" and -99 for classes."""
+    cells, schema = state.cells(state.settings.target), state.settings.schema
+    try:
+        return np.array_equal(read_target(cells, schema, "classification")[1], state.outcomes.y)
+    except AskwiseError:
+        return False
+
+
+def _with_declared_classes(event: Event) -> Event:
+    if not isinstance(event, Started | Amended):
+        return event
+    settings, schema = event.settings, event.settings.schema
+    schema = replace(schema, categorical=[*schema.categorical, settings.target])
+    return replace(event, settings=replace(settings, schema=schema))
 
 
 def _tree(node: Any, sequence: str = "list") -> Any:

@@ -233,7 +233,8 @@ def _check_index(state: CampaignState, index: Any, ids: pl.Series) -> None:
         # The IDs are positions, and the answers' index is taken from the table's.
         if container.index is not None:
             known = _index_labels([container.index[level] for level in container.index.columns])
-        names_records = (find(known, labels) >= 0).all()
+        found = find(known, labels) >= 0
+        names_records = found.all() or (found.any() and labels.equals(ids))  # as after .reindex
         advice = (
             "Without an ID column, the IDs are positions in the table: select the rows with "
             ".iloc[plan.ids], not .loc."
