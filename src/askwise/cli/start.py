@@ -21,6 +21,7 @@ from askwise.cli.options import (
 from askwise.cli.output import say, say_json, say_next
 from askwise.cli.spelling import as_flag
 from askwise.errors import AskwiseError
+from askwise.notices import Notice, receiving, report
 
 if TYPE_CHECKING:
     from askwise.campaign import Campaign
@@ -79,26 +80,32 @@ def start(
     source = read(table, **reading.given())
     added = column_names(add_column, [])
     columns = [*source.frame.columns, *added]
-    campaign = Campaign(
-        source,
-        target,
-        id,
-        costs,
-        seed,
-        schema=describing.schema(columns),
-        ask=column_names(ask, columns) or None,
-        add_columns=added,
-        show=column_names(show, columns),
-        notes=dict(map(_note, note)),
-        group=group,
-        task=task,
-        words=parse_words(word),
-        not_applicable=_rules(not_applicable, columns),
-        budget=budget,
-        charge=charge,
-        reading=reading.given(),
-    )
-    findings = _findings(campaign, source, added)
+    notices: list[Notice] = []
+    with receiving(notices.append):
+        campaign = Campaign(
+            source,
+            target,
+            id,
+            costs,
+            seed,
+            schema=describing.schema(columns),
+            ask=column_names(ask, columns) or None,
+            add_columns=added,
+            show=column_names(show, columns),
+            notes=dict(map(_note, note)),
+            group=group,
+            task=task,
+            words=parse_words(word),
+            not_applicable=_rules(not_applicable, columns),
+            budget=budget,
+            charge=charge,
+            reading=reading.given(),
+        )
+    found = _findings(campaign, source, added)
+    for notice in notices:
+        if (notice.code, notice.place) not in {(each.code, each.place) for each in found}:
+            report(notice)
+    findings = [finding.spelled(as_flag) for finding in found]
     campaign.save(output, overwrite=force)
     if json:
         say_json(asdict(campaign.status()) | {"findings": findings})
@@ -106,13 +113,13 @@ def start(
         _show(campaign, output, findings, inferred=task is None)
 
 
-def _findings(campaign: "Campaign", source: "Table", added: list[str]) -> list[str]:
+def _findings(campaign: "Campaign", source: "Table", added: list[str]) -> list[Notice]:
     """What `inspect` would say of the table."""
     from askwise.data import describe_table, table_findings
 
     settings = campaign.settings
     table, schema = describe_table(source, settings.schema.without(added), settings.group)
-    findings = table_findings(
+    return table_findings(
         table,
         schema,
         target=settings.target,
@@ -120,7 +127,6 @@ def _findings(campaign: "Campaign", source: "Table", added: list[str]) -> list[s
         group=settings.group,
         task=settings.task,
     )
-    return [finding.spelled(as_flag) for finding in findings]
 
 
 def _show(campaign: "Campaign", output: Path, findings: list[str], inferred: bool) -> None:
