@@ -98,6 +98,8 @@ class Campaign:
     """
 
     path: Path | None = None
+    attachments: dict[str, Any]
+    _ledger: list[Entry]
     _attached: dict[str, str]  # the attachments as the file has them
 
     def __init__(

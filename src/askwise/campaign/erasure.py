@@ -204,7 +204,7 @@ class _Eraser:
             classes = list(stratum_keys(self._target))
         sheets = (str(n) if name in words else name for n, name in enumerate(plan.sheet_names, 1))
         # Conditions and quotas quote values. The probabilities have all that follows from them.
-        terms = {key: {} if key in ("where", "quotas") else v for key, v in plan.terms.items()}
+        terms = {**plan.terms, **dict.fromkeys(plan.terms.keys() & {"where", "quotas"}, ())}
         return replace(
             plan, memory={}, classes=tuple(classes), sheet_names=tuple(sheets), terms=terms
         )
