@@ -1,4 +1,6 @@
+import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -210,3 +212,12 @@ def test_a_mistake_exits_with_one_message(run, folder, arguments, message):
     assert (result.code, result.out) == (2, "")
     assert message in result.err
     assert not (folder / "day.model").exists()
+
+
+@pytest.mark.parametrize("name", ["fractions", "messy"])
+@pytest.mark.parametrize("options", [("--effort", 0.1), ("--model", "learnpp")], ids=str)
+def test_a_released_campaign_trains_on_its_stored_values(run, name, options):
+    study = Path(__file__).parents[1] / "campaign" / "released" / f"{name}.askwise"
+    result = run("train", shutil.copy(study, "."), *options, "-o", "old.model", "--json").json
+    assert result["rows"] == Campaign.load(study.name).labelled.sum()
+    assert load_model("old.model").encoder_.names == Campaign.load(study.name).features

@@ -155,7 +155,7 @@ def train_campaign(
     fitted = campaign.fit(model)
     fitted.origin_.positive = None if position is None else state.classes.item(position)
     names = [*campaign.features, settings.target]
-    table = pl.DataFrame([campaign.column(name).gather(state.rows) for name in names])
+    table = campaign.rehearsal(state.rows).table.select(names)  # as parsed, not as written
     notes = _model_notes(fitted, table, state.y, state.seed) + notes
     assessment = Assessment.of(campaign, estimator=model, fitted=scorer_of(fitted, state))
     estimate = None
