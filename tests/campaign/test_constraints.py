@@ -5,7 +5,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from askwise import AskwiseError, AskwiseWarning, Campaign
+from askwise import AskwiseError, AskwiseWarning, Campaign, Schema
+from askwise.data import Codebook, Variable
 from askwise.design import Basis
 from askwise.strategies import Balanced
 
@@ -212,3 +213,13 @@ def test_a_condition_on_a_numeric_target_is_logged_by_its_bins():
     selection = campaign.evidence().design.selection
     assert AGE[plan.ids].min() >= 80
     assert not selection[:, 0].any() and selection[:, -1] == pytest.approx(30 / np.sum(AGE >= 80))
+
+
+def test_a_coded_column_goes_by_its_labels_too():
+    table = TABLE.with_columns(site=(pl.col("site") == "York").cast(int))
+    codebook = Codebook({"site": Variable(kind="text", choices={"0": "Elsewhere", "1": "York"})})
+    campaign = Campaign(table, "ill", "id", schema=Schema(codebook=codebook))
+    order = {"where": {"site": "york"}, "quotas": {"site": {"York": 5}}, "by": "site"}
+    plan = campaign.plan(strategy="random", **order)
+    assert counts(plan, "site") == {("York",): 5}
+    assert [path.name for path in plan.paths("r.csv")] == ["r-York.csv"]

@@ -86,9 +86,14 @@ def quotas_of(state: State, quotas: Mapping[str, Mapping[str, int]], rows: int |
 
 
 def sheets_by(
-    state: State, name: str, chosen: np.ndarray, reserves: np.ndarray, split: int
+    state: State,
+    name: str,
+    labels: Mapping[str, str],
+    chosen: np.ndarray,
+    reserves: np.ndarray,
+    split: int,
 ) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
-    """One sheet, or `split` of them, for each value of a column.
+    """One sheet, or `split` of them, for each value of a column, named by its label if any.
 
     Returns:
         The reserves that have a sheet, the sheet of each chosen row and of each of those reserves,
@@ -108,7 +113,7 @@ def sheets_by(
     for level in np.flatnonzero(counts):
         sheet[own == level] = len(names) + np.arange(np.sum(own == level)) % counts[level]
         numbers = [f" {n + 1}" for n in range(counts[level])] if counts[level] > 1 else [""]
-        names += [levels[level] + number for number in numbers]
+        names += [labels.get(levels[level], levels[level]) + number for number in numbers]
     return reserves, sheet, tuple(names)
 
 
@@ -116,7 +121,8 @@ def checked_where(campaign: CampaignState, where: Any) -> dict[str, list[str]]:
     """The conditions as plain values, under the table's own names."""
     if not isinstance(where, Mapping) or not all(map(several, where.values())):
         raise AskwiseError(f"Give conditions such as {{'site': ['A', 'B']}}, not {where!r}.")
-    return {column_named(campaign, name): several(values) for name, values in where.items()}
+    named = {column_named(campaign, name): several(values) for name, values in where.items()}
+    return {name: _as_codes(campaign, name, values) for name, values in named.items()}
 
 
 def checked_quotas(campaign: CampaignState, quotas: Any) -> dict[str, dict[str, int]]:
@@ -129,7 +135,16 @@ def checked_quotas(campaign: CampaignState, quotas: Any) -> dict[str, dict[str, 
         )
     if not all(isinstance(n, int | np.integer) and n >= 0 for n in counts.values()):
         raise AskwiseError(f"A quota must be a whole number of 0 or more: {dict(counts)!r}.")
-    return {column_named(campaign, entries[0][0]): {str(k): int(n) for k, n in counts.items()}}
+    name = column_named(campaign, entries[0][0])
+    codes = _as_codes(campaign, name, several(counts))
+    return {name: dict(zip(codes, map(int, counts.values()), strict=True))}
+
+
+def _as_codes(campaign: CampaignState, name: str, values: list[str]) -> list[str]:
+    """The values, with each of the codebook's labels as its code."""
+    choices = campaign.settings.schema.codebook[name].choices
+    codes = {label.casefold(): code for code, label in choices.items()}
+    return [value if value in choices else codes.get(value.casefold(), value) for value in values]
 
 
 def _positions(values: list[str], levels: list[str], name: str) -> list[int]:

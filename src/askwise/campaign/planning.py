@@ -87,7 +87,8 @@ def choose(campaign: CampaignState, order: Order, n_jobs: int | None) -> tuple[P
     chosen, reserves = picked.chosen, picked.reserves
     sheet_of, sheet_names = None, tuple[str, ...]()
     if "by" in terms:
-        sheets = constraints.sheets_by(state, terms["by"], chosen, reserves, order.split)
+        labels = campaign.settings.schema.codebook[terms["by"]].choices
+        sheets = constraints.sheets_by(state, terms["by"], labels, chosen, reserves, order.split)
         reserves, sheet_of, sheet_names = sheets
     if forced.any():
         terms["include"] = state.rows[forced].tolist()
