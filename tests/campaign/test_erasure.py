@@ -258,3 +258,14 @@ def test_value_labels_that_were_made_from_the_cells_go_too(tmp_path, suffix):
     campaign.save(path)
     assert "secret" not in contents(path)
     assert Campaign.load(path).table.filter(pl.col("id") != "R3").rows() == others.rows()
+
+
+@pytest.mark.parametrize("suffix", ["dta", "sav", "arff"])
+def test_an_export_has_no_value_label_that_is_a_withdrawn_persons_own(tmp_path, suffix):
+    table = people("pandas")[["id", "age", "lab"]].assign(y=[0, 1] * 12)
+    table.assign(who=pd.Categorical(table.index)).to_stata(tmp_path / "t.dta", write_index=False)
+    campaign, path = Campaign(tmp_path / "t.dta", "y", "id", show="who"), tmp_path / f"e.{suffix}"
+    campaign.record({"id": ["R3"], "status": ["withdrawn"]})
+    write_table(campaign.export(), path, codebook=campaign.codebook)
+    assert b"secret" not in path.read_bytes()
+    assert b"name 4" in path.read_bytes() or suffix == "arff"  # which holds the codes alone

@@ -13,9 +13,10 @@ from askwise.campaign.rendering import as_cells, as_words, spliced
 from askwise.campaign.source import Source
 from askwise.campaign.state import CampaignState
 from askwise.campaign.vocabulary import Cell, Record, sheet_columns
-from askwise.data import WEIGHT_COLUMN, Codebook, require_names
+from askwise.data import WEIGHT_COLUMN, Codebook, Variable, require_names
 from askwise.data.parsing import at_limit
 from askwise.design import State, training_weights
+from askwise.files.cells import code_text
 from askwise.progress import track
 
 STATUS_COLUMN, COMMENTS_COLUMN = "askwise_status", "askwise_comments"
@@ -98,11 +99,22 @@ def answers(state: CampaignState) -> pl.DataFrame:
 def codebook(state: CampaignState) -> Codebook:
     """The study's codebook, in which every column of categories or classes is declared as such."""
     given = state.settings.schema.codebook
+    if state.withdrawn.any():
+        given = replace(given, variables={n: _without_withdrawn(state, n) for n in given.variables})
     names = [column.name for column in state.columns if column.kind == "text"]
     if not state.target.numeric:
         names.append(state.settings.target)
     declared = {name: replace(given[name], kind="text") for name in names}
     return replace(given, variables={**given.variables, **declared})
+
+
+def _without_withdrawn(state: CampaignState, name: str) -> Variable:
+    """A column's description without the value labels that are withdrawn people's own words."""
+    variable = state.settings.schema.codebook[name]
+    if name not in state.table_columns or not state.declares_free_text(name):
+        return variable
+    held = set(code_text(state.cells(name).filter(~state.withdrawn)))
+    return replace(variable, choices={c: text for c, text in variable.choices.items() if c in held})
 
 
 def design(state: CampaignState, evidence: State, columns: Sequence[str]) -> pl.DataFrame:
