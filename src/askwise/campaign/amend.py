@@ -25,13 +25,14 @@ from askwise.text import listed
 
 def amendment(
     state: CampaignState,
+    *,
     budget: float | None,
     costs: Any,
     ask: Any,
     stop_asking: Any,
     categorical: Any,
-    add_columns: Any = (),
-    words: Mapping[str, str] | None = None,
+    add_columns: Any,
+    words: Mapping[str, str] | None,
 ) -> Amended:
     """The event for `Campaign.amend`, which describes the arguments."""
     settings, what = state.settings, []

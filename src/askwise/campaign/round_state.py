@@ -1,4 +1,4 @@
-"""How far the answers to one plan have come."""
+"""The round state: the replies to one plan so far, and what was paid for them."""
 
 from dataclasses import replace
 
@@ -46,7 +46,7 @@ class RoundState:
 
     @property
     def tried(self) -> np.ndarray:
-        """A plan that was closed without a single reply counts as cancelled."""
+        """The slots that replied or were closed. A plan closed with no reply was never tried."""
         return np.asarray(self.replied | (self.chosen & self.closed & self.replied.any()))
 
     @property

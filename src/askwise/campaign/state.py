@@ -1,4 +1,4 @@
-"""Where a campaign stands: all that follows from its source table and its ledger."""
+"""The campaign state: all that follows from replaying the ledger on the source table."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -201,11 +201,14 @@ class CampaignState:
         return None if budget is None else round(budget - self.spent - self.committed, 10)
 
     def pending(self, past: RoundState) -> np.ndarray:
-        """The pending cells of one plan, by slot."""
+        """Mask of one plan's unanswered questions that are still gaps, by slot and feature."""
         return np.asarray(self.outstanding(past) & np.isnan(self.X[past.plan.rows]))
 
     def outstanding(self, past: RoundState) -> np.ndarray:
-        """Those, and the questions whose value came another way: a reply is charged even so."""
+        """Mask of one plan's unanswered questions, shape (n_planned, n_features).
+
+        Unlike `pending`, it includes those that a refresh has filled: their reply is still charged.
+        """
         waiting = past.waiting & past.taken[:, None]
         return np.asarray(waiting & (self.states[past.plan.rows] != Cell.NOT_APPLICABLE))
 
@@ -297,7 +300,7 @@ class CampaignState:
         self._keep_verbatim(event.verbatim)
         for row, comment in event.comments:
             self.comments.setdefault(row, []).append(comment)
-        # A word beside a value that stays concerns only the round that asked.
+        # A word such as "refused" does not change the state of a cell that has a value.
         stands = np.isnan(self.X[event.rows]) | (event.replies == Cell.ANSWERED)
         self.replies[event.rows] = overlaid(self.replies[event.rows], event.replies * stands)
         self.records[list(event.reinstated)] = Record.ACTIVE
@@ -401,7 +404,7 @@ class CampaignState:
             start += len(values)
 
     def _own_values(self) -> None:
-        """`X` is handed out without a copy, and locked. Whoever holds it keeps it as it was."""
+        """Copy `X` before a write if it was handed out, which makes it read-only."""
         if not self.X.flags.writeable:
             self.X = self.X.copy()
 

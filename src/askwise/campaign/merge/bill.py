@@ -93,7 +93,7 @@ class Replies:
         )
 
     def _new_replies(self, values: np.ndarray) -> np.ndarray:
-        """A question's first reply is new even if a refresh has brought the value already."""
+        """The `Cell` of each new reply, or 0. A first reply counts even if its value is known."""
         replies = self.words * (self.new_words & (~self.known | self.awaited | self.withdrawn))
         if (refused := (self.statuses == REFUSED_ALL) & ~self.superseded).any():
             unsettled = (self.state.states[self.rows] == Cell.OPEN) | self.awaited
