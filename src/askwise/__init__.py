@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from askwise.models import LearnPPMFClassifier as LearnPPMFClassifier
     from askwise.report import write_report as write_report
     from askwise.serving import suggest as suggest
+    from askwise.serving.decisions import Policy as Policy
 
 __version__ = "0.2.0"
 
@@ -35,6 +36,7 @@ _HOMES = {
     "GapClassifier": "models",
     "GapRegressor": "models",
     "LearnPPMFClassifier": "models",
+    "Policy": "serving.decisions",
     "Schema": "data",
     "advise": "evaluation",
     "backtest": "evaluation",

@@ -70,3 +70,9 @@ def test_a_study_planned_for_precision_hears_of_its_interval(run, tmp_path):
     campaign.save(study := tmp_path / "study.askwise")
     out = run("status", study, "--width", 1.2).out
     assert out.startswith("lab: odds ratio") and "A width of 1.2" in out and "Advice" not in out
+
+
+def test_a_file_of_losses_puts_the_gain_in_money(run, study):
+    (losses := study.with_name("losses.csv")).write_text("class,loss\nill,4000\nwell,1000\n")
+    out = run("status", study, "--losses", losses, "--volume", 5000, "--effort", 0.1).out
+    assert "That is worth about" in out and "over 5,000 decisions" in out

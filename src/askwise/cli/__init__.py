@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from cyclopts import App
 
 COMMANDS = (
-    *("demo", "inspect", "start", "plan", "merge", "undo", "refresh", "amend", "status"),
+    *("demo", "ui", "inspect", "start", "plan", "merge", "undo", "refresh", "amend", "status"),
     *("forget", "export", "estimate", "backtest", "train", "predict", "suggest", "report"),
 )
 MISTAKE, INTERRUPTED = 2, 130

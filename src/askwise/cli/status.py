@@ -27,6 +27,8 @@ def status(
     positive: Positive = None,
     rows: int | None = None,
     worth: float | None = None,
+    losses: Path | None = None,
+    volume: int | None = None,
     width: float | None = None,
     effort: float = 1.0,
     no_advice: Annotated[bool, Parameter(show_default=False)] = False,
@@ -41,6 +43,8 @@ def status(
             or the name of a scikit-learn scorer. The first of each is the default.
         rows: The size of the round to consider. The default is that of the last one.
         worth: The money that a gain of 0.01 in the metric is worth to you.
+        losses: A file of what wrong decisions cost, as for `suggest`, in place of a metric.
+        volume: With --losses, how many records the model will decide; by default the table's.
         width: For a study planned by `precision`, the width wanted of the 95% interval; on the
             log scale for an odds or rate ratio.
         effort: The model's trade of time for accuracy, from 0.1 to 10, as in `train`.
@@ -56,11 +60,19 @@ def status(
     if width is not None and precision is None:
         raise AskwiseError("--width needs a round planned with --strategy precision.")
     # A study that is planned for an estimate hears of a model only if it asks.
-    if not no_advice and (precision is None or metric or worth):
+    if not no_advice and (precision is None or metric or worth or losses):
         from askwise.evaluation import advise
 
         advice = advise(
-            campaign, metric, positive=positive, rows=rows, worth=worth, effort=effort, seed=seed
+            campaign,
+            metric,
+            positive=positive,
+            rows=rows,
+            worth=worth,
+            losses=losses,
+            volume=volume,
+            effort=effort,
+            seed=seed,
         )
     if json:
         say_json(

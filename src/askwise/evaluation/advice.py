@@ -30,6 +30,7 @@ from askwise.evaluation.stopping import (
     judge,
 )
 from askwise.evaluation.validation import metric_for
+from askwise.files.losses import read_losses
 from askwise.metrics import Calibration, Interval, Metric, metric_named
 from askwise.metrics.metric import cost_metric
 from askwise.text import as_html
@@ -165,7 +166,10 @@ def advise(
     if losses is None:
         chosen, rate = metric_for(table, metric, positive), worth and worth / _POINT
     else:
-        chosen, rate = cost_metric(loss_matrix(losses, table.target)), volume or len(table.y)
+        chosen, rate = (
+            cost_metric(loss_matrix(read_losses(losses), table.target)),
+            volume or len(table.y),
+        )
     verdict, reason, round_ = judge(found, campaign.status(), chosen, rows, rate)
     advice = Advice(chosen.name, verdict, reason, round_)
     if not is_judgeable(found, chosen):
