@@ -126,6 +126,7 @@ def test_a_campaign_gives_its_corrected_model_and_the_figure_of_status(run, camp
     np.testing.assert_allclose(
         load_model("day.model").predict_proba(TABLE), campaign.fit().predict_proba(TABLE)
     )
+    assert not any("temp" in finding for finding in result["findings"])  # it was bought by label
     advice = run("status", "study.askwise", "--json").json["advice"]
     assert result["estimate"]["model"][advice["metric"]] == pytest.approx(advice["quality"])
     write_table(TABLE, "new.csv")
@@ -219,5 +220,5 @@ def test_a_mistake_exits_with_one_message(run, folder, arguments, message):
 def test_a_released_campaign_trains_on_its_stored_values(run, name, options):
     study = Path(__file__).parents[1] / "campaign" / "released" / f"{name}.askwise"
     result = run("train", shutil.copy(study, "."), *options, "-o", "old.model", "--json").json
-    assert result["rows"] == Campaign.load(study.name).labelled.sum()
+    assert result["rows"] == len(Campaign.load(study.name).labelled)
     assert load_model("old.model").encoder_.names == Campaign.load(study.name).features

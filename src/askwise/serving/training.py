@@ -1,6 +1,7 @@
 """Training a model on a table or on a campaign, with an estimate of how well it will do."""
 
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -154,8 +155,7 @@ def train_campaign(
     )
     fitted = campaign.fit(model)
     fitted.origin_.positive = None if position is None else state.classes.item(position)
-    names = [*campaign.features, settings.target]
-    table = campaign.rehearsal(state.rows).table.select(names)  # as parsed, not as written
+    table = campaign.rehearsal(state.rows).table  # as parsed, not as written
     notes = _model_notes(fitted, table, state.y, state.seed) + notes
     assessment = Assessment.of(campaign, estimator=model, fitted=scorer_of(fitted, state))
     estimate = None
@@ -165,10 +165,17 @@ def train_campaign(
         estimate = Estimate.of(assessment.model, assessment.validation, position, state.seed)
         notes += [*assessment.notes(), *_without_purchases(assessment)]
     notes += [] if estimate else [_TOO_FEW]
-    schema = settings.schema.without(set(campaign.columns) - set(names))
-    findings = table_findings(table, schema, target=settings.target, task=state.target.task)
     unlabelled = len(campaign.ids) - len(state.y)
-    return Trained(fitted, len(state.y), unlabelled, estimate, notes, findings)
+    return Trained(fitted, len(state.y), unlabelled, estimate, notes, _findings(campaign, state))
+
+
+def _findings(campaign: Campaign, state: State) -> list[Notice]:
+    """What `inspect` says of the phase-one data. Bought values were selected by their labels."""
+    settings, known = campaign.settings, ~np.isnan(state.X_first).all(axis=0)
+    names = [*compress(campaign.features, known), settings.target]
+    table = campaign.rehearsal(state.rows, hide=state.filled).table.select(names)
+    schema = settings.schema.without(set(campaign.columns) - set(names))
+    return table_findings(table, schema, target=settings.target, task=state.target.task)
 
 
 def _task_of(model: TableModel, task: str | None) -> str:
