@@ -186,6 +186,14 @@ def test_the_forest_plot_draws_ratios_on_a_log_scale(campaign):
     assert ax.get_xscale() == "log"
 
 
+def test_a_ratio_beyond_the_scale_is_an_arrow_and_no_point(table):
+    tiny = table.with_columns(pl.col(NAMES[0]) / 100)
+    ax = plot_estimates(estimate(Campaign(tiny, "<b>left</b>", "id"), predictors=NAMES[:2]))
+    marks = {line.get_marker(): line.get_xydata() for line in ax.lines}
+    assert np.isnan(marks["s"][:, 0]).tolist() == [True, False]
+    assert marks[">"].tolist() == [[1000, 0]] and "beyond the scale" in ax.get_xlabel()
+
+
 def test_a_stale_back_test_is_left_out(campaign):
     campaign.amend(stop_asking=NAMES[0])
     stale = render_report(campaign, advice=False)

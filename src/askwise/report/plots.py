@@ -21,6 +21,7 @@ from askwise.metrics import Calibration, Interval, Metric, metric_named
 
 MOST_BARS = 25
 _MOST_ESTIMATES = 60
+_RATIO_LIMITS = (1e-3, 1e3)
 _NAME_WIDTH = 32
 _DRAWING = threading.Lock()
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
@@ -50,17 +51,22 @@ def plot_estimates(result: Estimates, ax: Axes | None = None) -> Axes:
     names = [row.term if result.by is None else f"{row.term}, {row.subgroup}" for row in rows]
     ax = _bar_axes(ax, names, row_height=0.3)
     figures = [row.ratios if result.ratio else (row.estimate, row.low, row.high) for row in rows]
-    limits = (1e-9, 1e9) if result.ratio else (-np.inf, np.inf)
-    value, low, high = np.reshape(figures, (-1, 3)).T.clip(*limits)
-    ax.hlines(range(len(rows)), low, high, color=BLUE)
-    ax.plot(value, range(len(rows)), "s", color=BLUE)
+    least, most = (
+        _RATIO_LIMITS if result.ratio and result.estimand.predictors else (-np.inf, np.inf)
+    )
+    (value, low, high), at = np.reshape(figures, (-1, 3)).T, np.arange(len(rows))
+    ax.hlines(at, low.clip(least, most), high.clip(least, most), color=BLUE)
+    ax.plot(np.where((least <= value) & (value <= most), value, np.nan), at, "s", color=BLUE)
+    for limit, beyond, arrow in ((least, low < least, "<"), (most, high > most, ">")):
+        ax.plot(np.full(beyond.sum(), limit), at[beyond], arrow, color=BLUE)
     if result.estimand.predictors:
         ax.axvline(1 if result.ratio else 0, color=GREY, linewidth=0.8, zorder=0)
     ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     if result.ratio:
         _log_scale(ax)
     ax.xaxis.set_major_formatter(PercentFormatter(1) if result.kind == "shares" else _plain)
-    ax.set_xlabel(f"{result.measure}, with its {100 * result.level:g}% interval")
+    arrows = "\nan arrow goes beyond the scale" if ((low < least) | (high > most)).any() else ""
+    ax.set_xlabel(f"{result.measure}, with its {100 * result.level:g}% interval{arrows}")
     return ax
 
 
