@@ -20,6 +20,7 @@ from askwise.models.gap.parts import Averaged, EarlyStopped, Part
 
 MAX_CELLS = 10_000_000  # in one member's sample
 MAX_TREE_ROWS = 100_000
+BOOSTING_CELLS = 800_000  # that a tree looks at, beyond which there are fewer and larger steps
 LONG = 2500  # rows times effort, from which the network joins and masked trees stop early
 PLAIN_ROWS, PLAIN_EFFORT = 400, 0.5  # from both of which the trees on unmasked rows join
 LEAST_ROUNDS = 6  # with many classes, trees are left out where there is time for fewer
@@ -92,7 +93,7 @@ class Recipe:
         n_rows = self._sample_size(most=MAX_TREE_ROWS / self._trees_a_round**0.5)
         if not self._long:
             return Averaged(fit=self._fit_short_trees, view="values", n_rows=n_rows)
-        rounds = self._rounds(200)
+        rounds = self._rounds(200, n_rows)
         settings = partial(
             self._tree_settings,
             learning_rate=min(20 / rounds, 0.2),
@@ -123,7 +124,8 @@ class Recipe:
 
     def _plain_trees(self) -> Part:
         """They lower the log loss on whole tables by a sixth, and the RMSE by 7%."""
-        rounds = self._rounds(400)
+        most = MAX_TREE_ROWS * (self.effort / self._trees_a_round) ** 0.5
+        rounds = self._rounds(400, min(self.n_rows, most))
         settings = partial(
             self._tree_settings,
             learning_rate=min(40 / rounds, 0.2),
@@ -133,7 +135,7 @@ class Recipe:
         )
         return EarlyStopped(
             view="plain",
-            n_rows=self._affordable(MAX_TREE_ROWS * (self.effort / self._trees_a_round) ** 0.5),
+            n_rows=self._affordable(most),
             hide=False,
             max_rounds=rounds,
             settings=settings,
@@ -142,8 +144,7 @@ class Recipe:
     def _tree_settings(self, sample: Sample, split_share: float, **given: Any) -> dict[str, Any]:
         """LightGBM's parameters. `split_share` of the columns compete for each split."""
         n_columns = sample.X.shape[1]
-        columns = max(max(64, n_columns / 10) / self._trees_a_round**0.5, 12)
-        tree_share = min(columns / n_columns, 1.0)
+        tree_share = min(self._tree_columns / n_columns, 1.0)
         repeats = len(sample.y) // len(np.unique(sample.records))
         if any(self.monotonic):
             free = [0] * (n_columns - len(self.monotonic))
@@ -158,8 +159,15 @@ class Recipe:
             "cat_smooth": 5 * repeats,
         }
 
-    def _rounds(self, usual: int) -> int:
-        return max(int(usual * (self.effort / self._trees_a_round) ** 0.5), LEAST_ROUNDS)
+    def _rounds(self, usual: int, n_rows: float = 0) -> int:
+        cells = n_rows * min(self._tree_columns, len(self.layout.levels))
+        cost = self._trees_a_round * max(cells / BOOSTING_CELLS, 1)
+        return max(int(usual * (self.effort / cost) ** 0.5), LEAST_ROUNDS)
+
+    @property
+    def _tree_columns(self) -> float:
+        """How many columns one tree may use."""
+        return float(max(max(64, len(self.layout.levels) / 10) / self._trees_a_round**0.5, 12))
 
     @property
     def _long(self) -> bool:
