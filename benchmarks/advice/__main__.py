@@ -25,6 +25,7 @@ SETTINGS = {
     "a number": ("concrete", "computers", "doctor_visits"),
 }
 WILMS_RUNS = 8  # per seed
+FIRST_SEED = 5  # the earlier ones were used in tuning
 STOPS = ("stop", "buy nothing")
 Steps = list[Step]
 Runs = list[dict[str, Steps]]
@@ -33,10 +34,10 @@ Runs = list[dict[str, Steps]]
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--seeds", type=int, default=3, help="campaigns per data set and setting")
-    parser.add_argument("--effort", type=float, default=1.0, help="that of the model")
+    parser.add_argument("--effort", type=float, default=0.3, help="that of the model")
     arguments = parser.parse_args()
     cases = []
-    for seed in range(arguments.seeds):
+    for seed in range(FIRST_SEED, FIRST_SEED + arguments.seeds):
         cases += [(name, setting, seed) for setting, names in SETTINGS.items() for name in names]
         cases += [("wilms", "histology", WILMS_RUNS * seed + at) for at in range(WILMS_RUNS)]
     work = partial(_quietly, arguments.data, arguments.effort)

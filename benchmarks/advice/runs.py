@@ -9,7 +9,7 @@ import numpy as np
 from askwise import Campaign
 from askwise.data import random_gaps
 from askwise.evaluation import Assessment
-from askwise.evaluation.stopping import forecast_gain, judge
+from askwise.evaluation.stopping import judge
 from askwise.evaluation.validation import metric_for
 from askwise.metrics import measure, metrics_for
 from benchmarks.saving.mishaps import Nothing, ResponseByLabel
@@ -82,7 +82,6 @@ def _step(study: Study, campaign: Campaign, rows: int | None, effort: float) -> 
             step[name] |= {
                 "gain": asdict(round_.gain),
                 "needed": round_.needed,
-                "unlearned": forecast_gain(replace(curve, trend=0), state, round_.records).value,
-                "curve": asdict(curve),
+                "unlearned": replace(curve, trend=0).forecast(round_.records).value,
             }
     return step

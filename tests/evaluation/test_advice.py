@@ -137,6 +137,13 @@ def test_a_column_that_never_comes_does_not_hide_the_gain_from_the_others():
     assert advise(campaign, **QUICK).verdict == "go on"
 
 
+def test_a_column_that_stays_blank_for_two_rounds_is_not_waited_for():
+    truth = patients(1200)
+    campaign = buy(started(truth, add_columns=["never"]), truth, 400, "random")
+    assert advise(campaign, **QUICK).verdict == "too early to tell"
+    assert advise(buy(campaign, truth, 200, "random"), **QUICK).verdict == "stop"
+
+
 def test_a_column_that_nobody_knows_is_not_waited_for():
     truth = patients(600).with_columns(noise=pl.lit("unknown"))
     found = advise(buy(started(patients(600)), truth, 300), **QUICK)

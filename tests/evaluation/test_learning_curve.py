@@ -6,6 +6,7 @@ from askwise.data import Target
 from askwise.evaluation import ValidationSet
 from askwise.evaluation.learning_curve import LearningCurve, expected_gain
 from askwise.metrics import METRICS
+from tests.tables import patients, started
 
 
 def rows_of(y, target):
@@ -34,20 +35,18 @@ def test_it_is_the_real_gain_when_the_later_model_is_right(name):
     assert expected_gain(rows, metric, before, after, rng) == pytest.approx(real, rel=0.15)
 
 
-def curve(trend):
-    return LearningCurve(trend, np.array([30]), np.array([100]), np.ones(1), headroom=0.5)
+def curve(complete, trend):
+    state = started(patients(20_000), known=complete).evidence()
+    return LearningCurve(state, trend, np.full(3, 30), np.full(3, 100), headroom=0.5)
 
 
-def forecast(trend, start, end):
-    return curve(trend).forecast(np.array([start]), np.array([end]))
+def test_a_trend_of_one_over_the_root_adds_a_gain_of_that_shape():
+    def learning(records):
+        return curve(399, 0.02).forecast(records).value - curve(399, 0).forecast(records).value
 
-
-def test_two_rounds_are_forecast_to_gain_what_one_of_their_size_would():
-    first, second = forecast(0.02, 150, 300).value, forecast(0.02, 300, 600).value
-    assert first > second > 0
-    assert first + second == pytest.approx(forecast(0.02, 150, 600).value)
+    assert learning(500) / learning(1200) == pytest.approx((1 / 20 - 1 / 30) / (1 / 20 - 1 / 40))
 
 
 def test_doubt_remains_while_the_model_has_found_no_signal():
-    early, late = forecast(0, 100, 200), forecast(0, 10_000, 10_100)
-    assert early.high > 0.05 * curve(0).headroom > 10 * late.high
+    early, late = (curve(complete, 0).forecast(100) for complete in (100, 10_000))
+    assert early.high > 0.05 * 0.5 > 10 * late.high

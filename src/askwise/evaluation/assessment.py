@@ -133,7 +133,7 @@ class Assessment:
             return None
         fewer, more, before, after = self._two_points
         trend = expected_gain(self.fullest, metric, before, after, self.rng(1))
-        return LearningCurve(trend, fewer, more, self._demand, self.headroom(metric).value)
+        return LearningCurve(self.table, trend, fewer, more, self.headroom(metric).value)
 
     def notes(self) -> list[str]:
         """How the figures were got."""
@@ -169,10 +169,6 @@ class Assessment:
         now, nothing = self.state, np.zeros_like(self.state.filled)
         return replace(now, X=now.X_first, filled=nothing, tried=nothing, rounds=[])
 
-    @property
-    def _demand(self) -> np.ndarray:
-        return np.asarray(self.state.open_first.sum(axis=0) / self.state.open_first.sum())
-
     @cached_property
     def _two_points(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray] | None:
         """The values per column of a thinned model and of today's, then their predictions."""
@@ -182,7 +178,7 @@ class Assessment:
         less = thinned(state, KEPT, self.rng(0))
         # A row is scored by the part of a model that saw only the other folds.
         fewer, more = (known_counts(one) * (1 - 1 / N_FOLDS) for one in (less, state))
-        if self._demand @ (more - fewer) < 1:
+        if np.average(more - fewer, weights=state.open_first.sum(axis=0)) < 1:
             return None
         after = self.predictions if rows.complete else rows.predict(self.phase_one_model)
         return fewer, more, rows.predict(self.fit(less)), after

@@ -19,7 +19,10 @@ def known_counts(state: State) -> np.ndarray:
 def unseen_columns(state: State) -> list[str]:
     """The columns to be bought with almost no values, unless replies show that few can be had."""
     replies = known_counts(state) + state.empty.sum(axis=0)
-    unseen = state.open.any(axis=0) & (replies < _FEWEST_VALUES)
+    # One round's answers may have gone astray. After two, a column evidently cannot be had.
+    rounds_tried = sum(state.tried[past.asked].any(axis=0) for past in state.rounds)
+    given_up = (rounds_tried >= 2) & (state.tried.sum(axis=0) >= _FEWEST_VALUES)
+    unseen = state.open.any(axis=0) & (replies < _FEWEST_VALUES) & ~given_up
     return [state.encoder.names[j] for j in np.flatnonzero(unseen)]
 
 

@@ -8,8 +8,6 @@ import numpy as np
 from askwise.campaign import Status
 from askwise.design import State
 from askwise.evaluation.assessment import Assessment
-from askwise.evaluation.completeness import known_counts
-from askwise.evaluation.learning_curve import LearningCurve
 from askwise.evaluation.validation import can_judge
 from askwise.metrics import Interval, Metric
 from askwise.text import about, counted, listed
@@ -66,14 +64,6 @@ def is_judgeable(found: Assessment, metric: Metric) -> bool:
     return found.possible and can_judge(found.table.target, found.validation.y, metric.positive)
 
 
-def forecast_gain(curve: LearningCurve, state: State, records: int) -> Interval:
-    """The gain from asking so many more records, at each column's response rate so far."""
-    response = ((state.tried & state.filled).sum(axis=0) + 1) / (state.tried.sum(axis=0) + 1)
-    counts = known_counts(state)
-    bought = records * response * state.open.sum(axis=0) / state.eligible.sum()
-    return curve.forecast(counts, counts + bought)
-
-
 def _size_round(state: State, status: Status, rows: int | None) -> NextRound | None:
     """A round as large as the last, within what is left to ask and to spend."""
     prices = state.cost[state.eligible]
@@ -112,7 +102,7 @@ def _forecast_round(
     needed = default if rate is None else round_.cost / rate
     if (curve := found.learning_curve(metric)) is None:
         return replace(round_, needed=needed)
-    gain = forecast_gain(curve, table, round_.records)
+    gain = curve.forecast(round_.records)
     # The columns that were seen can show that a round pays, but never that it does not.
     if found.unseen_columns and gain.value < needed:
         return replace(round_, needed=needed)
