@@ -143,3 +143,9 @@ def test_no_missing_code_is_written_as_a_value_however_many_there_are(tmp_path, 
     again = getattr(pyreadstat, f"read_{extension[1:]}")(tmp_path / f"t{extension}")[0]
     assert again["n"].dropna().tolist() == [7]
     assert [word for word in again["word"].dropna() if word] == ["seven"]
+
+
+def test_times_of_day_go_back_as_times(tmp_path):
+    write_table(pl.DataFrame({"id": [1, 2], "at": ["23:10:10", None]}), tmp_path / "t.sav")
+    cells, _ = pyreadstat.read_sav(tmp_path / "t.sav", output_format="dict")
+    assert [cell and cell.hour for cell in cells["at"]] == [23, None]

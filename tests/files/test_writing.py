@@ -4,6 +4,7 @@ import io
 import zipfile
 
 import openpyxl
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -183,3 +184,8 @@ def test_moments_are_written_as_spreadsheets_read_them(tmp_path, extension):
     frame = pl.DataFrame({"at": [datetime.datetime(2024, 3, 31, 8, 30)], "n": [1]})
     write_table(frame, tmp_path / f"t{extension}")
     assert read_table(tmp_path / f"t{extension}").row(0) == ("2024-03-31 08:30:00", "1")
+
+
+def test_a_pandas_frame_is_written_too(tmp_path):
+    write_table(pd.DataFrame({"x": [2.483, "<0.5", None], "n": [1, 2, 3]}), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text() == "x,n\n2.483,1\n<0.5,2\n,3\n"

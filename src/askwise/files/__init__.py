@@ -12,9 +12,11 @@ from askwise.files.reading import (
     read_table,
 )
 from askwise.files.redcap import write_redcap
-from askwise.files.registry import TABLE_FORMATS, find_format
+from askwise.files.registry import find_format, writers
 from askwise.files.sheets import SHEET_FORMATS, Question, Sheet, staged_sheet, write_sheet
 from askwise.files.writing import check_output, write_batches, write_table
+
+TABLE_FORMATS = tuple(writers())
 
 __all__ = [
     "SHEET_FORMATS",

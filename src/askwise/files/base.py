@@ -56,7 +56,7 @@ Writer = Callable[[Iterable[pl.DataFrame], Path, WriteOptions], None]
 
 @dataclass(frozen=True)
 class Format:
-    """A file format. To add one, list it in `registry.FORMATS`.
+    """A file format. To add one, define it in a module of this package.
 
     Attributes:
         read: Yields the file's rows in batches, at least one.

@@ -231,7 +231,7 @@ def _for_stata(column: pl.Series, variable: Variable, decimal: str) -> _Declared
 
 
 def _typed(column: pl.Series, variable: Variable, decimal: str) -> pl.Series:
-    """Text as numbers or ISO dates, if all of it but the gaps is that and no digit is lost."""
+    """Text as numbers, times or ISO dates, if all but its gaps are such and no digit is lost."""
     if column.dtype.is_integer() and (column.abs() > 2**53).any():
         return column.cast(pl.String)
     if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
@@ -246,6 +246,8 @@ def _typed(column: pl.Series, variable: Variable, decimal: str) -> pl.Series:
     number = rf"^[-+]?(0|[1-9]\d{{0,14}})([{decimal}]\d+)?([eE][-+]?\d+)?$"
     if text.filter(needed).str.contains(number).all() and (needed.any() or variable.kind != "date"):
         return text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if needed.any() and text.filter(needed).str.contains(r"^([01]\d|2[0-3])(:[0-5]\d){2}$").all():
+        return text.str.to_time("%H:%M:%S", strict=False)
     dates = text.str.to_date("%Y-%m-%d", strict=False)
     is_iso = text.str.contains(r"^\d{4}-") & dates.is_not_null()
     return dates if is_iso.filter(needed).all() else column
@@ -285,11 +287,11 @@ def _number(code: str) -> float:
 
 
 _SAS_START = bytes(12) + b"\xc2\xea\x81\x60"
-FORMATS = (
-    Format(
-        partial(_read, "SPSS", "read_sav"), (b"$FL2", b"$FL3"), (".sav", ".zsav"), _write, (".sav",)
-    ),
-    Format(partial(_read, "Stata", "read_dta"), (b"<stata_dta>",), (".dta",), _write, (".dta",)),
-    Format(partial(_read, "SAS", "read_sas7bdat"), (_SAS_START,), (".sas7bdat",)),
-    Format(partial(_read, "SAS transport", "read_xport"), (b"HEADER RECORD*******LIB",), (".xpt",)),
+SPSS = Format(
+    partial(_read, "SPSS", "read_sav"), (b"$FL2", b"$FL3"), (".sav", ".zsav"), _write, (".sav",)
+)
+STATA = Format(partial(_read, "Stata", "read_dta"), (b"<stata_dta>",), (".dta",), _write, (".dta",))
+SAS = Format(partial(_read, "SAS", "read_sas7bdat"), (_SAS_START,), (".sas7bdat",))
+SAS_TRANSPORT = Format(
+    partial(_read, "SAS transport", "read_xport"), (b"HEADER RECORD*******LIB",), (".xpt",)
 )

@@ -3,22 +3,23 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from askwise.data import Codebook
+from askwise.data import Codebook, from_polars, to_polars
 from askwise.errors import AskwiseError
 from askwise.files.atomic import check_not_in_use, check_place, replacing
 from askwise.files.base import COMMAS, CsvStyle, WriteOptions
 from askwise.files.delimited import print_csv
-from askwise.files.registry import TABLE_FORMATS, WRITERS, find_format
+from askwise.files.registry import find_format, writers
 from askwise.notices import Option
 
 STANDARD_OUTPUT = "-"
 
 
 def write_table(
-    frame: pl.DataFrame,
+    frame: Any,
     path: str | os.PathLike[str],
     style: CsvStyle = COMMAS,
     codebook: Codebook | None = None,
@@ -26,7 +27,7 @@ def write_table(
     """Write a table, whole or not at all.
 
     Args:
-        frame: The table.
+        frame: A polars or pandas frame.
         path: A .csv, .tsv, .csv.gz, .tsv.gz, .xlsx, .parquet, .arff, .sav or .dta file, which is
             replaced if it exists. "-" prints the table as CSV.
         style: The separator and the decimal mark.
@@ -37,7 +38,8 @@ def write_table(
         >>> Path("notes.csv").read_text()
         "id,note\\n007,'=1+1\\n"
     """
-    write_batches([frame], path, style, codebook)
+    cells = frame if isinstance(frame, pl.DataFrame) else from_polars(to_polars(frame), "polars")
+    write_batches([cells], path, style, codebook)
 
 
 def write_batches(
@@ -50,10 +52,10 @@ def write_batches(
     if str(path) == STANDARD_OUTPUT:
         print_csv(frames, style)
         return
-    extension = find_format(path, TABLE_FORMATS)
+    extension = find_format(path, writers())
     with replacing(path) as temporary:
         options = WriteOptions(extension, style, codebook or Codebook())
-        WRITERS[extension](frames, temporary, options)
+        writers()[extension](frames, temporary, options)
 
 
 def check_output(
@@ -74,7 +76,7 @@ def check_output(
             return
         raise AskwiseError("This result cannot be printed. Name a file for it.", code="format")
     if table:
-        find_format(path, TABLE_FORMATS)
+        find_format(path, writers())
     check_place(path)
     if not target.exists():
         return
