@@ -2,7 +2,9 @@ import datetime as dt
 import json
 
 import numpy as np
+import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from askwise import AskwiseError, AskwiseWarning, Campaign, Schema, inspect_table
@@ -180,3 +182,37 @@ def test_no_real_table_stops_or_loses_a_column(real_data):
         table = pl.read_csv(path, infer_schema=False).rename({"y": "Y"}, strict=False)
         table = table.rename({"target": "y"})
         assert screened(table) == ([], []), path.name
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [[None if n % 5 == 0 else 7 * n for n in range(200)], 10 * ROWS + SHUFFLED % 25],
+    ids=["with blanks", "from two desks"],
+)
+def test_a_rough_counter_in_a_sorted_table_is_found(cells):
+    frame = pl.DataFrame({"noise": SHUFFLED % 7, "k": cells})
+    assert find_counters(frame, Schema(), [], ROWS // 100) == ["k"]
+    assert find_counters(frame, Schema(), [], SHUFFLED % 2) == []
+
+
+@pytest.mark.parametrize("form", ["{}.0", "${}", "{}%"])
+def test_a_telling_measurement_is_no_group_however_it_is_written(form):
+    rng = np.random.default_rng(0)
+    ill = rng.random(400) < 0.5
+    days = np.where(ill, rng.integers(1, 120, 400), rng.integers(300, 420, 400))
+    table = {"days": [form.format(day) for day in days], "x": rng.random(400), "ill": ill}
+    assert not screen_table(table, Schema(), target="ill").ignore
+
+
+def test_a_dozen_named_subjects_are_groups():
+    subject = np.arange(480) // 40
+    table = {"subject": [f"s{n}" for n in subject], "x": np.arange(480) % 97, "ill": subject % 2}
+    with pytest.raises(AskwiseError, match="12 small groups"):
+        screen_table(table, Schema(), target="ill")
+
+
+@pytest.mark.filterwarnings("ignore:Left out for looking like an ID")
+@pytest.mark.parametrize("convert", [pa.Table.from_pandas, pa.RecordBatch.from_pandas])
+def test_a_pandas_index_is_no_feature_in_arrow_either(convert):
+    frame = pd.DataFrame({"x": SHUFFLED % 7, "y": ROWS // 100}).sample(frac=0.4, random_state=0)
+    assert Campaign(convert(frame), "y").features == ["x"]

@@ -93,3 +93,10 @@ def test_real_tables_get_their_tasks(real_data):
     for path in real_data.rglob("*.csv.gz"):
         target, _ = read_target(pl.read_csv(path, infer_schema=False)["target"])
         assert target.numeric == (path.parent.name == "numeric"), path.name
+
+
+@pytest.mark.parametrize(("cells", "code"), [(["ill", "well"], "-99"), (["0", "1"], "9")])
+def test_a_code_beside_words_or_beside_0_and_1_stops(cells, code):
+    with pytest.raises(AskwiseError, match=f"holds {code}"):
+        read([*cells, code] * 5)
+    assert read([*cells, code], missing=[code])[1].tolist() == [0, 1, -1]

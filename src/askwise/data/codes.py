@@ -6,7 +6,7 @@ import numpy as np
 
 # REDCap's standard codes for missing data, and other usual ones. They are reported, not assumed.
 GAP_CODES = (
-    *("unk", "nask", "asku", "navu", "nav", "naa", "msk", "dk", "n/k", "n/d"),
+    *("unk", "nask", "asku", "navu", "nav", "naa", "msk", "dk", "ref", "n/k", "n/d"),
     *("not known", "not asked", "not applicable", "don't know", "refused"),
 )
 _CODE_LIKE = re.compile(r"-1|-?(9+[5-9]?|8+|7+)")

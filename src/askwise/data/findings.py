@@ -17,6 +17,7 @@ from askwise.notices import Notice, Option, in_python
 from askwise.text import counted, listed
 
 _MOST_ROWS = 50_000  # in which to look for a column that restates the target
+_FEWEST_ROWS = 100
 _MOST_CLASSES = 100  # with more, columns are not checked against the label
 
 
@@ -114,7 +115,10 @@ def check_against_label(
     for column, values in zip(columns, X.T, strict=True):
         gap = np.isnan(values)
         known = np.flatnonzero(~gap[::step]) * step
-        if share := share_restated(values[known], strata[known], column.kind == "text"):
+        categorical = column.kind == "text"
+        # A few records of many may have been picked by their labels.
+        enough = len(known) >= min(_FEWEST_ROWS, len(y) / 2)
+        if enough and (share := share_restated(values[known], strata[known], categorical)):
             restating = True
             what = "bin of the target" if target.numeric else "label"
             text = f"It alone gives the {what} in {share:.1%} of the rows."

@@ -49,7 +49,7 @@ def to_polars(table: Any) -> pl.DataFrame:
     """
     if isinstance(table, Table):
         table = table.cells
-    if nw.dependencies.is_pyarrow_table(table):
+    if type(table).__module__.startswith("pyarrow") and hasattr(table, "column_names"):
         _check_distinct(table.column_names)
         table = pl.from_arrow(table)
     if isinstance(table, pl.LazyFrame):

@@ -9,14 +9,15 @@ from askwise.data.column import Column
 from askwise.data.parsing import as_text, plain
 from askwise.data.schema import Schema
 from askwise.errors import AskwiseError
-from askwise.notices import receiving
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])id$|[\W_]n[or]\.?$|^(index|unnamed: 0)$)|[a-z](ID|Id)$")
+_PANDAS_INDEX = r"index|unnamed: 0(\.\d)?|__index_level_\d__"
+_ID_NAME = re.compile(rf"(?i:(^|[\W_])id$|[\W_]n[or]\.?$|^({_PANDAS_INDEX})$)|[a-z](ID|Id)$")
 _INDEX_NAME = re.compile(r"(?i)[\W_]index$")
 _PERSON = re.compile(r"(?i)patient|subject|person|participant|customer|household|user|mrn")
 _FEWEST_IDS = 20
 _FEWEST_SHUFFLED = 50  # fewer measurements, such as ages, may all differ by chance
 _FEWEST_GROUPS = 15
+_FEWEST_PERSONS = 10  # in a column whose name says so
 _TOP = 200  # the rows by which most columns are ruled out, which spares reading them
 
 
@@ -56,24 +57,21 @@ def numbers_the_rows(cells: pl.Series, schema: Schema, first: bool, runs: bool) 
             values, such as an entry time, gives them away.
     """
     top = plain(cells.head(_TOP))
-    if top.dtype.is_nested() or cells.count() < 0.9 * len(cells):
+    fewest = max(_FEWEST_IDS, (0.5 if runs else 0.9) * len(cells))
+    if top.dtype.is_nested() or cells.count() < fewest:
         return False
-    if top.head(_FEWEST_IDS).n_unique() < _FEWEST_IDS / 2:
+    if top.drop_nulls().head(_FEWEST_IDS).n_unique() < _FEWEST_IDS / 2:
         return False
-    if (numbers := _bare_numbers(top)) is not None and not (first or _in_order(numbers, 0.8)):
+    numbers = _bare_numbers(top)
+    if numbers is not None and not (first or _in_order(numbers, 0.8) or _drifts(numbers)):
         return False
-    try:
-        with receiving(lambda _: None):
-            column = Column.infer(cells, schema)
-            if column.kind not in ("numeric", "date") or is_id_like(column, cells, schema):
-                return False
-            values = column.read(cells)[0]
-    except AskwiseError:  # the encoder reports it, with the cell's place
+    if (found := _measurements(cells, schema)) is None or is_id_like(found[0], cells, schema):
         return False
-    values = values[~np.isnan(values)]
-    if len(values) < max(_FEWEST_IDS, 0.9 * len(cells)):
+    column, values = found[0], found[1][~np.isnan(found[1])]
+    if len(values) < fewest:
         return False
-    if runs and _in_order(values, 0.9) and len(np.unique(values)) >= 0.8 * len(values):
+    ordered = runs and (_in_order(values, 0.9) or _drifts(values))
+    if ordered and len(np.unique(values)) >= 0.8 * len(values):
         return True
     return column.kind == "numeric" and _is_counter(values, first)
 
@@ -105,6 +103,15 @@ def _names_persons(name: str) -> bool:
     return bool(_ID_NAME.search(name) or _PERSON.fullmatch(name))
 
 
+def _measurements(cells: pl.Series, schema: Schema) -> tuple[Column, np.ndarray] | None:
+    """The column and its values, if it holds numbers or dates."""
+    try:
+        column = Column.infer(cells, schema)
+        return (column, column.read(cells)[0]) if column.kind in ("numeric", "date") else None
+    except AskwiseError:  # the encoder reports it, with the cell's place
+        return None
+
+
 def _bare_numbers(cells: pl.Series) -> np.ndarray | None:
     """The known values, if a cast gives them all."""
     if cells.dtype != pl.String and not cells.dtype.is_numeric():
@@ -117,6 +124,13 @@ def _bare_numbers(cells: pl.Series) -> np.ndarray | None:
 def _in_order(values: np.ndarray, share: float) -> bool:
     steps = np.diff(values)
     return len(steps) > 0 and max((steps >= 0).mean(), (steps <= 0).mean()) >= share
+
+
+def _drifts(values: np.ndarray) -> bool:
+    """Whether the values are in order but for local swaps, as entries from two desks are."""
+    n, order = len(values), np.argsort(values)
+    spearman = 1 - 6 * ((order - np.arange(n)) ** 2.0).sum() / max(n**3 - n, 1)
+    return bool(n >= _FEWEST_IDS and abs(spearman) > 0.99)
 
 
 def _is_counter(values: np.ndarray, first: bool) -> bool:
@@ -141,17 +155,17 @@ def _count_groups(cells: pl.Series, y: np.ndarray) -> int:
     top = _bare_numbers(cells.head(10 * _TOP))
     if top is not None and ((top != np.floor(top)).any() or _plainly_mixed(cells, top, y)):
         return 0
-    if cells.n_unique() < _FEWEST_GROUPS:
+    fewest = _FEWEST_PERSONS if _names_persons(cells.name) else _FEWEST_GROUPS
+    if cells.n_unique() < fewest:
         return 0
     if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
-        numbers = cells.cast(pl.String).cast(pl.Int64, strict=False)
-        cells = numbers if numbers.count() == cells.count() else as_text(cells)
+        cells = as_text(cells)
     group = cells.rank("dense").fill_null(0).to_numpy().astype(np.int64)
     sizes = np.bincount(group)
     small = (sizes > 1) & (sizes <= len(y) / 10)
     small[0] = False
     rows = np.flatnonzero(small[group])
-    if small.sum() < _FEWEST_GROUPS or len(rows) < len(y) / 3:
+    if small.sum() < fewest or len(rows) < len(y) / 3:
         return 0
     # Compare the labels of pairs of rows: at random, of one group, and of neighbouring groups.
     shuffled = np.random.default_rng(0).permutation(rows)
@@ -160,6 +174,8 @@ def _count_groups(cells: pl.Series, y: np.ndarray) -> int:
     at_random, within = _unlikeness(y[rows]), differences[same].mean()
     if within >= 0.25 * at_random or (y.dtype.kind != "f" and at_random * same.sum() < 8):
         return 0
+    if cells.dtype == pl.String and (found := _measurements(cells, Schema())):
+        return _count_groups(pl.Series(cells.name, found[1], nan_to_null=True), y)
     # A strong measurement has like labels at neighbouring values too. So has an ID that was dealt
     # out by label, but its name or its blocks of rows show what it is.
     blocks = (np.diff(group[rows]) != 0).sum() < 1.2 * small.sum()

@@ -1,5 +1,6 @@
 """The column to be predicted: classes or a number."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -153,7 +154,7 @@ def read_target(
     values = _numbers(cells, schema) if task == "regression" else _numbers_if_any(cells, schema)
     if values is not None:
         task = task or _infer_task(cells.name, values)
-        _refuse_codes(cells.name, values, task, schema)
+        _refuse_codes(cells.name, _codes_among_numbers(values, task), schema)
     if task == "regression":
         y = _numbers(cells, schema)
         return Target.of_numbers(y), y
@@ -164,6 +165,8 @@ def read_target(
         declared = Column("", "numeric", missing_ranges=ranges).is_missing(numbers)
         missing.extend(distinct.filter(declared).cast(pl.String))
     classes, y = read_labels(cells, missing)
+    if values is None and not schema.kind(cells.name):
+        _refuse_codes(cells.name, _codes_among_words(classes), schema)
     return Target.of_classes(classes), y
 
 
@@ -281,15 +284,28 @@ def _infer_task(name: str, values: np.ndarray) -> Task:
     )
 
 
-def _refuse_codes(name: str, values: np.ndarray, task: str, schema: Schema) -> None:
-    """A code such as -99 would become a class, or drag a mean. A lone 99 may be a true count."""
-    codes = [
-        code
-        for code in likely_codes(values[~np.isnan(values)])
-        if code < -1 or (code > 9 and (task != "regression" or (values == code).sum() > 1))
-    ]
-    if codes and name not in schema.keep:
-        words = [f"{code:.0f}" for code in codes]
+def _codes_among_numbers(values: np.ndarray, task: str) -> list[str]:
+    """A lone 99 may be a true count, and 9 is a code only beside the classes 0 to 2."""
+    known = values[~np.isnan(values)]
+
+    def is_code(code: float) -> bool:
+        if task == "regression":
+            return code < -1 or (code > 9 and (known == code).sum() > 1)
+        return code < -1 or code > 9 or (code == 9 and known[known < 9].max() <= 2)
+
+    return [f"{code:.0f}" for code in likely_codes(known) if is_code(code)]
+
+
+def _codes_among_words(classes: np.ndarray) -> list[str]:
+    """Codes such as -99 and 999, where no other class has a digit."""
+    numbered = [str(label) for label in classes if re.search(r"\d", str(label))]
+    coded = all(re.fullmatch(r"-\d+|9+[89]", label) for label in numbered)
+    return numbered if coded and len(classes) - len(numbered) > 1 else []
+
+
+def _refuse_codes(name: str, words: list[str], schema: Schema) -> None:
+    """A code for a gap would become a class, or drag a mean."""
+    if words and name not in schema.keep:
         raise AskwiseError(
             f"The target {name!r} holds {', '.join(words)}, far from its other values.",
             Option("If that means no label", "missing", {name: words}),
