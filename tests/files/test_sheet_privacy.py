@@ -5,7 +5,7 @@ import zipfile
 import polars as pl
 import pytest
 
-from askwise import Campaign
+from askwise import Campaign, write_table
 
 
 def parts_of_sheet(table, path, **settings):
@@ -41,3 +41,11 @@ def test_one_persons_five_visits_count_once(tmp_path):
     )
     text = parts_of_sheet(table, tmp_path / "sheet.xlsx", group="person")
     assert ("nobody" in text, "555-0142" in text) == (True, False)
+
+
+def test_free_text_is_not_offered_although_a_file_declares_it(tmp_path):
+    notes = [*(f"rang 555-01{n:02}" for n in range(21)), *["nothing"] * 17, None, None]
+    table = pl.DataFrame({"id": range(40), "y": ["a", "b"] * 20, "note": notes})
+    write_table(table, tmp_path / "table.arff")
+    text = parts_of_sheet(tmp_path / "table.arff", tmp_path / "sheet.xlsx")
+    assert ("nothing" in text, "555-01" in text) == (True, False)

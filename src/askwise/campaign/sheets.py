@@ -91,11 +91,13 @@ def _question(state: CampaignState, j: int) -> Question:
     choices = {
         code: label for code, label in variable.choices.items() if code not in column.missing
     }
+    if state.declares_free_text(name):
+        choices = {}
     labels, notes = _labels(column), [state.settings.notes.get(name, "")]
     if kind == "text" and choices:
         levels = [labels.get(code, code) for code in choices]
     else:
-        levels = _common_levels(state, j)
+        levels = [labels.get(level, level) for level in _common_levels(state, j)]
     if not labels:
         notes.append("; ".join(f"{c} = {label}" for c, label in choices.items() if c != label))
     if column.sign == "%":
