@@ -108,3 +108,20 @@ def test_unquoted_decimal_commas_are_not_taken_for_row_names(tmp_path):
 def test_dashes_or_a_single_unit_under_the_names_are_no_record(tmp_path, row):
     with pytest.warns(AskwiseWarning, match="Line 2"):
         assert read_table(saved(tmp_path, f"{HEAD}{row}\n{BODY}")).height == 4
+
+
+@pytest.mark.parametrize("rows", [8, 300])
+@pytest.mark.parametrize("word", ["Summe", "All sites", ""])
+def test_sums_show_a_total_in_any_language(tmp_path, word, rows):
+    body = "".join(f"P{n},{40 + n % 9},70,well\n" for n in range(rows))
+    total = f"{word},{sum(40 + n % 9 for n in range(rows))},{70 * rows},\n"
+    with pytest.warns(AskwiseWarning, match="holds totals or notes"):
+        assert read_table(saved(tmp_path, HEAD + body + total)).height == rows
+    assert read_table(saved(tmp_path, HEAD + body + f"{word},44,70,\n")).height == rows + 1
+
+
+def test_rs_table_without_quotes(tmp_path):
+    text = "age outcome\n1 41 well\n2 57 ill\n3 63 well\n"
+    assert read_table(saved(tmp_path, text))["age"].to_list() == ["41", "57", "63"]
+    with pytest.raises(AskwiseError, match="row name"):
+        read_table(saved(tmp_path, text.replace(" ", ",")))

@@ -214,7 +214,9 @@ def _read_head(file: TextFile, header_row: int | None) -> tuple[_Dialect, Header
 
 
 def _find_separator(sample: str) -> str:
-    if _QUOTED_NAMES.match(sample):
+    names, *rows = (line.split(" ") for line in sample.split("\n")[:-1] or [""])
+    one_short = len(names) > 1 and len(rows) > 2 and {len(row) for row in rows} == {len(names) + 1}
+    if _QUOTED_NAMES.match(sample) or (one_short and not re.search("[,;\t|]", sample)):
         return " "
     from clevercsv import Detector  # slow to import, and workbooks do not need it
 

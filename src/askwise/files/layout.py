@@ -4,6 +4,7 @@ The functions here see the first or last rows as text. A row at either edge of t
 record if it shares nothing with the records and has words where they have numbers.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,7 +28,7 @@ _NUMBER_OR_DATE = re.compile(r"[\W_]*+\d(?:[\W\d_]|(?<=\d)[eT](?=[-+\d]))*+Z?")
 _CODE = re.compile(r"(?=\D*+\d)[\w./#-]++")  # an ID such as P-017
 _ONLY_SIGNS = re.compile(r"[-=_%\[\]()]+")  # a rule under the names, or a dash for each unit
 _LEAD_IN = re.compile(r"(grand )?totals?|sum|.*:", re.IGNORECASE)
-_STATISTIC = re.compile(r"total|sum|mean|average|median|sd|min|max|count", re.IGNORECASE)
+_STATISTIC = re.compile(r"(totals?|sum|mean|average|median|sd|min|max|count|n)( \D*)?", re.I)
 
 
 @dataclass(frozen=True)
@@ -168,14 +169,28 @@ class _Edge:
         return not _has_value(row) and not any(shared)
 
     def is_summary(self, row: Row) -> bool:
-        """Whether it alone starts with "Total" or "Notes:", or with "Mean" in place of an ID."""
+        """Whether it alone starts with "Notes:", has "Mean" in place of an ID, or holds sums."""
         at, start = next((at, cell) for at, cell in enumerate(row) if cell)
         if self.counts[at, start] > 1:
             return False
         if _LEAD_IN.fullmatch(start) and not all(row):
             return True
         others = [cell for cell in _column(self.rows, at) if not _STATISTIC.fullmatch(cell)]
-        return bool(_STATISTIC.fullmatch(start) and others and all(map(_CODE.fullmatch, others)))
+        if _STATISTIC.fullmatch(start) and others and all(map(_CODE.fullmatch, others)):
+            return True
+        return self._adds_up(row)
+
+    def _adds_up(self, row: Row) -> bool:
+        """Whether it lacks the ID that all others have, and most of its numbers are their sums."""
+        others = [other for other in self.rows if other is not row]
+        ids = {cell for cell in _column(others, 0) if _CODE.fullmatch(cell)}
+        if _CODE.fullmatch(row[0]) or not 2 < len(ids) == len(others):
+            return False
+        # Only the last rows of a long table are known, so its totals are larger.
+        slack = math.inf if len(self.rows) > EDGE_ROWS / 2 else 1.001
+        sums = {at: sum(map(_amount, _column(others, at))) for at, cell in enumerate(row) if cell}
+        shares = [_amount(row[at]) / total for at, total in sums.items() if at and total]
+        return 2 * sum(0.999 <= share <= slack for share in shares) > len(shares)
 
 
 def _misfits(row: Row, records: list[Row]) -> bool:
@@ -214,7 +229,12 @@ def _has_value(row: Row) -> bool:
 
 def _may_be_summary(row: Row) -> bool:
     start = next(filter(None, row))
-    return bool(_LEAD_IN.fullmatch(start) or _STATISTIC.fullmatch(start))
+    return bool(_LEAD_IN.fullmatch(start)) or not _CODE.fullmatch(row[0])
+
+
+def _amount(cell: str) -> float:
+    """A cell's plain positive number, or else 0."""
+    return float(cell.replace(",", ".")) if re.fullmatch(r"\d+([.,]\d+)?", cell) else 0.0
 
 
 def _first_line_of_table(rows: dict[int, Row]) -> int:

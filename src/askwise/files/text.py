@@ -37,6 +37,8 @@ _BINARY_FILES = {
     "an HDF5 file": (b"\x89HDF",),
     "a MATLAB file": (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"),
     "a Python pickle": (b"\x80\2", b"\x80\3", b"\x80\4", b"\x80\5"),
+    "a JSON file": (b'{"', b'[{"', b"[\n  {"),
+    "an HTML or XML document": (b"<table", b"<html", b"<!DOCTYPE", b"<?xml"),
     "a PDF document": (b"%PDF-",),
     "a picture": (b"\x89PNG", b"\xff\xd8\xff"),
 }
@@ -121,9 +123,12 @@ def refuse_ragged(widths: dict[int, int], expected: int, name: object) -> None:
         return
     listed = [f"line {line} has {width}" for line, width in widths.items()][:_MOST_LISTED]
     more = ", and there are more" if len(widths) > _MOST_LISTED else ""
+    one_short = len(widths) > 2 and set(widths.values()) == {expected + 1}
+    hint = " If each starts with a row name, start the header with a separator." * one_short
     raise AskwiseError(
         f"Each row of {name} needs {expected} cells, but {', '.join(listed)}{more}. Add or remove "
-        "separators there, put quotes around text that holds one, or delete what is not a record.",
+        "separators there, put quotes around text that holds one, or delete what is not a record."
+        + hint,
         code="ragged-rows",
     )
 
