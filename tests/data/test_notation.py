@@ -199,3 +199,17 @@ def test_all_batches_of_a_file_are_read_one_way(tmp_path, monkeypatch, model):
     pl.DataFrame({"x": ["2.483", "9.148", "0.5", "1.25", "2.483"]}).write_parquet(path)
     with pytest.raises(AskwiseError, match=r"row 3.*'0\.5'.*decimal="):
         score(model, path)
+
+
+@pytest.mark.parametrize("comma_locale", [False, True])
+@pytest.mark.parametrize("values", [[45_000, 52_500, 61_250], [1250, 3, 980, 12_400]])
+def test_a_column_shows_its_thousands_by_round_numbers_or_by_hundreds(values, comma_locale):
+    cells = [f"{value:,}".replace(",", "." if comma_locale else ",") for value in values]
+    assert first({"x": cells}, Schema(comma_locale=comma_locale))[:, 0].tolist() == values
+
+
+@pytest.mark.parametrize(("cell", "comma_locale"), [("1.250", False), ("1,250", True)])
+def test_the_usual_mark_is_in_doubt_beside_hundreds(cell, comma_locale):
+    with pytest.raises(AskwiseError, match="do not settle it"):
+        first({"x": [cell, "980", "415"]}, Schema(comma_locale=comma_locale))
+    assert first({"x": [cell, "2", "3"]}, Schema(comma_locale=comma_locale))[0, 0] == 1.25

@@ -1,3 +1,5 @@
+import datetime
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from askwise.data import Column, Encoder, Schema, at_limit, fold, read_labels
-from askwise.errors import AskwiseError, AskwiseWarning
+from askwise.errors import AskwiseError
 
 AMOUNTS = st.lists(st.integers(-(10**9), 10**9).map(lambda cents: cents / 100), max_size=8)
 SPELLINGS = {
@@ -102,11 +104,17 @@ def test_moments_as_databases_and_people_write_them(moment):
     assert read([moment]).tolist() == [21.5]
 
 
-def test_a_year_whose_century_is_in_doubt_is_pointed_out(recwarn):
-    read(["25/03/24", "25/03/99", "1950-03-30", "25/03/1950"])
-    assert not recwarn
-    with pytest.warns(AskwiseWarning, match="'25/03/50'.*four digits"):
-        read(["25/03/24", "25/03/50"])
+@pytest.mark.parametrize("earlier", [[], ["25/03/95", "25/03/10"]])
+def test_a_two_digit_year_in_the_far_future_stops(earlier):
+    with pytest.raises(AskwiseError, match=r"'25/03/62'.*four digits"):
+        later([*earlier, "25/03/24"], ["25/03/62"])
+
+
+def test_nor_is_next_year_read_among_dates_that_start_in_the_1900s():
+    years = [*range(1975, 2020, 9), datetime.date.today().year + 1]
+    cells = [f"25/03/{year % 100:02}" for year in years]
+    with pytest.raises(AskwiseError, match=f"'{cells[-1]}' could be in either century"):
+        later(cells, cells)
 
 
 @pytest.mark.parametrize(
@@ -134,6 +142,12 @@ def test_a_list_among_ordinary_numbers_is_a_misfit():
         "1970/01/22 7:00:00 AM EST",
         "1970/01/22 5:30:00 PM GMT+5:30",
         "22 Jan 1970 04:00 UTC-8",
+        "1970/01/22 7:00:00 a.m. EST",
+        "1970/01/22 12:00:00 PM SGT",
+        "Thu Jan 22 13:00:00 CET 1970",
+        "January 22, 1970 at 12:00 PM",
+        "22JAN1970:12:00:00",
+        "22jan1970 12:00:00",
         "Thu Jan 22 1970 13:00:00 GMT+0100 (Central European Standard Time)",
         "1970-01-22T13:00:00+01:00[Europe/Paris]",
     ],

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+from askwise.data import Encoder
 from askwise.errors import AskwiseError, AskwiseWarning
 from askwise.files import read, read_located, read_table
 from tests.files.open_document import ods_cell, write_ods
@@ -134,3 +135,27 @@ def test_the_public_sample_with_notes_around_its_tables(real_data):
         with pytest.warns(AskwiseWarning, match="row 16"):
             table = read(real_data / "formats" / "notes_around_table.xlsx", sheet=sheet)
         assert (table.frame.shape, table.frame["Age"].dtype) == ((10, 6), pl.Int64)
+
+
+def with_per_cents(path, cells, form="0%"):
+    """A workbook in which each float is shown as a percentage."""
+    with xlsxwriter.Workbook(path) as book:
+        tab, style = book.add_worksheet(), book.add_format({"num_format": form})
+        tab.write_row(1, 1, ["id", "x"])
+        for row, cell in enumerate(cells, start=2):
+            tab.write(row, 1, f"p{row}")
+            tab.write(row, 2, cell, style if isinstance(cell, float) else None)
+    return path
+
+
+@pytest.mark.parametrize("form", ["0%", "0.0 %"])
+def test_a_percentage_among_plain_numbers_keeps_its_sign(tmp_path, form):
+    table = read(with_per_cents(tmp_path / "t.xlsx", [40, 0.7, 90], form))
+    with pytest.raises(AskwiseError, match="'70%' is written unlike"):
+        Encoder.fit(table).transform(table)
+
+
+def test_a_column_of_percentages_is_numbers_unless_it_is_known_to_hold_larger_ones(tmp_path):
+    table = read(with_per_cents(tmp_path / "t.xlsx", [0.7, 2.5]))
+    assert table.with_per_cent_signs("x", [0.4, 3.1]).frame["x"].to_list() == [0.7, 2.5]
+    assert table.with_per_cent_signs("x", [40, 90]).frame["x"].to_list() == ["70%", "250%"]

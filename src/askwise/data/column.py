@@ -35,7 +35,7 @@ from askwise.data.parsing import (
 )
 from askwise.data.schema import Schema
 from askwise.errors import AskwiseError, CellError
-from askwise.notices import Notice, Option, notify
+from askwise.notices import Notice, Option
 from askwise.text import listed
 
 _FOUR_DIGITS = "Save the dates with all four digits of the year."
@@ -181,7 +181,7 @@ class Column:
         """What is wrong with a misfit. The code is "misfit" for a cell that is no value at all."""
         key = self._bare(fold(pl.Series([cell])))
         if self.kind == "date" and (days := parse_dates(key)).count():
-            if self.last_year and century_in_doubt(key, days.to_numpy(), self.last_year)[0]:
+            if century_in_doubt(key, days.to_numpy(), self.last_year)[0]:
                 return Notice("century", f"{cell!r} could be in either century. {_FOUR_DIGITS}")
             message = f"{cell!r} has its day and month in another order than the column."
             return Notice("date-order", f"{message} Correct it.", DATE_OPTIONS)
@@ -230,7 +230,8 @@ class Column:
     ) -> tuple["Column", np.ndarray]:
         column = replace(self, kind="numeric", sign="")
         if values is None:
-            keys = self._bare(self._distinct(_text_cells(series))[1])
+            # A number cell such as 0.7 may be shown as 70%, so it says nothing of the sign.
+            keys = self._bare(self._distinct(_text_cells(series, up_to=1))[1])
             column = replace(column, lakhs=has_lakhs(keys), sign=_usual_sign(keys))
             values = column._read_numbers(series, notation)
         decimal = notation.taken.get(self.name, self.decimal)
@@ -315,16 +316,7 @@ class Column:
         order, strict = notation.order(keys, self.date_order)
         days = parse_dates(keys, order if strict else None)
         doubt = pl.Series(century_in_doubt(keys, days.to_numpy(), self.last_year))
-        if self.last_year:
-            days = days.set(doubt, None)
-        elif doubt.any():
-            notify(
-                "century",
-                f"Column {self.name!r} holds {keys.filter(doubt).min()!r}, and the years 30 to 69 "
-                "are read as 2030 to 2069. If they are in the 1900s, save the dates with all four "
-                "digits of the year.",
-            )
-        return _spread(series, distinct, keys, days)
+        return _spread(series, distinct, keys, days.set(doubt, None))
 
     def _read_categories(self, series: pl.Series) -> np.ndarray:
         distinct, keys = self._distinct(series)
@@ -384,11 +376,11 @@ def _checked(series: pl.Series) -> pl.Series:
     return cells
 
 
-def _text_cells(series: pl.Series) -> pl.Series:
-    """The cells, with null in place of a mixed column's numbers."""
+def _text_cells(series: pl.Series, up_to: float = np.inf) -> pl.Series:
+    """The cells, with null in place of a mixed column's numbers up to that size."""
     if series.dtype != MIXED:
         return plain(series)
-    return plain(series).set(series.struct.field("number").is_not_null(), None)
+    return plain(series).set((series.struct.field("number").abs() <= up_to).fill_null(False), None)
 
 
 def _spread(

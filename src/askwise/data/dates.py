@@ -1,16 +1,13 @@
 """Reading dates from text, in the usual spellings."""
 
+import datetime as dt
 from collections import Counter
 
 import numpy as np
 import polars as pl
 
-# Hours ahead of UTC.
+# Hours ahead of UTC. A time in any other named zone is taken as it stands.
 _ZONES = {
-    "z": 0,
-    "utc": 0,
-    "gmt": 0,
-    "wet": 0,
     "west": 1,
     "bst": 1,
     "cet": 1,
@@ -22,25 +19,27 @@ _ZONES = {
     "aedt": 11,
     "nzst": 12,
     "nzdt": 13,
-    "ast": -4,
     "adt": -3,
-    "est": -5,
+    "ast": -4,
     "edt": -4,
-    "cst": -6,
+    "est": -5,
     "cdt": -5,
-    "mst": -7,
+    "cst": -6,
     "mdt": -6,
-    "pst": -8,
+    "mst": -7,
     "pdt": -7,
-    "akst": -9,
+    "pst": -8,
     "akdt": -8,
+    "akst": -9,
     "hst": -10,
 }
 _TIME = (
-    r",?[ t]+(\d{1,2}):(\d{2})(?::(\d{2}(?:\.\d+)?))? ?([ap]m)?"
-    rf" ?({'|'.join(_ZONES)})? ?"
+    r",?(?: at |[ t]+)(\d{1,2}):(\d{2})(?::(\d{2}(?:\.\d+)?))? ?(?:([ap])\.? ?m\.?)?"
+    r" ?(z|utc|msk|[a-z]{2,4}t)? ?"
     r"(?:([-+])(\d{1,2}):?(\d{2})?)?(?: ?[(\[][^()]*[)\]])?$"
 )
+_JOINED = r"^(\d{1,2})([a-z]{3})(\d{4}|\d\d)(?:[: ]|$)"  # Stata and SAS: 01MAR2024:15:08
+_YEAR_LAST = r"^([a-z]{3} \d{1,2})( \d\d:.*)( \d{4})$"  # Unix: Mar 01 15:08:44 CET 2024
 _WEEKDAY = r"^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?[., ]+"
 _ORDINAL = r"(\d)(?:st|nd|rd|th)\b"
 _MONTH_NAMES = r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -56,7 +55,8 @@ def to_days(series: pl.Series) -> pl.Series:
 
 def parse_dates(keys: pl.Series, order: str | None = None) -> pl.Series:
     """Folded text as days since 1970, null where it is no date in that `order` (or in either)."""
-    if not _unworded(keys).str.contains(_DATE_LIKE).any():
+    text = _regular(keys)
+    if not text.str.contains(_DATE_LIKE).any():
         return pl.Series(keys.name, [None] * len(keys), dtype=pl.Float64)
     day = _day(keys)
     year_first = _read(day, "%Y %m %d", r"^\d{4} ")
@@ -64,7 +64,7 @@ def parse_dates(keys: pl.Series, order: str | None = None) -> pl.Series:
     days = year_first.fill_null(named)
     for start in [_STARTS[order]] if order else _STARTS.values():
         days = days.fill_null(_with_years(day, start))
-    return days + _time_of_day(keys)
+    return days + _time_of_day(text)
 
 
 def orders_shown(keys: pl.Series) -> tuple[Counter[str], pl.Series]:
@@ -87,10 +87,12 @@ def last_year(days: np.ndarray) -> int | None:
 def century_in_doubt(keys: pl.Series, days: np.ndarray, last: int | None) -> np.ndarray:
     """Mask of the two-digit years that are read as 2000 to 2069 but may be in the 1900s.
 
-    Excel puts 30 to 69 in the 1900s. An earlier year is in doubt if it lies long after `last`,
-    the column's `last_year`.
+    Those are future years from 2030, which Excel puts in the 1900s. In a column that has a
+    `last_year`, they are all future years, and those long after `last`.
     """
-    first = 2030 if last is None else min(2030, max(2000, last + _LONGEST_BREAK + 1))
+    next_year = dt.date.today().year + 1
+    first = max(2030, next_year) if last is None else min(next_year, last + _LONGEST_BREAK + 1)
+    first = max(first, 2000)
     late = np.isfinite(days) & (_years(np.nan_to_num(days, posinf=0)) >= first)
     if late.any():
         late &= _day(keys).str.contains(r"^\w{1,3} \w+ \d\d$").fill_null(False).to_numpy()
@@ -101,13 +103,16 @@ def _years(days: np.ndarray) -> np.ndarray:
     return days.astype(np.int64).astype("M8[D]").astype("M8[Y]").astype(int) + 1970
 
 
-def _unworded(keys: pl.Series) -> pl.Series:
-    return keys.str.replace(_WEEKDAY, "").str.replace(_ORDINAL, "${1}")
+def _regular(keys: pl.Series) -> pl.Series:
+    """Without weekdays and ordinals, with the parts of the day apart, and with any time last."""
+    text = pl.first().str.replace(_WEEKDAY, "").str.replace(_ORDINAL, "${1}")
+    text = text.str.replace(_JOINED, "${1} ${2} ${3} ").str.replace(_YEAR_LAST, "${1}${3}${2}")
+    return keys.to_frame().select(text.str.strip_chars_end()).to_series()
 
 
 def _day(keys: pl.Series) -> pl.Series:
     """The day, month and year with one space between them."""
-    day = _unworded(keys).str.replace(_TIME, "").str.replace(_MONTH_NAMES, "${1}")
+    day = _regular(keys).str.replace(_TIME, "").str.replace(_MONTH_NAMES, "${1}")
     return day.str.replace_all(r"[-/., ]+", " ")
 
 
@@ -126,7 +131,7 @@ def _time_of_day(keys: pl.Series) -> pl.Series:
     hour, minute, second, zone_hour, zone_minute = (
         pl.nth(part).cast(pl.Float64).fill_null(0) for part in (0, 1, 2, 6, 7)
     )
-    hour = pl.when(pl.nth(3).is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.nth(3) == "pm"))
+    hour = pl.when(pl.nth(3).is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.nth(3) == "p"))
     ahead = pl.when(pl.nth(5) == "-").then(-1).otherwise(1) * (zone_hour * 60 + zone_minute)
     ahead += 60 * pl.nth(4).replace_strict(_ZONES, default=0, return_dtype=pl.Float64)
     return parts.select(((hour * 60 + minute - ahead) * 60 + second) / 86_400).to_series()

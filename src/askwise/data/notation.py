@@ -1,10 +1,11 @@
 """Which way to read 1,234 and 01/02/2024. Each column decides alone.
 
 An option decides first, then the column's cells that read one way only, then the way stored with
-the column. Failing those, a dot is a decimal point, and so is a comma in a file of semicolons.
-Any other doubt is an error.
+the column. Failing those, the decimal mark is a dot, or a comma in a file of semicolons, and the
+other mark stands for thousands if the column looks so. Any other doubt is an error.
 """
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
@@ -13,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from askwise.data.dates import orders_shown
-from askwise.data.parsing import AMBIGUOUS, AMPLE, marks_shown, parse_numbers
+from askwise.data.parsing import AMBIGUOUS, AMPLE, bare_numbers, marks_shown, parse_numbers
 from askwise.data.schema import Schema
 from askwise.data.table import Table
 from askwise.errors import AskwiseError
@@ -69,7 +70,7 @@ class Notation:
         if settled := self.decimal or self.taken.get(text.name):
             return settled == mark
         if mark == "." and stored != "," and not self.comma_locale and size != "whole":
-            return True
+            return bool(stored or size) or not _beside_hundreds(text.head(10 * AMPLE).to_list())
         top = text.head(50 * AMPLE)
         sure = top.str.contains(mark, literal=True) & ~top.str.contains(AMBIGUOUS)
         return top.filter(sure).n_unique() >= AMPLE
@@ -90,11 +91,13 @@ class Notation:
         if mark is None:
             # One cell may outvote the stored mark, since the scale of the numbers is checked too.
             agreed = stored if stored in shown else None
-            mark = _way_shown(shown, len(unsure), agreed) or self._usual_mark(unsure, stored, size)
+            mark = _way_shown(shown, len(unsure), agreed)
+            mark = mark or self._usual_mark(keys, unsure, stored, size)
             if mark is None or (shown and mark not in shown):
                 raise _ambiguous_number(unsure)
             usual = stored or ("." if _all_hold(unsure, ".") else None)
-            if mark != usual and shown.total() < AMPLE and _out_of_scale(keys, ambiguous, mark):
+            few = shown.total() < AMPLE and (shown or _all_hold(unsure, mark))
+            if mark != usual and few and _out_of_scale(keys, ambiguous, mark):
                 raise _ambiguous_number(unsure)
         self.assumed.add(keys.name)
         return self.taken.setdefault(keys.name, mark), True
@@ -127,13 +130,29 @@ class Notation:
             self.taken.setdefault(column, way)
         return self.taken.get(column, stored)
 
-    def _usual_mark(self, unsure: pl.Series, stored: str | None, size: Size | None) -> str | None:
+    def _usual_mark(
+        self, keys: pl.Series, unsure: pl.Series, stored: str | None, size: Size | None
+    ) -> str | None:
         """The mark of ambiguous cells that their column does not settle, or None if in doubt."""
         mark = stored or ("," if self.comma_locale else ".")
         contradicted = self.comma_locale and mark == "."
+        grouped = not stored and _beside_hundreds(bare_numbers(keys).to_list())
         if _all_hold(unsure, mark):  # they would be fractions
-            return None if size == "whole" or (contradicted and size != "small") else mark
-        return None if size == "small" or contradicted else stored  # they would be thousands
+            doubt = grouped or size == "whole" or (contradicted and size != "small")
+            return None if doubt else mark
+        round_numbers = bare_numbers(unsure).str.ends_with("00").sum() > max(1, len(unsure) / 2)
+        thousands = stored or grouped or round_numbers
+        return mark if thousands and size != "small" and not contradicted else None
+
+
+def _beside_hundreds(cells: list[str | None]) -> bool:
+    """Whether the cells are like 1,250 and 980. Fractions with a last zero would have 980,000."""
+    marked = [cell for cell in cells if cell and ("." in cell or "," in cell)]
+    if not all(re.match(AMBIGUOUS, cell) for cell in marked):
+        return False
+    if len(set(marked)) < AMPLE and not any(cell.endswith("0") for cell in marked):
+        return False
+    return max((len(cell) for cell in cells if cell and cell.isdigit()), default=0) == 3
 
 
 def _way_shown(shown: Counter[str], n_unsure: int, stored: str | None) -> str | None:

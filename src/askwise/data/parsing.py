@@ -81,7 +81,7 @@ def parse_numbers(
     Each cell shows its own decimal mark, except one like "1,234". That follows `decimal`, and is
     a fraction without it. "10,20,100" is a number only if the other cells or `lakhs` say so.
     """
-    text, cell = _bare(keys), pl.first()
+    text, cell = bare_numbers(keys), pl.first()
     lakhs = lakhs or _lakhs_shown(text)
     with_comma = cell.str.contains(",", literal=True) if decimal is None else decimal == ","
     comma = cell.str.contains(_WITH_COMMA) & (~cell.str.contains(AMBIGUOUS) | with_comma)
@@ -111,12 +111,12 @@ def at_limit(cells: pl.Series) -> pl.Series:
 
 def has_lakhs(keys: pl.Series) -> bool:
     """Whether folded text groups its digits as in India: 12,34,567."""
-    return _lakhs_shown(_bare(keys))
+    return _lakhs_shown(bare_numbers(keys))
 
 
 def marks_shown(keys: pl.Series) -> tuple[Counter[str], pl.Series]:
     """How many cells show each decimal mark, and a mask of those that read with either."""
-    text, cell = _bare(keys), pl.first()
+    text, cell = bare_numbers(keys), pl.first()
     dollars = keys.str.contains(_DOLLARS)
     sure = cell.filter(~cell.str.contains(AMBIGUOUS) & cell.str.contains(r"\d"))
     # 1,234.5 cannot be a typing slip.
@@ -165,7 +165,7 @@ def _key(cased: bool) -> pl.Expr:
     )
 
 
-def _bare(keys: pl.Series) -> pl.Series:
+def bare_numbers(keys: pl.Series) -> pl.Series:
     """Numbers without currency and per cent signs or spaces between thousands."""
     return _apply(
         keys,

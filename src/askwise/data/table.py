@@ -1,12 +1,12 @@
 """A table as a reader returns it: typed columns, a codebook, and each row's place in its file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from askwise.data.codebook import Codebook
 from askwise.data.names import check_names
@@ -28,6 +28,7 @@ class Table:
         codebook: The labels, codes and types that the file declares.
         numbers: For each text column that also has number cells, as in a workbook, those cells as
             floats, and null for the others. They are read from here and never from their text.
+        per_cent: By column, the lines on which a workbook shows a number such as 0.7 as 70%.
 
     Example:
         >>> Table(pl.DataFrame({"age": [41, 57]}), np.array([2, 3]), "visits.csv").place(1)
@@ -41,10 +42,11 @@ class Table:
     separator: str = ","
     codebook: Codebook = field(default_factory=Codebook)
     numbers: Mapping[str, pl.Series] = field(default_factory=dict)
+    per_cent: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_names(self.frame.columns)
-        if both := [cells for cells in self.frame if cells.dtype == MIXED]:
+        if both := self.frame.select(pl.col(MIXED)).get_columns():
             numbers = {cells.name: cells.struct.field("number") for cells in both}
             object.__setattr__(self, "numbers", {**self.numbers, **numbers})
             object.__setattr__(self, "frame", self.frame.with_columns(map(plain, both)))
@@ -66,6 +68,30 @@ class Table:
             return False
         marks = marks_shown(pl.concat(top.get_columns()).unique().str.strip_chars())[0]
         return marks[","] >= marks["."]
+
+    def with_per_cent_signs(self, name: str, known: ArrayLike = ()) -> "Table":
+        """With the text 70% for each 0.7 that a workbook shows so, if it is among numbers like 40.
+
+        Args:
+            name: The column.
+            known: The values that the column has elsewhere, as in a campaign.
+        """
+        if name not in self.per_cent:
+            return self
+        numbers = self.numbers.get(name, self.frame[name]).cast(pl.Float64, strict=False)
+        sizes = numbers.abs().to_numpy()
+        shown = np.isin(self.lines, self.per_cent[name]) & (sizes > 0)
+        others = np.abs(np.r_[sizes[~shown], known])
+        others = others[others > 0]
+        # True percentages may pass 100% too, but then these cells are on their scale.
+        if not (shown.any() and len(others)) or np.median(others) < 2:
+            return self
+        if np.median(sizes[shown]) > np.median(others) / 10:
+            return self
+        signed = [f"{100 * number:.12g}%" for number in numbers.filter(shown)]
+        text = self.frame[name].cast(pl.String).scatter(np.flatnonzero(shown), signed)
+        rest = {**self.numbers, name: numbers.set(pl.Series(shown), None)}
+        return replace(self, frame=self.frame.with_columns(text), numbers=rest)
 
     def place(self, row: int) -> str:
         """Where a person finds the frame's row number `row`, such as "visits.csv, line 7"."""
@@ -93,4 +119,5 @@ class Table:
         numbers = {new: self.numbers[old] for old, new in names.items() if old in self.numbers}
         variables = {new: self.codebook[old] for old, new in names.items() if old in self.codebook}
         codebook = replace(self.codebook, variables=variables)
-        return replace(self, frame=frame, numbers=numbers, codebook=codebook)
+        per_cent = {new: self.per_cent[old] for old, new in names.items() if old in self.per_cent}
+        return replace(self, frame=frame, numbers=numbers, codebook=codebook, per_cent=per_cent)

@@ -167,6 +167,8 @@ def _read_blocks(
 
 def _read_row(line: str, zeros: Row, where: str) -> Row:
     if not (line.startswith("{") and line.endswith("}")):
+        if "," in line and "'" not in line and '"' not in line:  # the usual case, twice as quick
+            return ["" if cell == "?" else cell for cell in map(str.strip, line.split(","))]
         # Weka takes tabs and spaces between values too.
         spaced = len(zeros) > 1 and len(words := _words(line)) == len(zeros)
         return list(map(_unquote, words if spaced else _split(line, where)))
@@ -186,8 +188,6 @@ def _words(line: str) -> Row:
 
 
 def _split(text: str, where: str) -> Row:
-    if "'" not in text and '"' not in text:
-        return list(map(str.strip, text.split(",")))
     text += ","
     values, position = [], 0
     while position < len(text):

@@ -54,11 +54,13 @@ def from_cells(
         types = set(map(type, cells)) - {NoneType}
         column = _of_one_type(name, cells, types) if typed or types == {str} else None
         if column is None:
-            column = pl.Series(name, list(map(cell_text, cells)), pl.String)
             if types & _NUMBERS:
-                if types - _NUMBERS:
-                    cells = [cell if type(cell) in _NUMBERS else None for cell in cells]
-                numbers[name] = pl.Series(name, cells, pl.Float64)
+                own = (cell if type(cell) in _NUMBERS else None for cell in cells)
+                numbers[name] = pl.Series(name, own if types - _NUMBERS else cells, pl.Float64)
+            if types <= _NUMBERS and name in numbers and _needs_no_exponent(numbers[name]):
+                column = code_text(numbers[name])  # far quicker
+            else:
+                column = pl.Series(name, list(map(cell_text, cells)), pl.String)
         frame.append(column)
     return pl.DataFrame(frame).with_columns(pl.col(pl.String).replace("", None)), numbers
 
@@ -97,7 +99,7 @@ def is_blank(column: pl.Series) -> pl.Series:
 
 def drop_blank_rows(part: Table) -> Table:
     """The fullest column, often the ID, usually shows by itself that no row is blank."""
-    fullest = min(part.frame, key=lambda column: column.null_count())
+    fullest = part.frame.to_series(int(np.argmin(part.frame.null_count().row(0))))
     blank = is_blank(fullest).to_numpy(writable=True)
     if blank.any():
         empty = pl.all().cast(pl.String).str.strip_chars().fill_null("") == ""
@@ -151,6 +153,12 @@ def _of_one_type(name: str, cells: Sequence[Any], types: set[type]) -> pl.Series
         types = {dt.datetime}
     dtype = _DTYPES.get(next(iter(types))) if len(types) == 1 else None
     return None if dtype is None else pl.Series(name, cells, dtype)
+
+
+def _needs_no_exponent(numbers: pl.Series) -> bool:
+    """Polars and Python write such numbers alike."""
+    sizes = np.abs(numbers.drop_nulls().to_numpy())
+    return bool(((sizes == 0) | ((sizes >= 1e-4) & (sizes < 1e15))).all())
 
 
 def _number_cells(part: Table, name: str) -> pl.Series:

@@ -52,9 +52,9 @@ def read_located(path: str | os.PathLike[str], **options: Any) -> Table:
 def read(path: str | os.PathLike[str], **options: Any) -> Table:
     """As `read_located`, with the numbers and dates of workbooks and ARFF files typed too."""
     table = concat(list(_read_parts(Path(path), ReadOptions(**options))))
-    nameless = [column for at, column in enumerate(table.frame) if column.name == unnamed(at)]
-    unused = [column.name for column in nameless if is_blank(column).all()]
-    return replace(table, frame=table.frame.drop(unused))
+    nameless = [name for at, name in enumerate(table.frame.columns) if name == unnamed(at)]
+    unused = [name for name in nameless if is_blank(table.frame[name]).all()]
+    return replace(table, frame=table.frame.drop(unused)) if unused else table
 
 
 def read_batches(

@@ -4,8 +4,10 @@ import io
 import shutil
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -60,9 +62,12 @@ def read_workbook(path: Path, options: ReadOptions) -> Iterator[Table]:
     tab = _only_table(tabs, path)
     name = f"{path} (sheet {tab.name!r})" if options.sheet else str(path)
     merged = tab.merged_cell_ranges if merges else found.merged[tab.name]
-    table = _read_tab(tab, merged, found.uncalculated[tab.name], options, name)
+    table = _read_tab(tab, merged, found, options, name)
     table = check_lengths(table if options.keep_empty else drop_blank_rows(table))
-    yield table if options.typed else _unambiguous(table)
+    if options.typed:
+        yield reduce(Table.with_per_cent_signs, table.per_cent, table)
+    else:
+        yield _unambiguous(table)
 
 
 def _open(path: Path) -> CalamineWorkbook:
@@ -116,7 +121,7 @@ def _only_table(tabs: list[CalamineSheet], path: Path) -> CalamineSheet:
 def _read_tab(
     tab: CalamineSheet,
     merged: list[Merged],
-    uncalculated: list[str],
+    found: Findings,
     options: ReadOptions,
     name: str,
 ) -> Table:
@@ -138,18 +143,20 @@ def _read_tab(
     header = find_header(dict(_as_text(every, head)), options.header_row, name, "row")
     end = find_notes(_as_text(rows, (n for n in reversed(rows) if n > header.line)), name, "row")
     records = range(header.line + 1, end or 2**31)
-    _refuse_uncalculated(uncalculated, records, name)
+    _refuse_uncalculated(found.uncalculated[tab.name], records, name)
     for lines, first, last in ranges:
         if lines[0] in records and first > 0:  # what starts at the left edge is a heading
             _spread(rows, lines, first, last)
     body = [line for line in (every if options.keep_empty else rows) if line in records]
     names = header.names(tab.width, name)
+    per_cent = defaultdict(list)
+    for row, column in found.per_cent[tab.name]:
+        if row + 1 in rows and 0 <= column - left < tab.width:
+            per_cent[names[column - left]].append(row + 1)
     columns = zip(*(every[line] for line in body), strict=True) if body else [()] * tab.width
     frame, numbers = from_cells(dict(zip(names, columns, strict=True)), options.typed)
-    codebook = header.codebook(names)
-    return Table(
-        unescape_cells(frame), np.array(body, np.int64), name, "row", ",", codebook, numbers
-    )
+    table = Table(unescape_cells(frame), np.array(body, np.int64), name, "row", numbers=numbers)
+    return replace(table, codebook=header.codebook(names), per_cent=dict(per_cent))
 
 
 def _as_text(rows: _Rows, lines: Iterable[int]) -> Iterator[tuple[int, Row]]:

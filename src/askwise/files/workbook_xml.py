@@ -1,7 +1,7 @@
 """What the XML of a workbook shows and calamine does not, read before any sheet is loaded.
 
-That is how far each sheet reaches, which formulas have no result, and the merged cells of an
-OpenDocument file.
+That is how far each sheet reaches, which formulas have no result, which numbers are shown as
+percentages, and the merged cells of an OpenDocument file.
 """
 
 import re
@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from string import ascii_uppercase, digits
 from xml.etree import ElementTree
 from xml.parsers import expat
 
@@ -18,20 +19,23 @@ import polars as pl
 from askwise.errors import AskwiseError
 from askwise.files import limits
 
-Merged = tuple[tuple[int, int], tuple[int, int]]  # the first and last (row, column), from 0
+Place = tuple[int, int]  # the row and the column, from 0
+Merged = tuple[Place, Place]  # the first and the last cell
 
 _BLOCK = 1 << 22
 _FORMULA = r' r="[A-Z]+[0-9]+"[^/>]*><f(?:[^<>]*/>|[^<>]*>[^<]*</f>)'
 _NO_RESULT = r"(?:<v ?/>|<v></v>)?</c>"
-_SPANS_OR_LONG_REPEATS = re.compile(r'-spanned="|-repeated="\d{4}')
+_WORTH_A_WALK = re.compile(r'-spanned="|-repeated="\d{4}|-type="percentage"')
+_PER_CENT_FORMAT = re.compile(r"[0#?] ?%")  # not a sign in quotes, which does not scale the number
 
 
 @dataclass
 class Findings:
-    """By the sheet's name: the cells whose formulas have no result, and the merged ranges."""
+    """By the sheet's name: formulas with no result, merged ranges, and percentages."""
 
     uncalculated: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     merged: dict[str, list[Merged]] = field(default_factory=lambda: defaultdict(list))
+    per_cent: dict[str, list[Place]] = field(default_factory=lambda: defaultdict(list))
     open_document: bool = False
 
 
@@ -51,21 +55,41 @@ def _scan_excel(archive: zipfile.ZipFile, path: Path) -> Findings:
     sheets, recalculates = _describe_excel(archive)
     # A program that cannot calculate stores 0 or nothing, and asks Excel to recalculate on opening.
     result = f"(?:<v>0</v></c>|{_NO_RESULT})" if recalculates else _NO_RESULT
+    styles = _per_cent_styles(archive)
     for member in archive.namelist():
-        rows = columns = filled = 0
+        sheet, rows, columns, filled = sheets.get(member, ""), 0, 0, 0
         for block in _blocks(archive, member):
             xml = pl.Series([block])
             cells = xml.str.extract_all(r' r="[A-Z]+[0-9]+"[^/>]*>').item()
-            numbers = cells.str.extract("([0-9]+)").cast(pl.Float64)
+            places = cells.str.slice(len(' r="')).str.splitn('"', 2).struct[0]
+            numbers = places.str.strip_chars_start(ascii_uppercase).cast(pl.Float64)
+            letters = places.str.strip_chars_end(digits)
             rows = max(rows, int(numbers.clip(upper_bound=limits.CELLS).max() or 0))
-            columns = max([columns, *map(_column_number, cells.str.extract("([A-Z]+)").unique())])
+            columns = max([columns, *map(_column_number, letters.unique())])
             filled += len(cells)
-            formulas = xml.str.extract_all(_FORMULA + result).item()
-            with_text = formulas.str.contains(r'^[^>]* t="str"')  # whose result may well be ""
-            places = formulas.filter(~with_text).str.extract("([A-Z]+[0-9]+)")
-            found.uncalculated[sheets.get(member, "")] += places.to_list()
+            if "<f" in block:
+                formulas = xml.str.extract_all(_FORMULA + result).item()
+                with_text = formulas.str.contains(r'^[^>]* t="str"')  # whose result may well be ""
+                empty = formulas.filter(~with_text).str.extract("([A-Z]+[0-9]+)")
+                found.uncalculated[sheet] += empty.to_list()
+            if styles:
+                shown = cells.str.contains(f' s="({styles})"')
+                pairs = zip(numbers.filter(shown), letters.filter(shown), strict=True)
+                found.per_cent[sheet] += [(int(n) - 1, _column_number(at) - 1) for n, at in pairs]
         _check_extent(rows, columns, filled, path)
     return found
+
+
+def _per_cent_styles(archive: zipfile.ZipFile) -> str:
+    """A pattern for the numbers of the cell styles that show 0.7 as 70%. Empty if none does."""
+    if "xl/styles.xml" not in archive.namelist():
+        return ""
+    styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
+    codes = {"9": "0%", "10": "0.00%"}  # built in
+    for own in styles.iterfind("{*}numFmts/{*}numFmt"):
+        codes[own.get("numFmtId", "")] = own.get("formatCode", "")
+    used = (codes.get(each.get("numFmtId", ""), "") for each in styles.iterfind("{*}cellXfs/{*}xf"))
+    return "|".join(str(at) for at, code in enumerate(used) if _PER_CENT_FORMAT.search(code))
 
 
 def _describe_excel(archive: zipfile.ZipFile) -> tuple[dict[str, str], bool]:
@@ -88,7 +112,7 @@ def _describe_excel(archive: zipfile.ZipFile) -> tuple[dict[str, str], bool]:
 def _scan_open_document(archive: zipfile.ZipFile, path: Path) -> Findings:
     """Cells carry no address there, so the slow walk is taken only if it can find something."""
     walk = _OpenDocumentWalk(path)
-    if any(map(_SPANS_OR_LONG_REPEATS.search, _blocks(archive, "content.xml"))):
+    if any(map(_WORTH_A_WALK.search, _blocks(archive, "content.xml"))):
         parser = expat.ParserCreate()
         parser.StartElementHandler = walk.visit
         with archive.open("content.xml") as stream:
@@ -118,6 +142,8 @@ class _OpenDocumentWalk:
             if last != first:
                 self.found.merged[self.sheet].append((first, last))
             self.column += count("columns-repeated")
+            if attributes.get("office:value-type") == "percentage":
+                self.found.per_cent[self.sheet].append(first)
             if "office:value-type" in attributes:
                 self.rows, self.columns = self.next_row, max(self.columns, self.column)
                 self.filled += 1
