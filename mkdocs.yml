@@ -27,34 +27,51 @@ nav:
   - Tutorials:
       - Command line: tutorial-cli.md
       - Python: tutorial-python.md
+      - A study's estimate: tutorial-study.md
   - Guide:
+      - web-app.md
       - tables.md
       - files.md
       - campaigns.md
       - advice.md
+      - estimates.md
       - predicting.md
+      - decisions.md
       - report.md
       - pitfalls.md
   - How to:
       - how-to/costs.md
       - how-to/vendor-files.md
+      - how-to/redcap.md
+      - how-to/spss.md
       - how-to/own-model.md
       - how-to/own-strategy.md
       - how-to/serving.md
+      - how-to/decision-service.md
       - how-to/cluster.md
   - Methods:
       - methods/surprise.md
+      - methods/design.md
+      - methods/columns.md
+      - methods/correction.md
       - methods/gap-classifier.md
+      - methods/advice.md
+      - methods/estimates.md
+      - methods/decisions.md
       - methods/mdis.md
       - methods/learnpp.md
   - Benchmarks:
       - benchmarks/saving.md
+      - benchmarks/safety.md
       - benchmarks/prediction.md
       - benchmarks/advice.md
-      - benchmarks/suggest.md
+      - benchmarks/estimates.md
+      - benchmarks/decisions.md
       - benchmarks/mdis.md
       - benchmarks/learnpp.md
       - benchmarks/scale.md
   - Look up:
       - reference.md
+      - api.md
+      - glossary.md
       - architecture.md

@@ -10,7 +10,7 @@ from askwise.notices import Option, notify, receiving
 
 
 def test_without_a_receiver_a_notice_is_a_warning_at_the_callers_line():
-    with pytest.warns(AskwiseWarning, match="Odd. If so, give decimal=','.") as caught:
+    with pytest.warns(AskwiseWarning, match="Odd. If so, give decimal=',' ") as caught:
         notify("odd", "Odd.", Option("If so", "decimal", ","))
     assert caught[0].filename == __file__ and caught[0].message.args[0].code == "odd"
 

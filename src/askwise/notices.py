@@ -42,6 +42,8 @@ def in_python(option: Option) -> str:
         argument = f"schema=Schema({argument})"
     if option.command:
         return f"call {_CALLS.get(option.command, option.command)}({argument})"
+    if option.name in _SCHEMA_FIELDS and option.name not in _SCHEMA_ONLY:
+        return f"give {argument} (in the schema, where the call takes one)"
     return f"give {argument}"
 
 
