@@ -46,7 +46,8 @@ class LeafTables:
     def scores(self, X: np.ndarray, n_outputs: int) -> np.ndarray:
         """The sums over the trees, shape (n_rows, n_outputs). The outputs take turns in a round."""
         n_trees, n_leaves = self.values.shape
-        bins = [np.searchsorted(edges, X[:, column]) for column, edges in self.edges.items()]
+        columns = np.ascontiguousarray(X.T)
+        bins = [edges.searchsorted(columns[column]) for column, edges in self.edges.items()]
         first, *others = self.tables.values()
         starts = np.arange(n_trees) * n_leaves
         scores = np.empty((len(X), n_outputs))

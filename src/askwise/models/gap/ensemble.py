@@ -24,6 +24,8 @@ _SAMPLE_ROWS = 10_000  # from which the features are fitted
 # Rows scored at a time. Trees gain from large batches, and the others from staying in the cache.
 _BLOCK_ROWS: dict[View, int] = {"values": 20_000, "plain": 20_000, "standard": 320, "imputed": 320}
 
+Rows = np.ndarray | slice
+
 
 @dataclass
 class GapEnsemble:
@@ -116,17 +118,15 @@ class GapEnsemble:
 
     def _member_scores(
         self, members: Sequence[BaseLearner], X: np.ndarray, needed: np.ndarray
-    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    ) -> Iterator[tuple[int, Rows, np.ndarray]]:
         """A member's position, some rows, and its scores for them, until all `needed` are given."""
         used = np.flatnonzero(needed.any(axis=0)).tolist()
         for view, step in _BLOCK_ROWS.items():
             positions = [position for position in used if self.views[position] == view]
-            rows = np.flatnonzero(needed[:, positions].any(axis=1))
-            for start in range(0, len(rows), step):
-                block = rows[start : start + step]
-                inputs = self.features.view(view, X[block])
+            for rows in _blocks(needed, positions, step):
+                inputs = self.features.view(view, X[rows])
                 for position in positions:
-                    yield position, block, members[position].scores(inputs)
+                    yield position, rows, members[position].scores(inputs)
 
     def _centred(self, table: Sample) -> tuple[Sample, float]:
         """Set the constant scores. Return what is left to learn, and the unit of its scores."""
@@ -196,6 +196,16 @@ class GapEnsemble:
         if trees and (gains := trees[-1].gains()[: len(shares)]).any():
             shares = (shares + gains / gains.sum()) / 2
         return np.asarray(shares)
+
+
+def _blocks(needed: np.ndarray, positions: list[int], step: int) -> list[Rows]:
+    """The rows that need any of these members, `step` at a time. Slices spare copies."""
+    if not positions:
+        return []
+    if len(needed) == 1 or (wanted := needed[:, positions].any(axis=1)).all():
+        return [slice(start, start + step) for start in range(0, len(needed), step)]
+    rows = np.flatnonzero(wanted)
+    return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
 def _cross_fit(part: Part, training: Training, rng: np.random.Generator) -> Fits:

@@ -116,12 +116,14 @@ def impute(
         return Z
     residual = np.where(known, Z, 0)
     direction, expected = residual.copy(), np.zeros_like(Z)
-    size = _dot(residual, residual)
-    for _ in range(n_steps):
+    size, observed = _dot(residual, residual), known.astype(Z.dtype)
+    for step in range(1, n_steps + 1):
         change = times_covariance(direction)
         change *= size / _dot(direction, change)
         expected += change
-        change *= known
+        if step == n_steps:
+            break
+        change *= observed
         residual -= change
         size, before = _dot(residual, residual), size
         direction *= size / before

@@ -14,7 +14,7 @@ from askwise.models.gap.clusters import Cluster, describe_class, pooled
 
 TAIL = 20  # degrees of freedom: a stray value should not rule a class out
 SOFTENING = 10.0  # score differences beyond this grow only as their logarithm
-_BLOCK = 4096  # pairs of a row and a cluster, whose matrices should stay in the cache
+_BLOCK = 16_000  # pairs of a row and a cluster, whose matrices should stay in the cache
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -37,7 +38,11 @@ class Network:
         return cls(layers)
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        return np.asarray(perceptron.forward(self.layers, X).mean(axis=0))
+        return np.asarray(perceptron.forward(self._in_double, X).mean(axis=0))
+
+    @cached_property
+    def _in_double(self) -> perceptron.Layers:
+        return [(weights.astype(float), biases.astype(float)) for weights, biases in self.layers]
 
     @classmethod
     def average(cls, fits: Sequence[Self]) -> Self:
