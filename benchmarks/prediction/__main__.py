@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 from scipy.stats import gmean
 
-from benchmarks.common import options, print_table, save_figure
+from benchmarks.common import options, print_table
 from benchmarks.data import names
 from benchmarks.prediction.cases import SHARES
 from benchmarks.prediction.peers import CATBOOST, CLASSIFIERS
@@ -42,7 +40,6 @@ def main() -> None:
     print_errors(results, sets)
     print_probabilities(results, sets)
     print_efforts(results)
-    plot(results, sets)
 
 
 def errors(
@@ -97,20 +94,6 @@ def print_efforts(results: Results) -> None:
         )
         rows.append((f"{effort:g}", f"{seconds:.2f}", f"{100 * error:.1f}", f"{loss:.3f}"))
     print_table(["Effort", "Fit, CPU seconds", "Error, %", "Log loss"], rows)
-
-
-def plot(results: Results, sets: list[str]) -> None:
-    figure = Figure(figsize=(7, 4.2))
-    axes = figure.subplots()
-    curves = errors(results, COMPARED, sets, [("0%", share) for share in SHARES]).mean(axis=2)
-    for model, curve in zip(COMPARED, curves, strict=True):
-        color, width = ("black", 2.5) if model == OURS else (None, 1.3)
-        axes.plot(list(SHARES.values()), curve, ".-", color=color, linewidth=width, label=model)
-    axes.set(xlabel="Test cells hidden", ylabel=f"Mean error over {len(sets)} data sets", ylim=0)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.legend(frameon=False)
-    save_figure(figure, "prediction")
 
 
 if __name__ == "__main__":
