@@ -11,6 +11,7 @@ import xlsxwriter
 from askwise import AskwiseError, AskwiseWarning, Campaign, load_model, save_model, write_table
 from askwise.campaign import ProblemsError
 from askwise.notices import receiving
+from tests.files.test_workbook import with_per_cents
 
 pytestmark = pytest.mark.filterwarnings("error::askwise.AskwiseWarning")
 BOTH_WAYS = pytest.mark.parametrize("way", ["record", "refresh"])
@@ -223,3 +224,10 @@ def test_the_usual_words_and_a_studys_own_stand_for_states():
     campaign.record(answers)
     assert campaign.states["x"][:3].to_list() == ["unknown"] * 3
     assert campaign.states["status"][3:6].to_list() == ["unreachable", "withdrawn", "excluded"]
+
+
+@BOTH_WAYS
+def test_a_percentage_typed_into_a_workbook_keeps_its_sign(tmp_path, way):
+    table = {"id": ["p2", "p3", "p4"], "x": [None, 40, 90], "y": [0, 1, 0]}
+    with pytest.raises(AskwiseError, match="'70%' is written unlike"):
+        getattr(Campaign(table, "y", "id"), way)(with_per_cents(tmp_path / "a.xlsx", [0.7]))

@@ -13,8 +13,9 @@ def test_persons_in_a_pandas_index_stop_it_until_they_are_the_group():
     table = pd.DataFrame(
         {"x": rng.normal(size=240), "y": rng.integers(2, size=60).repeat(4)}, index
     )
-    with pytest.raises(AskwiseError, match="group='patient'"):
-        Campaign(table, "y")
+    for indexed in (table, table.droplevel("visit")):
+        with pytest.raises(AskwiseError, match="group='patient'"):
+            Campaign(indexed, "y")
     campaign = Campaign(table, "y", group="patient")
     assert campaign.evidence().groups.tolist() == index.codes[0].tolist()
     assert campaign.features == ["x"]

@@ -106,7 +106,7 @@ def begin(
     with table.placing_errors():
         outcomes = Outcomes(*read_target(container.typed(table.cells[target]), schema, task))
     if group is None:
-        _screen_index(given, schema, [*frame.columns, id_column], outcomes)
+        _screen_index(given, frame, schema, [target, id_column], outcomes)
     schema = screen_table(
         table,
         schema,
@@ -179,16 +179,20 @@ def _with_groups_as_column(given: Any, group: Any, id_column: Any) -> Any:
     return given.assign(**{group: given.index.get_level_values(group)})
 
 
-def _screen_index(given: Any, schema: Schema, columns: list[str], outcomes: Outcomes) -> None:
+def _screen_index(
+    given: Any, frame: pl.DataFrame, schema: Schema, apart: list[str], outcomes: Outcomes
+) -> None:
     """Stop if a named level of a pandas index seems to name persons."""
     if is_file(given) or kind_of(given) != "pandas":
         return
-    names = [name for name in given.index.names if isinstance(name, str) and name not in columns]
+    names = [name for name in given.index.names if isinstance(name, str) and name not in frame]
+    if not names:
+        return
     levels = [to_series(given.index.get_level_values(name).to_series(), name) for name in names]
-    if levels and (
-        found := group_notice(pl.DataFrame(levels), schema, (), outcomes.target, outcomes.y)
-    ):
-        raise AskwiseError(found.message, found.options[0], code=found.code)
+    found = group_notice(frame.with_columns(levels), schema, apart, outcomes.target, outcomes.y)
+    if found and found.options[0].value in names:
+        message = f"{found.message} If they are not, drop that level of the index."
+        raise AskwiseError(message, found.options[0], code=found.code)
 
 
 def _notify_of_leaks(state: CampaignState) -> None:

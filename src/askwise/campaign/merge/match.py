@@ -66,6 +66,8 @@ def match_columns(
     by_label = _match_labels(settings.schema.codebook, [n for n in ours if n not in found], unused)
     ignored = [n for n in unused if n not in by_label and source.frame[n].count()]
     table = source.renamed({name: to for to, name in found.items()} | by_label)
+    for j, feature in enumerate(state.names):
+        table = table.with_per_cent_signs(feature, state.X[:, j])
     if ids is not None:
         frame = _with_ids(table.frame, to_series(ids, id_column), source.frame.height)
         table = replace(table, frame=frame)
