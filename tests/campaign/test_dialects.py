@@ -90,7 +90,7 @@ def test_a_refresh_takes_the_options_of_a_merge():
 
 def test_a_workbooks_numbers_refresh_a_table_of_decimal_commas(tmp_path):
     campaign, _ = start(x=["1,5", "2,25", None])
-    write_table(pl.DataFrame({"id": ["R2", "N"], "x": [9.148, 1.125]}), tmp_path / "newer.xlsx")
+    write_table(pl.DataFrame({"id": ["R2", "R9"], "x": [9.148, 1.125]}), tmp_path / "newer.xlsx")
     campaign.refresh(tmp_path / "newer.xlsx")
     assert campaign.table["x"].to_list()[2:] == ["9,148", "1,125"]
 
@@ -228,6 +228,6 @@ def test_the_usual_words_and_a_studys_own_stand_for_states():
 
 @BOTH_WAYS
 def test_a_percentage_typed_into_a_workbook_keeps_its_sign(tmp_path, way):
-    table = {"id": ["p2", "p3", "p4"], "x": [None, 40, 90], "y": [0, 1, 0]}
+    table = {"id": ["p2", "p3", "p4", "p5"], "x": [None, 40, 90, 55], "y": [0, 1] * 2}
     with pytest.raises(AskwiseError, match="'70%' is written unlike"):
         getattr(Campaign(table, "y", "id"), way)(with_per_cents(tmp_path / "a.xlsx", [0.7]))
