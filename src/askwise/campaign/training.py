@@ -126,9 +126,12 @@ def _check_schema(own: Schema, applied: Schema) -> None:
         )
 
 
-def _declarations(schema: Schema) -> set[tuple[str, Any]]:
+def _declarations(schema: Schema) -> set[tuple[str, str]]:
+    """Each item of each setting that is not at its default."""
+    defaults = vars(Schema())
+    given = {name: value for name, value in vars(schema).items() if value != defaults[name]}
     return {
-        (setting, item)
-        for setting, value in vars(schema).items()
+        (setting, repr(item))
+        for setting, value in given.items()
         for item in (value.items() if isinstance(value, dict) else several(value))
     }
