@@ -125,3 +125,9 @@ def test_rs_table_without_quotes(tmp_path):
     assert read_table(saved(tmp_path, text))["age"].to_list() == ["41", "57", "63"]
     with pytest.raises(AskwiseError, match="row name"):
         read_table(saved(tmp_path, text.replace(" ", ",")))
+
+
+def test_a_record_of_words_above_a_total_is_kept(tmp_path):
+    with pytest.warns(AskwiseWarning, match="line 7 holds totals"):
+        table = read_table(saved(tmp_path, HEAD + NAMED + "Ed Fox,,,dead\nTotal,199,217.5,\n"))
+    assert table["id"][-1] == "Ed Fox"

@@ -28,7 +28,7 @@ _NUMBER_OR_DATE = re.compile(r"[\W_]*+\d(?:[\W\d_]|(?<=\d)[eT](?=[-+\d]))*+Z?")
 _CODE = re.compile(r"(?=\D*+\d)[\w./#-]++")  # an ID such as P-017
 _ONLY_SIGNS = re.compile(r"[-=_%\[\]()]+")  # a rule under the names, or a dash for each unit
 _LEAD_IN = re.compile(r"(grand )?totals?|sum|.*:", re.IGNORECASE)
-_STATISTIC = re.compile(r"(totals?|sum|mean|average|median|sd|min|max|count|n)( \D*)?", re.I)
+_STATISTIC = re.compile(r"(totals?|sum|mean|average|median|sd|min|max|count)( \D*)?", re.I)
 
 
 @dataclass(frozen=True)
@@ -129,6 +129,8 @@ def find_notes(upwards: Iterable[tuple[int, Row]], name: str, unit: str = "line"
     rows = list(tail.values())
     edge = _Edge(rows)
     notes = list(takewhile(lambda row: edge.is_summary(row) or edge.is_foreign(row), rows))
+    totals = [at for at, row in enumerate(notes) if _has_value(row) and _is_statistic(row)]
+    notes = notes[: totals[-1] + 1] if totals else notes  # what stands above totals is a record
     records = rows[len(notes) :]
     if not records or not any(edge.is_summary(row) or _misfits(row, records) for row in notes):
         return None
@@ -225,6 +227,10 @@ def _holds_values(column: Sequence[str], codes: bool) -> bool:
 def _has_value(row: Row) -> bool:
     """Whether the row starts with an ID, or holds a number or a date."""
     return bool(_CODE.fullmatch(row[0])) or any(map(_NUMBER_OR_DATE.fullmatch, row))
+
+
+def _is_statistic(row: Row) -> bool:
+    return bool(_STATISTIC.fullmatch(next(filter(None, row))))
 
 
 def _may_be_summary(row: Row) -> bool:
