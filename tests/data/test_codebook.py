@@ -162,3 +162,13 @@ def test_a_faulty_codebook_is_refused(rows, message):
 def test_another_tables_codebook_is_refused(dictionary):
     with pytest.raises(AskwiseError, match="none of its columns"):
         inspect_table({"Record ID": [1]}, schema=Schema.from_codebook(dictionary))
+
+
+def test_a_box_may_be_answered_with_yes_no_or_a_cross(dictionary):
+    encoder = Encoder.fit({"race___1": ["0", "0", "1"]}, Schema.from_codebook(dictionary))
+    assert encoder.transform({"race___1": ["Yes", "no", "X"]})[:, 0].tolist() == [1, 0, 1]
+
+
+def test_a_limit_that_may_be_thousands_stops():
+    with pytest.raises(AskwiseError, match=r"'2\.000' as a plain number"):
+        Schema.from_codebook({"column": ["wblc"], "max": ["2.000"]})

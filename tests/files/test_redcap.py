@@ -69,3 +69,19 @@ def test_a_date_has_the_form_of_its_fields_validation(tmp_path, validation, writ
     answers = pl.DataFrame({"id": [1], "seen": [datetime.date(2024, 3, 1)]})
     write_redcap(answers, tmp_path / "import.csv", codebook)
     assert (tmp_path / "import.csv").read_text() == f"id,seen\n1,{written}\n"
+
+
+@pytest.mark.parametrize(
+    ("validation", "answers", "imported"),
+    [
+        ("integer", ["4", "-2", "4.5"], ["4", "-2"]),
+        ("number_2dp", ["2", "2.500", "2.125"], ["2.00", "2.50"]),
+        ("time", ["8:30", "20:15:00", "noon"], ["08:30", "20:15"]),
+    ],
+)
+def test_answers_take_the_form_that_their_field_demands(tmp_path, validation, answers, imported):
+    variable = Variable(kind=None if validation == "time" else "numeric", validation=validation)
+    frame = pl.DataFrame({"id": [7, 8, 9], "x": answers})
+    with pytest.warns(AskwiseWarning, match=f"'{answers[2]}'. Enter them by hand, for '?9"):
+        write_redcap(frame, tmp_path / "i.csv", Codebook({"x": variable}))
+    assert pl.read_csv(tmp_path / "i.csv", infer_schema=False)["x"].to_list() == imported

@@ -338,6 +338,9 @@ class Column:
         )
         if labels and levels.keys() >= {"0", "1"}:  # R writes such codes as FALSE and TRUE
             labels = {"false": levels["0"], "true": levels["1"]} | labels
+        if "checked" in labels and "unchecked" in labels:  # REDCap's boxes
+            labels = {"no": labels["unchecked"], "yes": labels["checked"]} | labels
+            labels.setdefault("x", labels["checked"])
         if len(set(map(len, levels))) == 1:  # a spreadsheet drops the zero of the postcode 02139
             labels = {
                 key.lstrip("0") or "0": at for key, at in levels.items() if key.isdigit()

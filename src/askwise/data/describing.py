@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import fields, replace
 
-import numpy as np
 import polars as pl
 
 from askwise.data.codebook import Codebook, Variable
@@ -20,7 +19,7 @@ _BOOKKEEPING = (
     *(EVENT, _INSTRUMENT, _INSTANCE),
     *("redcap_data_access_group", "redcap_survey_identifier"),
 )
-_UNTICKED = ["0", "unchecked", "false"]
+_UNTOUCHED = ["0", "unchecked", "false", "incomplete"]
 
 
 def describe_table(
@@ -52,12 +51,27 @@ def describe_table(
     for form, names in _forms(codebook, table.frame.columns).items():
         if _is_absent(table.frame, form, names):
             ignore += [name for name in names if name not in ignore]
-        else:
-            table = _blank_unopened(table, codebook, form, names)
+    table = replace(table, frame=blank_unopened(table.frame, codebook))
     if absent := ignore[len(schema.ignore) :]:
         notify("absent-form", f"Left out, since these rows lack their forms: {listed(absent)}.")
     schema = replace(schema, ignore=ignore, codebook=codebook, comma_locale=table.comma_locale)
     return replace(table, codebook=codebook), schema
+
+
+def blank_unopened(frame: pl.DataFrame, codebook: Codebook) -> pl.DataFrame:
+    """With gaps for the checkboxes of a form that nobody has opened, which REDCap exports as 0."""
+    for form, names in _forms(codebook, frame.columns).items():
+        boxes = [name for name in names if codebook[name].checkbox]
+        typed = [name for name in names if name not in boxes and not codebook[name].computed]
+        status = [name for name in [f"{form}_complete"] if name in frame.columns]
+        if not boxes or not (typed or status):
+            continue
+        opened = pl.any_horizontal(
+            *(as_text(frame[name]).is_not_null() for name in typed),
+            *(~fold(frame[name]).is_in(_UNTOUCHED).fill_null(True) for name in (*boxes, *status)),
+        )
+        frame = frame.with_columns(pl.when(opened).then(frame[name]).alias(name) for name in boxes)
+    return frame
 
 
 def _check_overlap(table: Table, codebook: Codebook) -> None:
@@ -143,7 +157,8 @@ def _forms(codebook: Codebook, columns: list[str]) -> dict[str, list[str]]:
     """The columns of each form, apart from the record ID, which every row has."""
     forms, first = defaultdict(list), next(iter(codebook.variables), None)
     for name in columns:
-        if codebook[name].form and name not in (codebook.id_column, first):
+        is_id = name == codebook.id_column or (name == first and codebook[name].role != "data")
+        if codebook[name].form and not is_id:
             forms[codebook[name].form].append(name)
     return forms
 
@@ -154,22 +169,3 @@ def _is_absent(frame: pl.DataFrame, form: str, names: list[str]) -> bool:
     if status not in frame.columns or not {EVENT, _INSTRUMENT} & set(frame.columns):
         return False
     return not any(as_text(frame[name]).count() for name in (status, *names))
-
-
-def _blank_unopened(table: Table, codebook: Codebook, form: str, names: list[str]) -> Table:
-    """REDCap exports the boxes of a form that nobody has opened as 0."""
-    frame, boxes = table.frame, [name for name in names if codebook[name].checkbox]
-    typed = [name for name in names if not (codebook[name].checkbox or codebook[name].computed)]
-    status = [name for name in [f"{form}_complete"] if name in frame.columns]
-    if not boxes or not (typed or status):
-        return table
-    unopened = np.ones(frame.height, dtype=bool)
-    for name in typed:
-        unopened &= as_text(frame[name]).is_null().to_numpy()
-    for name in (*boxes, *status):
-        unopened &= fold(frame[name]).is_in([*_UNTICKED, "incomplete"]).fill_null(True).to_numpy()
-    if not unopened.any():
-        return table
-    opened = pl.Series(~unopened)
-    blanked = frame.with_columns(pl.when(opened).then(frame[name]).alias(name) for name in boxes)
-    return replace(table, frame=blanked)

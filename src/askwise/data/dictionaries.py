@@ -127,7 +127,7 @@ def _redcap_field(row: Row) -> Iterator[tuple[str, Variable]]:
     elif kind == "file":
         yield name, replace(variable, role="bookkeeping")
     elif kind == "slider":
-        low, high = _number(row["low"]), _number(row["high"])
+        low, high = _redcap_limit(row["low"]), _redcap_limit(row["high"])
         yield (
             name,
             replace(variable, kind="numeric", low=low or 0, high=100 if high is None else high),
@@ -146,8 +146,8 @@ def _validated(variable: Variable, row: Row) -> Variable:
             kind="numeric",
             unit=row["note"].strip("()[]") if _UNIT.fullmatch(row["note"]) else "",
             decimal="," if "comma" in validation else ".",
-            low=_number(row["low"]),
-            high=_number(row["high"]),
+            low=_redcap_limit(row["low"]),
+            high=_redcap_limit(row["high"]),
         )
     if validation.startswith("date"):
         return replace(variable, kind="date")
@@ -190,9 +190,11 @@ def _simple_choices(text: str) -> dict[str, str]:
     return {choice: choice for choice in choices}
 
 
-def _number(text: str) -> float | None:
-    """A limit in REDCap, which also allows "today" or another field. Those set none here."""
-    return float(text.replace(",", ".")) if re.fullmatch(_NUMBER, text) else None
+def _redcap_limit(text: str) -> float | None:
+    """REDCap also allows "today" or another field as a limit. Those set none here."""
+    if re.fullmatch(_NUMBER, text):
+        return float(text.replace(",", "."))
+    return _limit(text) if re.search(r"\d", text) and "[" not in text else None
 
 
 def _limit(text: str) -> float | None:
@@ -201,7 +203,7 @@ def _limit(text: str) -> float | None:
     if key[0] is None or key[0] in GAP_WORDS:
         return None
     number = parse_numbers(key)[0]
-    if number is None or ("," in text and re.match(AMBIGUOUS, key[0])):
+    if number is None or (re.match(AMBIGUOUS, key[0]) and ("," in text or text.endswith("00"))):
         raise AskwiseError(f"Write the limit {text!r} as a plain number, such as 1200.5.")
     return float(number)
 

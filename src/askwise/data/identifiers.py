@@ -127,7 +127,7 @@ def _in_order(values: np.ndarray, share: float) -> bool:
 
 
 def _drifts(values: np.ndarray) -> bool:
-    """Whether the values are in order but for local swaps, as entries from two desks are."""
+    """Whether the values are nearly in order by rank, as entry times from two desks are."""
     n, order = len(values), np.argsort(values)
     spearman = 1 - 6 * ((order - np.arange(n)) ** 2.0).sum() / max(n**3 - n, 1)
     return bool(n >= _FEWEST_IDS and abs(spearman) > 0.99)

@@ -158,8 +158,10 @@ def _write(frames: Iterable[pl.DataFrame], path: Path, options: WriteOptions) ->
         label = variable.label or (column.name if name != column.name else "")
         label += f" ({variable.unit})" if variable.unit and variable.unit not in label else ""
         labels[name] = _cut(label.strip(), 255 if spss else 80) or None
-        codes = as_codes(column, variable)
-        cells, choices[name], missing[name] = declare(codes, variable, options.style.decimal)
+        codes, decimal = as_codes(column, variable), options.style.decimal
+        if variable.decimal:  # REDCap has a mark per field, and answers have the campaign's
+            decimal = ".,"
+        cells, choices[name], missing[name] = declare(codes, variable, decimal)
         columns.append(cells.alias(name))
     choices = {name: given for name, given in choices.items() if given}
     missing = {name: given for name, given in missing.items() if given}

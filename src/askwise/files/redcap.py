@@ -1,6 +1,7 @@
 """The file that REDCap's Data Import Tool takes: raw codes, ISO dates, and blanks elsewhere."""
 
 import os
+import re
 
 import polars as pl
 
@@ -15,6 +16,7 @@ from askwise.notices import notify
 from askwise.text import counted, listed
 
 _DATE_FORMS = {"datetime": "%Y-%m-%d %H:%M", "datetime_seconds": "%Y-%m-%d %H:%M:%S"}
+_FORMS = {"integer": r"^[-+]?\d+$", "time": r"^([01]\d|2[0-3]):[0-5]\d$"}
 
 
 def write_redcap(answers: pl.DataFrame, path: str | os.PathLike[str], codebook: Codebook) -> int:
@@ -80,17 +82,33 @@ def _raw(column: pl.Series, variable: Variable) -> pl.Series:
         return text.str.strip_suffix(unused)
     text = as_codes(code_text(column), variable)
     if variable.kind == "numeric":
+        if places := _places(variable):  # 2 and 2.500 become 2.0 and 2.5
+            padded = text.str.replace(r"^([-+]?\d+)$", "${1}.") + "0" * places
+            fitted = padded.str.extract(rf"^([-+]?\d+[.,]\d{{{places}}})0*$")
+            text = fitted.zip_with(~text.is_in(variable.missing), text).fill_null(text)
         return text.str.replace("[.,]", variable.decimal or ".")
+    if variable.validation == "time":
+        return text.str.replace(r"^(\d:)", "0${1}").str.replace(r"^(\d\d:\d\d):00$", "${1}")
     if set(variable.choices) == {"0", "1"}:
         words = {word: str(int(value)) for word, value in BOOLEAN_WORDS.items()}
         return fold(text).replace_strict(words, default=text, return_dtype=pl.String)
     return text
 
 
+def _places(variable: Variable) -> int:
+    """The number of decimals that a validation type such as number_2dp demands, or 0."""
+    found = re.match(r"number_(\d)dp", variable.validation)
+    return int(found[1]) if found else 0
+
+
 def _importable(text: pl.Series, variable: Variable, ids: pl.Series) -> pl.Series:
     """The cells that pass the field's validation."""
     if variable.choices:
         valid = text.is_in(list(variable.choices))
+    elif variable.validation in _FORMS:
+        valid = text.str.contains(_FORMS[variable.validation])
+    elif places := _places(variable):
+        valid = text.str.contains(rf"^[-+]?\d+[.,]\d{{{places}}}$")
     elif variable.kind == "numeric":
         valid = text.str.contains(r"^[-+]?\d*[.,]?\d+([eE][-+]?\d+)?$")
     else:
