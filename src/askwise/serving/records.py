@@ -21,6 +21,7 @@ from askwise.data import (
     kind_of,
     to_polars,
 )
+from askwise.data.describing import blank_unopened
 from askwise.errors import AskwiseError, CellError
 from askwise.files import read_batches
 from askwise.files.parquet import find_partitions, partition_columns
@@ -75,7 +76,7 @@ class Records:
             Diagnostics(),
         )
         if not self._on_disk:
-            frame = _named(self.source, model)
+            frame = blank_unopened(_named(self.source, model), model.encoder_.schema.codebook)
             yield _result(matcher.batch(frame, diagnostics, Notation.given(schema)), work)
         elif Path(self.source).is_dir():
             yield from _over_folder(Path(self.source), matcher, work, diagnostics, self.n_jobs)
@@ -141,7 +142,8 @@ def _batches(
             if (ids := matcher.ids(part.frame)) is not None and as_text(ids).has_nulls():
                 filled = pl.DataFrame([as_text(cells).is_not_null() for cells in part.frame])
                 part = part.keep(np.asarray(filled.to_numpy().any(axis=1)))
-            batch = matcher.batch(part.cells.with_columns(constants), diagnostics, notation)
+            cells = blank_unopened(part.cells, matcher.encoder.schema.codebook)
+            batch = matcher.batch(cells.with_columns(constants), diagnostics, notation)
         except CellError as error:
             message, notice = f"{part.place(error.row)}, {error.problem}", error.notice
             raise AskwiseError(message, *notice.options, code=notice.code) from None
