@@ -30,10 +30,14 @@ def loss_matrix(losses: Any, target: Target) -> np.ndarray:
         return np.array([[amount(losses, "For a number, the loss per unit of error")]])
     if not isinstance(losses, Mapping):
         raise AskwiseError(f"The losses must give a cost for each class, not {losses!r}.")
+    exact = {str(label): position for position, label in enumerate(target.classes)}
     given: dict[tuple[int, ...], float] = {}
     for key, loss in losses.items():
         names = key if isinstance(key, tuple) and len(key) == 2 else (key,)
-        place = tuple(class_position(target.classes, name) for name in names)
+        place = tuple(
+            exact[str(name)] if str(name) in exact else class_position(target.classes, name)
+            for name in names
+        )
         loss = amount(loss, f"The loss for {key!r}")
         if given.setdefault(place, loss) != loss:
             raise AskwiseError(f"{key!r} has two losses. Keep one.")

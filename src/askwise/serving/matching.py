@@ -158,6 +158,8 @@ def _gap_words() -> list[str]:
 
 def _amended(encoder: Encoder, schema: Schema) -> Encoder:
     """The encoder for a table that spells its gaps unlike the training table."""
+    if not schema.missing:
+        return encoder
     schema = schema.matched(encoder.inputs)
     columns = tuple(
         replace(column, missing=column.missing + schema.codes(column.name))

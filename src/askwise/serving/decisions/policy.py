@@ -89,6 +89,14 @@ class Policy:
             else ClassRisk(matrix)
         )
 
+    @property
+    def tests(self) -> dict[str, tuple[str, ...]]:
+        """The columns of each test, by its name."""
+        menu = self.menu
+        names = menu.names(np.eye(len(menu.tests), dtype=bool))
+        columns = (tuple(menu.columns[j] for j in np.flatnonzero(test)) for test in menu.tests)
+        return dict(zip(names, columns, strict=True))
+
     def suggest(self, table: Any, *, cap: float | None = None, budget: float | None = None) -> Any:
         """Each record's next order, or the decision to take now.
 
