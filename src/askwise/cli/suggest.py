@@ -180,11 +180,10 @@ def _report(evaluation: "Evaluation", plot: Path | None, json: bool) -> None:
         say_json({"output": plot, **asdict(evaluation), "bills": bills})
         return
     say(f"{evaluation}\n")
-    decimals = 2 if max(bill.total for bill in evaluation.bills.values()) >= 1 else 5
     rows = evaluation.to_frame().rows()
     say_table(
         ["per record", "tests", "errors", "total"],
-        ([name, *(f"{figure:,.{decimals}f}" for figure in figures)] for name, *figures in rows),
+        ([name, *map(evaluation.money, figures)] for name, *figures in rows),
     )
     panel = ", ".join(evaluation.panel) or "no test"
     say(f"\nThe best fixed panel, chosen on these same records: {panel}.\n")

@@ -5,7 +5,6 @@ from matplotlib.figure import Figure
 
 from askwise.report.plots import BLUE, GREEN, GREY, ORANGE, RED
 from askwise.serving.decisions import Evaluation
-from askwise.text import about
 
 _MARKS = {
     "no tests": ("s", RED),
@@ -24,7 +23,7 @@ def plot_policy(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
 
     Example:
         >>> from askwise import GapClassifier
-        >>> from askwise.serving.decisions import Policy
+        >>> from askwise.serving import Policy
         >>> table = [{"age": 30 + row % 7, "marker": row % 20} for row in range(200)]
         >>> y = [record["marker"] > 9 for record in table]
         >>> policy = Policy(GapClassifier().fit(table, y), {"marker": 15}, {True: 400, False: 100})
@@ -38,7 +37,7 @@ def plot_policy(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
     ax.plot(spent, errors, color=BLUE, label="the policy, ordering less or more readily")
     for size, (name, (marker, colour)) in zip((9, 8, 8, 6), _MARKS.items(), strict=True):
         bill = bills[name]
-        label = f"{name}: {about(bill.total)} in all"
+        label = f"{name}: {evaluation.money(bill.total)} in all"
         ax.plot(bill.tests, bill.errors, marker, color=colour, ms=size, label=label, clip_on=False)
     right, top = ax.get_xlim()[1], ax.get_ylim()[1]
     total = bills["policy"].total

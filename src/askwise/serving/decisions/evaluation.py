@@ -14,7 +14,7 @@ from askwise.serving.decisions.lookahead import Choice, choose
 from askwise.serving.decisions.marginal import Marginaliser
 from askwise.serving.decisions.risk import Risk
 from askwise.serving.decisions.sequence import History
-from askwise.text import about, as_html, counted, listed
+from askwise.text import as_html, counted, listed
 
 HURDLES = 2.0 ** np.arange(-3, 10.5, 0.5)  # of value over price, along the curve
 CANDIDATES = 10  # tests that are tried again at each step of the forward selection
@@ -47,7 +47,7 @@ class Evaluation:
 
     Example:
         >>> from askwise import GapClassifier
-        >>> from askwise.serving.decisions import Policy
+        >>> from askwise.serving import Policy
         >>> table = [{"age": 30 + row % 7, "marker": row % 20} for row in range(200)]
         >>> y = ["ill" if record["marker"] > 9 else "well" for record in table]
         >>> model = GapClassifier().fit(table[:140], y[:140])
@@ -69,13 +69,18 @@ class Evaluation:
         rows = [(name, bill.tests, bill.errors, bill.total) for name, bill in self.bills.items()]
         return pl.DataFrame(rows, ["ordering", "tests", "errors", "total"], orient="row")
 
+    def money(self, amount: float) -> str:
+        """A cost per record, with as many decimals as these bills need."""
+        largest = max(bill.total for bill in self.bills.values())
+        return f"{amount:,.{2 if largest >= 1 else 5}f}"
+
     def __str__(self) -> str:
         saving = self.saving if self.saving.value >= 0 else self.saving * -1
         return (
             f"On {counted(self.records, 'labelled record')}, the policy costs "
-            f"{about(self.bills['policy'].total)} a record: {about(saving.value)} "
+            f"{self.money(self.bills['policy'].total)} a record: {self.money(saving.value)} "
             f"{'less' if self.saving.value >= 0 else 'more'} than the best fixed panel "
-            f"(90% interval {about(saving.low)} to {about(saving.high)})."
+            f"(90% interval {self.money(saving.low)} to {self.money(saving.high)})."
         )
 
     def _repr_html_(self) -> str:
