@@ -9,7 +9,8 @@ from askwise.models.base import TableModel
 N_DRAWS = 32  # of a record's results
 GIBBS_STEPS = 3
 MASKING_RATE = 0.1  # about how often training hides a cell of a nearly complete record
-LEAST_SHIFT = 0.2  # in log odds, that a gap must cause before it is worth averaging out
+# In log odds. A gap that shifts a prediction less is left alone; a large shift needs draws.
+LEAST_SHIFT, LARGE_SHIFT = 0.2, 0.35
 _BLOCK_CELLS = 2_000_000  # of the rows-by-draws-by-bins array
 
 
@@ -44,18 +45,18 @@ class Marginaliser:
         foreign: Whether it is not askwise's own, so that any gap may mislead it.
 
     Attributes:
-        misleading: Mask of the columns in which the model takes a gap as evidence.
+        misleading: Mask of the columns whose gaps weigh so much that they are drawn.
     """
 
     def __init__(self, model: TableModel, foreign: bool = False) -> None:
         self.model, self.summary, self.numeric = model, model.summary_, model.target_.numeric
-        informative = np.ptp(self._gap_evidence(np.array([0]))[0], axis=0) > LEAST_SHIFT
-        self.misleading = informative | foreign
-        self._diluted = informative & (not foreign and not self.numeric)
+        shifts = np.ptp(self._gap_evidence(0), axis=0)
+        self._adjusted = (shifts > LEAST_SHIFT) & (not foreign and not self.numeric)
+        self.misleading = (shifts > (LEAST_SHIFT if self.numeric else LARGE_SHIFT)) | foreign
         # All records share these, so that none's answer depends on the others in its batch.
         rng = np.random.default_rng(0)
-        self._pairing = rng.random((N_DRAWS, len(informative)))
-        self._hashing = rng.integers(2**64, size=len(informative), dtype=np.uint64)
+        self._pairing = rng.random((N_DRAWS, len(shifts)))
+        self._hashing = rng.integers(2**64, size=len(shifts), dtype=np.uint64)
 
     def blocks(self, rows: np.ndarray) -> list[np.ndarray]:
         """The rows in parts whose draws fit in memory."""
@@ -74,7 +75,13 @@ class Marginaliser:
             # The results depend on the class, which the model judges better than the summary.
             for _ in range(0 if self.numeric else GIBBS_STEPS - 1):
                 strata = weighted_mean(after, draws.weights(strata))
-            predictions[rows] = weighted_mean(after, draws.weights(strata))
+            averaged = weighted_mean(after, draws.weights(strata))
+            if self._adjusted.any():
+                # The more a record lacks, the less the model reads into a gap, and the more
+                # the average depends on the summary.
+                lacking = unasked[rows].mean(axis=1, keepdims=True)
+                averaged += lacking * (predictions[rows] - averaged)
+            predictions[rows] = averaged
         return predictions
 
     def draw(self, clusters: np.ndarray, importance: np.ndarray) -> Draws:
@@ -111,34 +118,37 @@ class Marginaliser:
         return np.take_along_axis(after, first[:, :, None], axis=1)
 
     def _predict(self, values: np.ndarray, unasked: np.ndarray) -> np.ndarray:
-        """The model's predictions, with the weight restored to the gaps that came back empty.
+        """The model's predictions, adjusted for its reading of all gaps alike.
 
-        The more a record lacks, the likelier the model takes any gap for one that was hidden.
+        An unasked cell should be no evidence. An empty one should keep its weight, although the
+        model takes it for a hidden one the more readily, the more the record lacks.
         """
-        predictions = self.model.predictions(values)
-        empty = np.isnan(values) & ~unasked & self._diluted
-        rows = np.flatnonzero(empty.any(axis=1) & unasked.any(axis=1))
-        if len(rows):
-            counts, which = np.unique(unasked[rows].sum(axis=1), return_inverse=True)
-            lost = self._gap_evidence(0 * counts) - self._gap_evidence(counts)
-            # Gaps tend to come together, so several count as the root of their number.
-            shares = empty[rows] / np.sqrt(empty[rows].sum(axis=1, keepdims=True))
-            shifts = np.empty((len(rows), predictions.shape[1]))
-            for at, by_stratum in enumerate(lost):
-                shifts[which == at] = shares[which == at] @ by_stratum.T
+        predictions, counts = self.model.predictions(values), unasked.sum(axis=1)
+        gaps = np.isnan(values) & self._adjusted
+        affected = gaps.any(axis=1) & (counts > 0)
+        for count in np.unique(counts[affected]):
+            rows = np.flatnonzero(affected & (counts == count))
+            lost = self._gap_evidence(0) - self._gap_evidence(count)
+            shifts = _discounted(gaps[rows] & ~unasked[rows]) @ lost.T
+            shifts -= _discounted(gaps[rows] & unasked[rows]) @ self._gap_evidence(count - 1).T
             predictions[rows] = _normalised(predictions[rows] * np.exp(shifts))
         return predictions
 
-    def _gap_evidence(self, n_hidden: np.ndarray) -> np.ndarray:
-        """The log likelihood of a gap in training, shape (n_rows, n_strata, n_columns)."""
+    def _gap_evidence(self, n_hidden: int) -> np.ndarray:
+        """The log likelihood of a gap beside so many hidden cells, shape (n_strata, n_columns)."""
         rates = self.summary.empty_rates
-        hidden = MASKING_RATE + (1 - MASKING_RATE) * n_hidden[:, None, None] / rates.shape[1]
+        hidden = MASKING_RATE + (1 - MASKING_RATE) * n_hidden / rates.shape[1]
         return np.asarray(np.log(rates + (1 - rates) * hidden))
 
 
 def weighted_mean(by_draw: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Over each record's draws: from (n_rows, n_draws, ...) to (n_rows, ...)."""
     return np.asarray(np.einsum("rk...,rk->r...", by_draw, weights))
+
+
+def _discounted(gaps: np.ndarray) -> np.ndarray:
+    """Gaps tend to come together, so several count as the root of their number."""
+    return np.asarray(gaps / np.sqrt(gaps.sum(axis=1, keepdims=True).clip(1)))
 
 
 def _normalised(shares: np.ndarray) -> np.ndarray:
