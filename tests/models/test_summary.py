@@ -115,3 +115,9 @@ def test_no_stored_mean_is_a_record_s_own_value():
     X = np.random.default_rng(0).normal(size=(60, 3))
     summary = fit(X, (np.arange(60) < 8).astype(int))
     assert np.abs(summary.means.reshape(-1, 1) - X.ravel()).min() > 1e-9
+    # Nor does one follow from the difference between a bin's mean and a class's.
+    lone = fit(X, (np.arange(60) == 0).astype(int))
+    own = lone.starts[:-1] + [
+        lone.floors[bins_of(lone, j)].searchsorted(X[0, j]) - 1 for j in range(3)
+    ]
+    np.testing.assert_array_equal(lone.means[:, own], np.tile(lone.typical[own], (2, 1)))

@@ -111,3 +111,7 @@ def test_a_campaigns_model_keeps_its_prices_its_askable_columns_and_its_rules():
         (True, None, 0.0),
         (False, "feels", 4.0),
     }
+
+
+def test_nothing_is_suggested_if_nothing_can_be_asked():
+    assert suggested(ask=[]) == {None}

@@ -89,9 +89,7 @@ class ValueSummary:
         summary = cls(starts, np.concatenate(floors), np.concatenate(typical), sizes, shares)
         overall = summary._within_columns(summary._one_hot(sample, empty[drawn]).sum(axis=0) + 0.5)
         shares[:], sizes[:, 0] = overall, 1
-        summary.means = np.array(
-            [summary._means(sample[first & (y[drawn] == stratum)]) for stratum in range(n_strata)]
-        )
+        summary.means = summary._means(sample[first], y[drawn][first])
         for stratum, (rows, expansion) in enumerate(samples):
             if len(rows) >= MIN_RECORDS:
                 weights = weight[rows] * expansion
@@ -169,12 +167,16 @@ class ValueSummary:
         totals[:, :, self.starts[1:] - 1] = 1
         return totals.astype(np.float32)
 
-    def _means(self, X: np.ndarray) -> np.ndarray:
-        """The mean of each bin of numbers that holds enough of these records, or else `typical`."""
-        seen = self._one_hot(X, np.zeros(X.shape, dtype=bool))
-        counts, sums = seen.sum(axis=0), np.sum(self._by_bin(X), axis=0, where=seen > 0)
-        numbers = self._by_bin(np.isneginf(self.floors[self.starts[:-1]]))
-        return np.where(numbers & (counts >= MIN_RECORDS), sums / counts.clip(1), self.typical)
+    def _means(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Each stratum's mean in each bin of numbers, or `typical` where it has few records."""
+        seen, members = self._one_hot(X, np.zeros(X.shape, bool)), np.eye(len(self.sizes))[y].T
+        counts, sums = members @ seen, members @ np.where(seen, self._by_bin(X), 0)
+        enough = counts >= MIN_RECORDS
+        # The mean of the remaining records could be worked out from `typical`.
+        rest = np.sum(counts, axis=0, where=~enough)
+        enough &= (rest == 0) | (rest >= MIN_RECORDS)
+        enough &= self._by_bin(np.isneginf(self.floors[self.starts[:-1]]))
+        return np.where(enough, sums / counts.clip(1), self.typical)
 
     def _cluster(
         self, seen: np.ndarray, weight: np.ndarray, overall: np.ndarray, rng: np.random.Generator

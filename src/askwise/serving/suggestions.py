@@ -113,7 +113,7 @@ class _ByInformation:
         choice = np.full(len(cases), len(plans))
         gain, cost, ratio = np.zeros((3, len(cases)))
         for number, plan in enumerate(plans):
-            columns = menu.tests[plan].any(axis=0)
+            columns = menu.columns_of(plan)
             offered = joint_gain(each[:, columns], entropy)
             rows = np.flatnonzero(
                 (offered >= self.min_gain) & cases.unasked[:, columns].any(axis=1)

@@ -35,13 +35,28 @@ class Menu:
         for test, bundle in zip(tests, bundles, strict=True):
             test[list(bundle.columns)] = True
         self.tests = (tests & self.askable)[tests @ self.askable]
-        shared = np.array([self.tests @ self._mask(bundle) for bundle in costs.bundles], dtype=bool)
+        # Products with `tests` would be slow for wide tables, so columns are looked up by test.
+        self._numbers, self._members = np.nonzero(self.tests)
+        self._starts = np.flatnonzero(np.diff(self._numbers, prepend=-1))
+        shared = np.array([self.tests_with(self._mask(each)) for each in costs.bundles], dtype=bool)
         shared = shared.reshape(len(costs.bundles), len(self.tests))
         self.sharing = shared[shared.sum(axis=1) > 1]
 
+    def columns_of(self, tests: np.ndarray) -> np.ndarray:
+        """From masks of tests to masks of their columns."""
+        columns = np.zeros((*tests.shape[:-1], len(self.columns)), dtype=bool)
+        columns[..., self._members] = tests[..., self._numbers]
+        return columns
+
+    def tests_with(self, columns: np.ndarray) -> np.ndarray:
+        """From masks of columns to masks of the tests that have any of them."""
+        return np.asarray(
+            np.logical_or.reduceat(columns[..., self._members], self._starts, axis=-1)
+        )
+
     def name(self, tests: np.ndarray) -> str:
         """The name that the costs give to a mask of tests, or else their columns' joined by +."""
-        columns = tests @ self.tests
+        columns = self.columns_of(tests)
         for name, members in self.costs.names.items():
             if (self._mask(members) & self.askable == columns).all():
                 return name
@@ -107,16 +122,15 @@ class Cases:
     @property
     def open_tests(self) -> np.ndarray:
         """Mask of the tests that each record can still have, shape (n_rows, n_tests)."""
-        return np.asarray(self.unasked @ self.menu.tests.T)
+        return self.menu.tests_with(self.unasked)
 
     def cells(self, tests: np.ndarray) -> np.ndarray:
         """The gaps that a mask of tests would fill."""
-        return np.asarray(self.unasked & (tests @ self.menu.tests))
+        return np.asarray(self.unasked & self.menu.columns_of(tests))
 
     def price(self, cells: np.ndarray) -> np.ndarray:
         """The price of one order of `cells`. A finished test has paid the costs that it shares."""
-        paid = (self.empty | ~np.isnan(self.values)) & ~(self.open_tests @ self.menu.tests)
-        paid &= self.menu.askable
+        paid = (self.empty | ~np.isnan(self.values)) & self.menu.columns_of(~self.open_tests)
         again = self.offers.contact(self.rows) * (paid.any(axis=1) & cells.any(axis=1))
         return np.asarray((self.offers.extra(cells, paid, self.rows) + again).round(10))
 

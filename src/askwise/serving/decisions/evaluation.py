@@ -131,7 +131,7 @@ class Replay:
         tests, shape = cases.menu.tests, cases.values.shape
         prices = (cases.offers.price(np.broadcast_to(test, shape), cases.rows) for test in tests)
         self.priced = np.array([price.any() for price in prices])
-        self.has_results = tests @ ~np.isnan(cases.values).all(axis=0)
+        self.has_results = cases.menu.tests_with(~np.isnan(cases.values).all(axis=0))
 
     def history(self, cap: float, budget: float, hurdle: float = 1.0) -> History:
         chooser = partial(choose, self.marginaliser, self.risk, hurdle=hurdle)
@@ -172,7 +172,7 @@ class Replay:
 
     def _hidden(self) -> Cases:
         menu, truth = self.truth.menu, self.truth.values
-        hidden = self.priced @ menu.tests
+        hidden = menu.columns_of(self.priced)
         values, empty = np.where(hidden, np.nan, truth), np.isnan(truth) & ~hidden
         return replace(self.truth, values=values, empty=empty, unasked=menu.unasked(values, empty))
 

@@ -130,7 +130,7 @@ class _Search:
         else:
             gains = information(self.marginaliser.summary, self.clusters, self.strata)
             prices = np.column_stack([cases.price(cases.unasked & test) for test in tests])
-            rates = (gains * cases.unasked) @ tests.T / np.maximum(prices, FREE)
+            rates = (gains * cases.unasked) @ tests.T.astype(np.float32) / np.maximum(prices, FREE)
             rates[~possible | (prices > self.limit[:, None])] = -1
             chosen = np.argsort(-rates, kind="stable")[:, :SHORTLIST]
         plans = singles[chosen] & possible[:, None]
