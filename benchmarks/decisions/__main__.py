@@ -9,7 +9,7 @@ from scipy.stats import gmean
 from askwise import suggest
 from askwise.serving.decisions import Policy
 from benchmarks.common import best_time, options, print_table, run_all
-from benchmarks.decisions import policy, rivals
+from benchmarks.decisions import lender, policy, rivals
 from benchmarks.decisions.cases import PRICED, STAKES, TUNED, UNSEEN, Case
 
 RIVALS = ("no tests", "all tests", "fixed panel", "band rule")
@@ -73,7 +73,11 @@ def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--speed", action="store_true", help="time one record instead")
+    parser.add_argument("--lender", action="store_true", help="run the example on hmeq instead")
     given = parser.parse_args()
+    if given.lender:
+        lender.report(given.data)
+        return
     if given.speed:
         header = ["ms per record", "`suggest`", "slowest", "`Policy`", "slowest", "in a batch"]
         print_table(header, (timings(given.data, name) for name in TIMED))
