@@ -172,3 +172,10 @@ def test_a_box_may_be_answered_with_yes_no_or_a_cross(dictionary):
 def test_a_limit_that_may_be_thousands_stops():
     with pytest.raises(AskwiseError, match=r"'2\.000' as a plain number"):
         Schema.from_codebook({"column": ["wblc"], "max": ["2.000"]})
+
+
+@pytest.mark.parametrize("choices", ["1=Own; 2=Rent; 9=Not reached", "9=Not reached"])
+def test_the_label_of_a_missing_code_is_a_gap(choices):
+    schema = Schema.from_codebook({"column": ["x"], "choices": [choices], "missing": ["9"]})
+    encoder = Encoder.fit({"x": [1, 2, 9]}, schema)
+    assert np.isnan(encoder.transform({"x": ["not reached", "9", "2"]})[:, 0]).sum() == 2

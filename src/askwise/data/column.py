@@ -111,7 +111,7 @@ class Column:
             unit=variable.unit,
             missing_ranges=variable.missing_ranges,
         )
-        cells = _checked(series)
+        column, cells = column._with_gap_labels(variable.choices), _checked(series)
         categorical = cells.dtype in (pl.Categorical, pl.Enum)
         declared = schema.kind(name) or ("text" if categorical else None)
         values = None if declared == "text" else column._quick_values(series, notation)
@@ -213,6 +213,17 @@ class Column:
         return Notice("case", message, (option,), f"Column {self.name!r}")
 
     # Inference
+
+    def _with_gap_labels(self, choices: Mapping[str, str]) -> "Column":
+        """The label of a missing code, such as "Not reached" for 9, means a gap too."""
+        if not choices or not (self.missing or self.missing_ranges):
+            return self
+        numbers = parse_numbers(pl.Series(list(choices), dtype=pl.String)).to_numpy()
+        gaps = self.is_missing(numbers) | np.isin(list(choices), self.missing)
+        labels = np.array(list(choices.values()))
+        taken = {*choices, *labels[~gaps], ""}
+        added = [label for label in labels[gaps].tolist() if label not in taken]
+        return replace(self, missing=(*self.missing, *added))
 
     def _kind(self, cells: pl.Series, values: np.ndarray | None) -> Kind:
         if cells.null_count() == len(cells):
