@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from flask import url_for
+from flask import g, url_for
 
 from askwise.notices import Option
 from askwise.text import listed
@@ -56,7 +56,7 @@ def spelled(options: Iterable[Option], settings: Collection[str]) -> list[Remedy
     found = []
     for option in options:
         name, value = option.name, option.value
-        if option.command == "amend":
+        if option.command == "amend" and "study" in g:
             link = url_for("run.settings", _anchor=name)
             found.append(Remedy(option.purpose, "change the study's settings", link=link))
         elif option.command or name not in settings:

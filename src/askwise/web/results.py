@@ -153,15 +153,16 @@ def _train(study: Study, job: Job) -> None:
 
 def _about_model(study: Study) -> dict[str, Any]:
     path = study.model_path
-    return {
-        "trained": path.is_file(),
-        "older": path.is_file() and path.stat().st_mtime < study.path.stat().st_mtime,
-    }
+    if not path.is_file():
+        return {"trained": False}
+    written = path.stat().st_mtime
+    return {"trained": True, "model_time": written, "older": written < study.path.stat().st_mtime}
 
 
 def _predict(study: Study, job: Job) -> None:
     form, reading, threshold = job.form, job.form.reading(), job.form.amount("threshold")
     (table,) = form.required_files("table")[:1]
+    job.shown["model_used"] = study.model_path.stat().st_mtime
     fitted, absent = load_model(study.model_path), form.flag("blank_absent")
     records = Records(table, blank_absent=absent, reading=reading, n_jobs=-1, **form.dialect())
     with form.blaming("threshold"):
@@ -171,7 +172,8 @@ def _predict(study: Study, job: Job) -> None:
 
     def noted(batch: pl.DataFrame) -> pl.DataFrame:
         heights.append(batch.height)
-        heads.append(batch.head(_ROWS_SHOWN))
+        if not heads:
+            heads.append(batch.head(_ROWS_SHOWN))
         return batch
 
     with form.blaming("table"):

@@ -1,6 +1,7 @@
 """The pages that run a study: its overview, plans, answers, undoing and settings."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from flask import abort, g, request
 from flask.typing import ResponseReturnValue
 
 from askwise.campaign import Campaign, CampaignFile, Receipt
+from askwise.campaign.file import NextStep
 from askwise.campaign.vocabulary import MEANINGS
 from askwise.errors import AskwiseError
 from askwise.example import LabStudy
@@ -31,14 +33,13 @@ def overview() -> ResponseReturnValue:
     study, status = g.study, g.study.status
     # Advice is due once a round is back. Before that it is given only on request.
     advising = advice_job(start=bool(status.rounds) and not status.sheets)
-    advice = advising.shown.get("advice") if advising else None
     done = jobs().get(request.args.get("done", ""))
     current = done and done.changed and done.changed.fingerprint == study.campaign.fingerprint
     return form_page(
         "overview.html",
         "Closing the round",
         partial(_close, study),
-        step=CampaignFile(study.path).next_step(status, bool(advice and advice.stops)),
+        step=_next_step(study, advising),
         advising=advising,
         sheets={number: _sheets(study, number) for number in _rounds_out(study)},
         done=done if current else None,
@@ -48,12 +49,7 @@ def overview() -> ResponseReturnValue:
 
 @pages.route("/plan", methods=["GET", "POST"])
 def plan() -> ResponseReturnValue:
-    study, advising = g.study, advice_job(start=False)
-    advice = advising.shown.get("advice") if advising else None
-    rows = CampaignFile(study.path).next_step(study.status).rows
-    if advice and advice.next_round:
-        rows = advice.next_round.records
-    work = partial(_plan, study)
+    work, rows = partial(_plan, g.study), _next_step(g.study, advice_job(start=False)).rows
     return form_page("plan.html", "Planning the round", work, rows=rows, retries=_RETRIES)
 
 
@@ -97,6 +93,19 @@ def undo() -> ResponseReturnValue:
 def settings() -> ResponseReturnValue:
     work, meanings = partial(_amend, g.study), {meaning: meaning for meaning in MEANINGS}
     return form_page("settings.html", "Saving the settings", work, meanings=meanings)
+
+
+def _next_step(study: Study, advising: Job | None) -> NextStep:
+    """The library's next step, in the light of whatever advice or forecast there is."""
+    found = advising.shown if advising else {}
+    advice, precision = found.get("advice"), found.get("precision")
+    if precision:
+        stop, rows = precision.rows_needed == 0, precision.rows_needed or precision.rows
+    else:
+        stop = advice is not None and advice.stops
+        rows = advice.next_round.records if advice and advice.next_round else None
+    step = CampaignFile(study.path).next_step(study.status, stop)
+    return replace(step, rows=rows or step.rows)
 
 
 def _rounds_out(study: Study) -> list[int]:

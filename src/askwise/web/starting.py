@@ -62,10 +62,13 @@ def _set_up(folder: Folder, job: Job) -> Changed | None:
     with form.blaming("codebook"):
         schema = _schema(form).with_codebook(form.file("codebook"), form.text("event"))
     profile = inspect_table(table, target, schema, group=group, task=form.text("task"))
-    form.values.setdefault("id", profile.id_column or "")
+    described = describe_table(table, schema, group)[1]
+    if form.column("id", columns) is None:
+        declined = form.values.get("id") == "" and not described.codebook.id_column
+        form.values["id"] = "" if declined else profile.id_column or ""
     form.values.setdefault("name", path.name.partition(".")[0])
     id_column = None if form.column("id", columns) == group else form.column("id", columns)
-    _show_profile(job, profile, describe_table(table, schema, group)[1], id_column)
+    _show_profile(job, profile, described, id_column)
 
     if target is None and form.flag("chosen"):
         form.refuse("target", "Choose the column that the study is about.")

@@ -27,6 +27,13 @@ addEventListener("click", (event) => {
   field?.closest("details")?.setAttribute("open", "");
 });
 
+// Newly chosen files take the place of those that the app had kept.
+addEventListener("change", ({ target }) => {
+  if (target.type !== "file" || !target.files.length) return;
+  target.classList.remove("filled");
+  target.parentElement.querySelectorAll(".upload").forEach((kept) => kept.remove());
+});
+
 // A file that misses its field must not replace the page.
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.target.type === "file" || event.preventDefault());
