@@ -104,6 +104,23 @@ def test_a_workbook_starts_with_a_codebook_and_a_price_list(visitor, root, table
     assert settings.costs.bundles == {("lab", "scan"): 9}
 
 
+def test_a_redcap_export_starts_at_one_event_and_goes_back_as_an_import(
+    visitor, root, table, truth, tmp_path
+):
+    events = [table.with_columns(redcap_event_name=pl.lit(e)) for e in ("a_arm_1", "b_arm_1")]
+    fields = {"field_name": table.columns, "form_name": "main", "field_type": "text"}
+    dictionary = csv(pl.DataFrame(fields | {"field_label": table.columns}), "dictionary.csv")
+    page = loaded(visitor, csv(pl.concat(events)), Codebook=dictionary)
+    assert page.link("name another") == "#event"
+    page = page.click("use a_arm_1").fill({"Target": "ill"}).click("Continue")
+    page = page.click("Start the study").follow("Take in answers")
+    page = page.fill({"Files": csv(truth[:2].select("id", "lab"))}).click("Check the files")
+    page = page.click("Save these answers").follow("Export").fill({"To import": True})
+    written = pl.read_csv(page.click("Write the file").download("Download", tmp_path))
+    assert written["lab"].to_list() == truth["lab"][:2].to_list()
+    assert set(written["redcap_event_name"]) == {"a_arm_1"}
+
+
 @pytest.mark.parametrize("name", ["trial", "TRIAL", "../out", "/out", "a\\b", ".hidden", ""])
 def test_a_name_that_is_taken_or_is_a_path_is_refused(visitor, study, table, tmp_path, name):
     before = study.read_bytes()

@@ -38,12 +38,13 @@ _SETTLED = {
     "keep": "Kept",
     "mapping": "Left out",
 }
+_EXAMPLES = ("event", "encoding")  # whose value is only one of several
 _PLACEHOLDER = "THEIRS"  # in a mapping that the user has to fill in
 
 
 @dataclass(frozen=True)
 class Remedy:
-    """A sentence that ends in a button which sends `setting`, or else in a link."""
+    """A sentence that ends in a button which sends `setting`, in a link, or in both."""
 
     purpose: str
     label: str
@@ -65,7 +66,8 @@ def spelled(options: Iterable[Option], settings: Collection[str]) -> list[Remedy
             found.append(Remedy(option.purpose, "fill in this field", link=f"#{name}"))
         else:
             label = _BUTTONS.get(name, "use {}").format(value)
-            found.append(Remedy(option.purpose, label, json.dumps([name, value])))
+            link = f"#{name}" if name in _EXAMPLES else ""
+            found.append(Remedy(option.purpose, label, json.dumps([name, value]), link))
     return found
 
 
