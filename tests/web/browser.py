@@ -148,6 +148,7 @@ def test_a_whole_study(page, link, origin, folder, table, truth, tmp_path):
     page.get_by_label("Price of scan").fill("three")
     press(page, "Start the study")
     expect(page.get_by_label("Price of scan")).to_be_focused()
+    expect(page.get_by_role("alert")).to_be_in_viewport(ratio=1)
     expect(page.get_by_label("Price of lab")).to_have_value("2")
     page.get_by_label("Price of scan").fill("3")
     press(page, "Start the study")

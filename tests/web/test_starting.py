@@ -22,7 +22,7 @@ def test_a_study_starts_with_the_terms_that_were_typed(visitor, root, table):
     assert page.value("ID") == ["id"]
     page = page.fill({"Target": "ill"}).click("Continue")
     terms = {"Buy scan": False, "Price of lab": "2.5", "Show site": True, "Total budget": "300"}
-    more = {"Price of contacting": "1", "New columns": "iron", "Name of the study": "Première 1"}
+    more = {"Price per record": "1", "New columns": "iron", "Name of the study": "Première 1"}
     page = page.fill(terms | more).click("Start the study")
     assert "Next: plan the first round" in page.text
     settings = Campaign.load(root / "Première 1.askwise").settings
