@@ -109,6 +109,19 @@ def test_text_stays_text_and_every_field_has_a_label(visitor, root, table):
     assert all(MARKUP in page.text for page in (pages[0], pages[1], pages[3], pages[4]))
 
 
+def test_every_remedy_that_sets_a_field_finds_it_on_its_page(app, visitor, root, study, table):
+    (root / "trial.model").touch()
+    pages = {name: visitor.open(URL + name) for name in ("answers", "estimates", "predictions")}
+    pages["new"] = visitor.open("/new").fill({"Table": csv(table)}).click("Read the table")
+    for name, page in pages.items():
+        jinja = app.jinja_env
+        source = jinja.loader.get_source(jinja, f"{name}.html")[0]
+        declared = re.search(r"set settings = (.*) %}", source)[1]
+        settings = jinja.compile_expression(declared)()
+        fields = {control.attrs["name"] for control in page.controls}
+        assert set(settings) - fields <= {"keep", "ignore", "categorical", "ranges"}
+
+
 def test_without_the_extra_the_command_says_what_to_install(run, monkeypatch):
     monkeypatch.setitem(sys.modules, "flask", None)
     result = run("ui", "--no-browser")

@@ -81,7 +81,6 @@ def create_app(folder: Folder, token: str) -> Flask:
         app.register_blueprint(blueprint)
     app.register_error_handler(HTTPException, _refusal)
     app.register_error_handler(AskwiseError, _unreadable)
-    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals.update(
         column_field=column_field,
         metric_named=metric_named,

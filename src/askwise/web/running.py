@@ -21,7 +21,7 @@ from askwise.web.forms import Form
 from askwise.web.jobs import Changed, Job
 from askwise.web.pages import SeenFile, Study, attachment, folder, form_page, jobs, study_pages
 from askwise.web.results import advice_job
-from askwise.web.starting import DEMO, typed_prices
+from askwise.web.starting import DEMO, DEMO_ROWS, typed_prices
 
 _RETRIES = ("refused", "unknown", "unreachable")
 
@@ -50,6 +50,8 @@ def overview() -> ResponseReturnValue:
 @pages.route("/plan", methods=["GET", "POST"])
 def plan() -> ResponseReturnValue:
     work, rows = partial(_plan, g.study), _next_step(g.study, advice_job(start=False)).rows
+    if DEMO in g.study.campaign.attachments and not g.study.status.rounds:
+        rows = DEMO_ROWS
     return form_page("plan.html", "Planning the round", work, rows=rows, retries=_RETRIES)
 
 

@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 from askwise.campaign import Campaign
 from askwise.data import Profile, Schema, Table, describe_table, inspect_table
 from askwise.data.costs import OTHERS, Costs
-from askwise.example import BUDGETS, ID, TARGET, LabStudy
+from askwise.example import ID, TARGET, LabStudy
 from askwise.files import read
 from askwise.files.costs import read_costs
 from askwise.text import counted
@@ -21,6 +21,8 @@ from askwise.web.jobs import Changed, Job
 from askwise.web.pages import folder, form_page
 
 DEMO = "demo"  # the attachment that marks the demo's campaign
+DEMO_ROWS = 60  # in its first round: enough for advice with plots
+_DEMO_BUDGET = 9000
 
 pages = Blueprint("start", __name__)
 
@@ -38,7 +40,7 @@ def new() -> ResponseReturnValue:
 
 def _open_demo(folder: Folder, job: Job) -> Changed:
     lab = LabStudy.load()
-    campaign = Campaign(lab.patients, TARGET, ID, lab.lab_prices, budget=sum(BUDGETS))
+    campaign = Campaign(lab.patients, TARGET, ID, lab.lab_prices, budget=_DEMO_BUDGET)
     campaign.attachments[DEMO] = True
     names = chain(["demo"], (f"demo-{number}" for number in count(2)))
     path = folder.new_study(next(filter(folder.is_free, names)))
