@@ -59,7 +59,7 @@ def test_it_recommends_choosing_columns_only_while_it_says_go_on(run, tmp_path):
     campaign = buy(started(truth, costs={"lab": 1, "noise": 30}), truth, 100, "random")
     campaign.save(study := tmp_path / "study.askwise")
     eager, thrifty = (run("status", study, "--effort", 0.1, "--worth", w).out for w in (1e6, 1))
-    assert eager.startswith("Advice: go on.") and "--budget 3100 --columns auto" in eager
+    assert eager.startswith("Advice: go on.") and "--rows 100 --columns auto" in eager
     assert thrifty.startswith("Advice: stop.") and "--columns" not in thrifty
     assert "keep" not in thrifty and "forecast" in thrifty
 

@@ -278,3 +278,11 @@ def test_a_number_is_judged_by_its_error_and_replayed():
     assert found.gained.low > 50 and found.columns[0].name == "lab"
     nothing, everything = backtest(campaign, "surprise", shares=[1], repeats=2).curves[0].quality
     assert everything.value < 0.7 * nothing.value
+
+
+def test_a_round_is_judged_at_the_price_that_choosing_columns_gives():
+    truth = patients(3000)
+    campaign = buy(started(truth, costs={"lab": 1, "noise": 30}), truth, 100, "random")
+    coming = advise(campaign, **QUICK).next_round
+    assert coming.saving > 1 and coming.cost < 0.5 * 31 * coming.records
+    assert campaign.plan(coming.records, columns="auto").cost == pytest.approx(coming.cost, rel=0.3)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from askwise.cli.output import say, say_table
-from askwise.text import listed, money, price
+from askwise.text import about, listed, money, price
 
 if TYPE_CHECKING:
     from askwise.evaluation import Advice
@@ -40,7 +40,11 @@ def _show_curve(advice: "Advice", metric: "Metric") -> None:
     low = min(step.quality.low for step in steps.values())
     high = max(step.quality.high for step in steps.values())
     rows = [
-        [name, money(round(step.spent, 2)), metric.format(step.quality.value)]
+        [
+            name,
+            (about if name == "forecast" else money)(step.spent),
+            metric.format(step.quality.value),
+        ]
         for name, step in steps.items()
     ]
     bars = [_bar(step.quality, low, high) for step in steps.values()]
@@ -68,7 +72,7 @@ def _show_columns(advice: "Advice", metric: "Metric") -> None:
     columns, panel, half = advice.columns, advice.panel, _MOST_COLUMNS // 2
     shown = columns[:half] + columns[half:][-half:]
     which = f", the best and the worst of {len(columns)}" if shown != columns else ""
-    say(f"What each column adds to the {metric.label} for a new record{which}:")
+    say(f"How much each column improves the {metric.label} for a new record{which}:")
     say_table(
         ["column", "price", "gain", "on new records"],
         (

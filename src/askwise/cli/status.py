@@ -180,8 +180,8 @@ def _show_next(study: Path, totals: "Status", advice: "Advice | None") -> None:
     elif step.command == "train":
         say_next("train", study, "-o", step.output)
     elif advice and advice.next_round and advice.saving_by_columns:
-        budget = f"{advice.next_round.cost:.2f}".removesuffix(".00")
-        say_next("plan", study, "--budget", budget, "--columns", "auto", "-o", step.output)
+        size: object = advice.next_round.records
+        say_next("plan", study, "--rows", size, "--columns", "auto", "-o", step.output)
     else:
         size = advice.next_round.records if advice and advice.next_round else "N"
         say_next("plan", study, "--rows", size, "-o", step.output)

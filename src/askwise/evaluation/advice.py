@@ -10,7 +10,6 @@ import polars as pl
 from askwise.campaign import Campaign
 from askwise.campaign.settings import checked_seed
 from askwise.data.decisions import loss_matrix
-from askwise.design.columns import choose_columns
 from askwise.errors import AskwiseError
 from askwise.evaluation.assessment import Assessment
 from askwise.evaluation.column_value import (
@@ -66,8 +65,6 @@ class Advice:
         rounds: The quality before any purchase and now, and on request in between.
         columns: What each column or bundle adds, the best value first.
         panel: The columns worth measuring on a new record, and their price.
-        saving_by_columns: If the campaign goes on and `plan(columns="auto")` would pay, how many
-            times more whole records are expected to cost for the same gain.
         calibration: What was observed beside what was predicted, on held-out rows.
         notes: How the figures were got, and their limits.
     """
@@ -82,7 +79,6 @@ class Advice:
     rounds: list[RoundQuality] = field(default_factory=list)
     columns: list[ColumnWorth] = field(default_factory=list)
     panel: Panel | None = None
-    saving_by_columns: float | None = None
     calibration: Calibration | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -90,6 +86,12 @@ class Advice:
     def stops(self) -> bool:
         """Whether the advice is to buy no more."""
         return self.verdict in ("stop", "buy nothing")
+
+    @property
+    def saving_by_columns(self) -> float | None:
+        """The next round's `saving`, if the campaign goes on and choosing columns pays."""
+        coming = self.next_round
+        return coming.saving if coming and coming.saving > 1 and not self.stops else None
 
     @property
     def forecast(self) -> RoundQuality | None:
@@ -191,10 +193,8 @@ def advise(
         # Otherwise a useless column would get credit just for making a record fuller.
         names, model = table.encoder.names, found.model.fully_covered()
         columns = column_worths(bundles, names, model, found.fullest, chosen, found.rng(2))
-    choice = choose_columns(table, round_.cost) if round_ and verdict == "go on" else None
     return replace(
         advice,
-        saving_by_columns=choice.saving if choice and choice.pays else None,
         quality=found.quality(chosen),
         judged_on="complete records" if found.validation.complete else "records with gaps",
         gained=found.gained(chosen),

@@ -1,7 +1,7 @@
 """What each column or bundle adds to a prediction, and the panel that is worth its price."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -94,6 +94,8 @@ def column_worths(
     for place, (bundle, value) in enumerate(pairs):
         columns = np.array(names)[bundle.columns].tolist()
         verdict: Keep = "drop" if place < n_dropped else "keep" if value.low > 0 else "unclear"
+        # A column cannot harm a model that has learned it, so a loss is this fit's noise.
+        value = replace(value, high=max(value.high, 0.0))
         found.append(ColumnWorth(bundle.name, columns, bundle.price, value, verdict))
     return found[::-1]
 

@@ -41,7 +41,7 @@ class LearningCurve:
     more: np.ndarray
     headroom: float
 
-    def forecast(self, records: int) -> Interval:
+    def forecast(self, records: float) -> Interval:
         """The gain from so many more records at the response rates so far, with its 90% range."""
         state, counts = self.state, known_counts(self.state)
         response = ((state.tried & state.filled).sum(axis=0) + 1) / (state.tried.sum(axis=0) + 1)

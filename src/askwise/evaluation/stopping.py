@@ -7,6 +7,7 @@ import numpy as np
 
 from askwise.campaign import Status
 from askwise.design import State
+from askwise.design.columns import choose_columns
 from askwise.evaluation.assessment import Assessment
 from askwise.evaluation.validation import can_judge
 from askwise.metrics import Interval, Metric
@@ -30,6 +31,8 @@ class NextRound:
     Attributes:
         records: Its size.
         cost: Its expected price.
+        saving: Above 1 if the round is one of `plan(columns="auto")`: how many times more whole
+            records are expected to cost for the same gain.
         gain: The forecast of its gain in the metric, with a 90% range. Positive is better.
         needed: The gain at which it pays for itself.
         value: The forecast gain in money, if a price was put on quality.
@@ -37,6 +40,7 @@ class NextRound:
 
     records: int
     cost: float
+    saving: float = 1.0
     gain: Interval | None = None
     needed: float | None = None
     value: Interval | None = None
@@ -72,12 +76,14 @@ def _size_round(state: State, status: Status, rows: int | None) -> NextRound | N
     records = min(rows or int(np.clip(_FIRST_SHARE * len(state.y), *_FIRST_LIMITS)), len(prices))
     if not records:
         return None
-    cost, left = records * prices.mean(), status.remaining
+    choice = choose_columns(state)
+    price = choice.price if choice.pays else prices.mean()
+    cost, left = records * price, status.remaining
     if left is not None and cost > max(left, 0):
         if prices.min() > max(left, 0):
             return None
-        records, cost = max(int(left / prices.mean()), 1), left
-    return NextRound(records, float(cost))
+        records, cost = max(int(left / price), 1), left
+    return NextRound(records, float(cost), choice.saving)
 
 
 def _without_a_round(status: Status) -> tuple[Verdict, str]:
@@ -98,11 +104,13 @@ def _forecast_round(
 ) -> NextRound:
     """The round with the gain that it should bring, and the gain that it must."""
     table = found.table
-    default = DEFAULT_DEMAND * found.span(metric) * round_.records / len(table.y)
+    # A round with its columns chosen counts as the whole records that its money would buy.
+    whole = round_.cost / table.cost[table.eligible].mean() if round_.saving > 1 else round_.records
+    default = DEFAULT_DEMAND * found.span(metric) * whole / len(table.y)
     needed = default if rate is None else round_.cost / rate
     if (curve := found.learning_curve(metric)) is None:
         return replace(round_, needed=needed)
-    gain = curve.forecast(round_.records)
+    gain = curve.forecast(min(whole * round_.saving, round_.records))
     # The columns that were seen can show that a round pays, but never that it does not.
     if found.unseen_columns and gain.value < needed:
         return replace(round_, needed=needed)
@@ -115,7 +123,8 @@ def _decide(
     gain, needed = round_.gain, round_.needed or 0.0
     enough: Verdict = "stop" if found.table.filled.any() else "buy nothing"
     lead = "" if enough == "stop" else "The rows as they stand already suffice. "
-    offer = f"Completing {counted(round_.records, 'record')} would cost about {about(round_.cost)}"
+    action = "Asking the chosen columns of" if round_.saving > 1 else "Completing"
+    offer = f"{action} {counted(round_.records, 'record')} would cost about {about(round_.cost)}"
     if gain is not None:
         offer += f" and should improve the {metric.label} by {gain.format_gain(metric)}"
         bar = f"the {metric.format_gain(needed)} that would pay for it"
