@@ -6,6 +6,7 @@ from askwise import AskwiseError, Schema, inspect_table
 from askwise.data import Encoder, describe_table
 from askwise.files import read
 from askwise.notices import receiving
+from askwise.serving import score, train
 
 nan = np.nan
 API_HEADER = (
@@ -179,3 +180,14 @@ def test_the_label_of_a_missing_code_is_a_gap(choices):
     schema = Schema.from_codebook({"column": ["x"], "choices": [choices], "missing": ["9"]})
     encoder = Encoder.fit({"x": [1, 2, 9]}, schema)
     assert np.isnan(encoder.transform({"x": ["not reached", "9", "2"]})[:, 0]).sum() == 2
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_model_takes_the_boxes_of_an_unopened_form_as_gaps_too(dictionary, tmp_path):
+    rows = np.arange(40)
+    table = {"record": rows, "sex": rows % 2, "race___1": rows % 3 // 2, "wblc": rows % 7}
+    schema = Schema.from_codebook(dictionary)
+    model = train(table, "sex", schema=schema, effort=0.1).model
+    (tmp_path / "new.csv").write_text("record,race___1,wblc\n1,0,\n2,0,5\n3,1,\n")
+    for new in (tmp_path / "new.csv", pl.read_csv(tmp_path / "new.csv")):
+        assert score(model, new)["missing_inputs"].to_list() == [2, 0, 1]
