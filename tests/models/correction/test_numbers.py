@@ -92,7 +92,7 @@ def test_any_regressor_gains_from_the_purchases(before, after, estimator):
 
 @pytest.mark.parametrize("estimator", [LogisticRegression(), "learnpp"], ids=str)
 def test_a_classifier_is_refused(before, estimator):
-    with pytest.raises(AskwiseError, match="The target is a number"):
+    with pytest.raises(AskwiseError, match="is a classifier, and the target is a number"):
         before.fit(estimator)
 
 

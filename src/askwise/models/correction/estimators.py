@@ -18,6 +18,7 @@ from askwise.models.correction.sample import TwoPhaseSample
 from askwise.models.correction.stages import Stages
 from askwise.models.cross_fitting import CrossFit, CrossFitted, fit_plain
 from askwise.models.gap import GapEnsemble
+from askwise.models.learnpp import LearnPPMFClassifier
 from askwise.models.origin import Origin
 from askwise.models.summary import ValueSummary
 from askwise.notices import notify
@@ -148,16 +149,21 @@ def _learner(estimator: Any, encoder: Encoder, target: Target, seed: int) -> Lea
 
 
 def _check_kind(estimator: Any, target: Target) -> None:
-    fits = is_regressor if target.numeric else is_classifier
-    if isinstance(estimator, type) or not (
-        hasattr(estimator, "__sklearn_tags__") and fits(estimator)
-    ):
-        wanted = (
-            "The target is a number, so the estimator must be 'gap' or a scikit-learn regressor"
-            if target.numeric
-            else "The estimator must be 'gap', 'learnpp' or a scikit-learn classifier"
+    is_instance = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
+    if is_instance and target.numeric and is_classifier(estimator):
+        is_learnpp = isinstance(estimator, LearnPPMFClassifier)
+        name = "Learn++.MF" if is_learnpp else type(estimator).__name__
+        raise AskwiseError(
+            f"{name} is a classifier, and the target is a number. Use the default model.",
+            code="wrong-estimator",
         )
-        raise AskwiseError(f"{wanted}, as an instance; got {estimator!r}.", code="wrong-estimator")
+    if not (is_instance and (is_regressor if target.numeric else is_classifier)(estimator)):
+        wanted = "a scikit-learn regressor" if target.numeric else "a scikit-learn classifier"
+        names = "'gap'" if target.numeric else "'gap', 'learnpp'"
+        raise AskwiseError(
+            f"The estimator must be {names} or an instance of {wanted}; got {estimator!r}.",
+            code="wrong-estimator",
+        )
 
 
 def _refit_error() -> AskwiseError:
