@@ -5,7 +5,7 @@ sees that and the bought rows as they are now. The second-stage model sees only 
 learns what the joint model leaves. Held-out bought rows then weigh the last two.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,8 +61,10 @@ def _fit_phase_two(
     sample: TwoPhaseSample, learner: Learner, first: CrossFitted, rng: np.random.Generator
 ) -> tuple[list[LaterModel], np.ndarray, np.ndarray]:
     """The later models, the weights of `first` and of each of them, and the intercept."""
-    offset, weight = _calibrated_selection(sample, first)
-    start, tempered = sample.baseline + offset, weight**TEMPERING / np.mean(weight**TEMPERING)
+    offset, weight = sample.selection()
+    tempered = weight**TEMPERING / np.mean(weight**TEMPERING)
+    # Each set of weights has offsets of its own, so tempering does not shift the level.
+    start, judged = _calibrated_starts(sample, first, offset, [tempered, weight])
     some = rng.permutation(len(weight))[:_MOST_STACKING_ROWS]
     X, rows = sample.X, sample.rows
     # A lead is a model's held-out scores for the bought rows, less the baseline.
@@ -72,11 +74,11 @@ def _fit_phase_two(
     second = _fit_later(sample, learner, X, rows, tempered, start + DAMPING * lead)
     second_lead = DAMPING * lead[some] + second.held_out_scores(X[some], rows[some])
 
-    before = (start + first_lead)[some]
+    before = (judged + first_lead)[some]
     likelihood = Likelihood.of(sample.target.loss, sample.y[rows[some]], weight[some], before)
     features = np.stack([lead[some], second_lead], axis=2)
     share = SHARE if joint else PLAIN_SHARE
-    (earlier, own), kept = stack(likelihood, before, start[some], features, share, sample.novelty)
+    (earlier, own), kept = stack(likelihood, before, judged[some], features, share, sample.novelty)
     weights = np.array([0.0] * len(joint) + [earlier + DAMPING * own, own])
     weights[0] += kept
     return [*joint, second], weights, (1 - weights[0]) * sample.baseline
@@ -114,13 +116,14 @@ def _fit_later(
     return LaterModel(member).locate(records, sample.groups)
 
 
-def _calibrated_selection(
-    sample: TwoPhaseSample, first: CrossFitted
-) -> tuple[np.ndarray, np.ndarray]:
-    (offset, weight), gained = sample.selection(), sample.gained
+def _calibrated_starts(
+    sample: TwoPhaseSample, first: CrossFitted, offset: np.ndarray, weights: list[np.ndarray]
+) -> Iterator[np.ndarray]:
+    """For each set of weights, the baseline plus the offsets as calibrated under them."""
+    gained, baseline, loss = sample.gained, sample.baseline, sample.target.loss
     rows = sample.rows[gained]
-    lead = first.held_out_scores(sample.X_first[rows], rows) - sample.baseline
-    offset[gained] = calibrated_offsets(
-        sample.target.loss, sample.y[rows], weight[gained], offset[gained], sample.baseline, lead
-    )
-    return offset, weight
+    lead, y = first.held_out_scores(sample.X_first[rows], rows) - baseline, sample.y[rows]
+    for weight in weights:
+        own = offset.copy()
+        own[gained] = calibrated_offsets(loss, y, weight[gained], offset[gained], baseline, lead)
+        yield baseline + own

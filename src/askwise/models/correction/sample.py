@@ -72,7 +72,7 @@ class TwoPhaseSample:
         does that for a number, whose rows count by the inverse of their inclusion probability.
         """
         if not self.target.numeric:
-            return self.log_inclusion.copy(), np.ones(len(self.rows))
+            return self.log_inclusion, np.ones(len(self.rows))
         weight, gained = np.ones(len(self.rows)), self.gained
         strata = self.target.strata(self.y[self.rows[gained]])
         weight[gained] = weights_from_offsets(self.log_inclusion[gained], strata)
