@@ -13,6 +13,7 @@ from tests.web.visitor import csv
 
 URL = "/studies/trial.askwise/"
 RANDOM = {"Number of records": "10", "At random": True}
+TYPED = {"plan": RANDOM, "settings": {"Price of lab": "7"}}
 
 
 @pytest.fixture(autouse=True)
@@ -85,7 +86,7 @@ def test_a_double_click_a_reload_and_the_back_button_plan_once(visitor, study):
 def test_a_page_that_a_command_has_overtaken_does_nothing(
     visitor, run, study, planned, page, button
 ):
-    tab = visitor.open(URL + page).fill(RANDOM if page == "plan" else {})
+    tab = visitor.open(URL + page).fill(TYPED.get(page, {}))
     assert run("amend", study, "--budget", 900).code == 0
     assert "The study has changed meanwhile" in tab.click(button).text
     assert steps(study) == ["start", "plan", "amend"]
@@ -169,6 +170,14 @@ def test_the_settings_change_only_what_was_edited(visitor, study):
     assert (now.budget, now.words) == (None, {"lipemic": "unknown"})
     assert "scan" not in now.ask
     assert now.costs.columns == {"lab": 0.25, "scan": 3}
+
+
+def test_settings_sent_again_keep_what_a_command_changed_meanwhile(visitor, run, study):
+    page = visitor.open(URL + "settings").fill({"Price of lab": "7"})
+    run("amend", study, "--budget", 900, "--stop-asking", "scan")
+    page.click("Save the settings").click("Save the settings")
+    now = Campaign.load(study).settings
+    assert (now.budget, now.costs.columns["lab"], "scan" in now.ask) == (900, 7, False)
 
 
 def test_long_work_shows_progress_and_holds_up_no_other_page(visitor, study, monkeypatch):

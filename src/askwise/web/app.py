@@ -4,10 +4,8 @@ import logging
 import secrets
 import tempfile
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
-import numpy as np
 import waitress
 from flask import Flask, render_template
 from flask.typing import ResponseReturnValue
@@ -90,7 +88,6 @@ def create_app(folder: Folder, token: str) -> Flask:
     app.jinja_env.filters.update(
         cell=_cell,
         counted=counted,
-        plain=partial(np.format_float_positional, trim="-"),
         money=money,
         price=price,
         number="{:,}".format,

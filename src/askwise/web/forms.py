@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from flask import Request
 from werkzeug.datastructures import MultiDict
 
@@ -29,6 +30,11 @@ class Refused(Exception):
 def column_field(kind: str, column: str) -> str:
     """The name of a field about one column, whose own name may hold any character."""
     return f"{kind}-{hashlib.sha256(column.encode()).hexdigest()[:12]}"
+
+
+def as_typed(amount: float | None) -> str:
+    """A number as a field holds it: in full, with no exponent."""
+    return "" if amount is None else np.format_float_positional(amount, trim="-")
 
 
 class Form:

@@ -47,7 +47,7 @@ class SeenFile(CampaignFile):
         if campaign.fingerprint != self.fingerprint:
             raise AskwiseError(
                 "The study has changed meanwhile, perhaps in another tab, so nothing was done. "
-                "This page now shows how it stands. Check it, and try again if you still want to.",
+                "Check this page, and try again if you still want to.",
                 code="stale-campaign",
             )
         return campaign

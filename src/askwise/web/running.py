@@ -1,5 +1,6 @@
 """The pages that run a study: its overview, plans, answers, undoing and settings."""
 
+import json
 import math
 from dataclasses import replace
 from functools import partial
@@ -9,15 +10,16 @@ from typing import Any
 from flask import abort, g, request
 from flask.typing import ResponseReturnValue
 
-from askwise.campaign import Campaign, CampaignFile, Receipt
+from askwise.campaign import Campaign, CampaignFile, Receipt, Settings
 from askwise.campaign.file import NextStep
 from askwise.campaign.vocabulary import MEANINGS
+from askwise.data.costs import OTHERS
 from askwise.errors import AskwiseError
 from askwise.example import LabStudy
 from askwise.files import Sheet, read, write_sheet, write_table
 from askwise.strategies import Balanced, Precision
 from askwise.text import counted, money
-from askwise.web.forms import Form
+from askwise.web.forms import Form, as_typed, column_field
 from askwise.web.jobs import Changed, Job
 from askwise.web.pages import SeenFile, Study, attachment, folder, form_page, jobs, study_pages
 from askwise.web.results import advice_job
@@ -94,7 +96,8 @@ def undo() -> ResponseReturnValue:
 @pages.route("/settings", methods=["GET", "POST"])
 def settings() -> ResponseReturnValue:
     work, meanings = partial(_amend, g.study), {meaning: meaning for meaning in MEANINGS}
-    return form_page("settings.html", "Saving the settings", work, meanings=meanings)
+    fields = _fields(g.study.campaign.settings)
+    return form_page("settings.html", "Saving the settings", work, meanings=meanings, fields=fields)
 
 
 def _next_step(study: Study, advising: Job | None) -> NextStep:
@@ -208,16 +211,31 @@ def _undo(study: Study, job: Job) -> Changed:
     return study.changed(f"Took back {study.as_seen(job.form).undo()}.")
 
 
+def _fields(settings: Settings) -> dict[str, str]:
+    """A study's terms as the values of the settings page."""
+    prices = settings.costs.columns
+    return {
+        "budget": as_typed(settings.budget),
+        "record_price": as_typed(settings.costs.contacts.get(OTHERS) or None),
+        "other_price": as_typed(prices.get(OTHERS)),
+        **{column_field("ask", name): "on" for name in settings.ask},
+        **{column_field("price", n): as_typed(prices[n]) for n in prices if n != OTHERS},
+    }
+
+
 def _amend(study: Study, job: Job) -> Changed:
     """Pass on only the terms that differ from the study's."""
-    form, file = job.form, study.as_seen(job.form)
-    campaign = file.load()
-    now, features = campaign.settings, campaign.features
+    form, now, features = job.form, study.campaign.settings, study.campaign.features
+    # A field that was not edited follows the study, so a second try reverts nobody's change.
+    shown, current = json.loads(form.values["shown"]), _fields(now)
+    for name in shown | current:
+        if form.values.get(name, "") == shown.get(name, ""):
+            form.values[name] = current.get(name, "")
     budget, ask = form.amount("budget"), form.ticked("ask", features)
     costs = typed_prices(form, features, now.costs)
     form.check()
     categorical, word = form.column("categorical", features), form.text("words")
-    changed = file.amend(
+    changed = study.as_seen(form).amend(
         budget=None if budget == now.budget else math.inf if budget is None else budget,
         costs=form.file("costs") or (None if costs == now.costs else costs),
         ask=None if ask == list(now.ask) else ask,
