@@ -90,10 +90,12 @@ def _show(result: "Backtest") -> None:
         say("\nHow much better than random picks, on the same splits:")
         leads = [
             [f"{share:.0%}", *(curve.lead[at].format_gain(metric) for curve in rivals)]
-            for at, share in list(enumerate(result.shares))[1:]
+            for at, share in list(enumerate(result.shares))
+            if 0 < share < 1
         ]
-        savings = ["saving", *(_saving(curve.saving) for curve in rivals)]
-        say_table(["spent", *(curve.strategy for curve in rivals)], [*leads, savings])
+        if any(curve.saving for curve in rivals):
+            leads.append(["saving", *(_saving(curve.saving) for curve in rivals)])
+        say_table(["spent", *(curve.strategy for curve in rivals)], leads)
     if any(any(curve.retention) for curve in curves):
         say("\nRetention is the share of right answers that the next round's model keeps.")
         say_table(
