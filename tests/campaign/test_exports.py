@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from askwise import AskwiseError, Campaign
+from askwise.notices import receiving
 
 REPLIES = {
     "completed": {"size": "1.5", "colour": "red"},
@@ -65,6 +66,20 @@ def test_the_design_of_a_simple_random_sample(gappy, truth):
         assert found == pytest.approx(expected, rel=0.01)
     with pytest.raises(AskwiseError, match="Choose one"):
         campaign.export(design=True, for_training=True)
+
+
+def test_the_design_says_whom_its_weights_do_not_stand_for():
+    table = {"site": ["A", "B"] * 20, "lab": [None] * 40, "y": [0, 0, 1, 1] * 10}
+    campaign, heard = Campaign(table, "y"), []
+    plan = campaign.plan(rows=10, strategy="random", where={"site": "A"})
+    campaign.record({"lab": np.arange(10.0)}, ids=plan.ids)
+    with receiving(heard.append):
+        assert campaign.design()["weight"].sum() == pytest.approx(20)
+        campaign.amend(add_columns="scan")
+        assert campaign.export(design=True)["askwise_design_weight"].sum() == 0
+    assert [notice.code for notice in heard] == ["no-chance", "no-weights"]
+    assert "only for the other 20." in heard[0].message
+    assert [option.name for option in heard[1].options] == ["columns"]
 
 
 def test_the_design_for_some_columns_keeps_partial_answers(answered):

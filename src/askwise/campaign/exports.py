@@ -17,7 +17,9 @@ from askwise.data import WEIGHT_COLUMN, Codebook, Variable, require_names
 from askwise.data.parsing import at_limit
 from askwise.design import State, training_weights
 from askwise.files.cells import code_text
+from askwise.notices import Option, notify
 from askwise.progress import track
+from askwise.text import counted, listed
 
 STATUS_COLUMN, COMMENTS_COLUMN = "askwise_status", "askwise_comments"
 DESIGN_COLUMNS = {
@@ -136,7 +138,23 @@ def design(state: CampaignState, evidence: State, columns: Sequence[str]) -> pl.
     ids = state.ids
     if ids.name in {part.name for part in parts}:
         ids = ids.alias(f"{ids.name}_id")
-    return pl.DataFrame([ids, *parts]).filter(~state.withdrawn)
+    frame = pl.DataFrame([ids, *parts]).filter(~state.withdrawn)
+    _notify_of_uncovered(frame, np.array(state.names)[found.needed.any(axis=0)].tolist())
+    return frame
+
+
+def _notify_of_uncovered(design: pl.DataFrame, needed: list[str]) -> None:
+    """Other software takes the weights to stand for the whole table, so say where they do not."""
+    unreached = int((design["probability"] == 0).sum())
+    if needed and design["weight"].sum() == 0:
+        fewer = [Option("If the analysis needs only some of them", "columns")] * (len(needed) > 1)
+        notify("no-weights", f"Every weight is 0: no record has {listed(needed)} yet.", *fewer)
+    elif unreached:
+        notify(
+            "no-chance",
+            f"{counted(unreached, 'record')} had no chance of being picked, or no label. The "
+            f"weights stand only for the other {design.height - unreached:,}.",
+        )
 
 
 def dispositions(state: CampaignState) -> pl.Series:
