@@ -32,21 +32,19 @@ def _seeds(batch: int) -> range:
     return range(FIRST_SEED + batch * BATCH, FIRST_SEED + (batch + 1) * BATCH)
 
 
-def precision(folder: Path, names: list[str], batches: int, jobs: int) -> None:
-    rows = []
+def precision(folder: Path, names: list[str], batches: int, jobs: int, rivals: bool) -> None:
+    designs, rows = DESIGNS if rivals else (DESIGNS[0], DESIGNS[-1]), []
     for name in names:
         squared = {}
-        for design in DESIGNS:
+        for design in designs:
             count = batches * (PLAIN_RUNS if design == "random" else 1)
             cases = [(name, design, batch) for batch in range(count)]
             found = run_all("estimates", lambda *case: errors(folder, *case), cases, jobs)
             squared[design] = np.mean(np.concatenate(found) ** 2, axis=0)
-        gains = [squared["random"] / squared[design] for design in DESIGNS[1:]]
-        *rivals, ours = (gain[0] for gain in gains)
+        gains = [squared["random"] / squared[design] for design in designs[1:]]
         known = " and ".join(f"{gain:.0f}" for gain in gains[-1][1:])
-        figures = (f"{figure:.2f}" for figure in (*rivals, ours, ours / max(rivals)))
-        rows.append([name, *figures, known])
-    print_table(["Table", *DESIGNS[1:], "over the best rival", "known columns"], rows)
+        rows.append([name, *(f"{gain[0]:.2f}" for gain in gains), known])
+    print_table(["Table", *designs[1:], "known columns"], rows)
 
 
 def coverage(folder: Path, names: list[str], batches: int, jobs: int) -> None:
@@ -75,12 +73,15 @@ def main() -> None:
     parser.add_argument("part", choices=["precision", "coverage", "survey"])
     parser.add_argument("--tables", nargs="+", choices=STUDIES, default=list(STUDIES))
     parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--no-rivals", action="store_true", help="skip the raked rival designs")
     given = parser.parse_args()
-    if given.part == "survey":
-        agreement()
+    size = given.data, given.tables, -(-given.runs // BATCH), given.jobs
+    if given.part == "precision":
+        precision(*size, rivals=not given.no_rivals)
+    elif given.part == "coverage":
+        coverage(*size)
     else:
-        part = precision if given.part == "precision" else coverage
-        part(given.data, given.tables, -(-given.runs // BATCH), given.jobs)
+        agreement()
 
 
 if __name__ == "__main__":
