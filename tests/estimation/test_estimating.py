@@ -211,6 +211,7 @@ def test_too_few_answers_give_no_number(study, rounds):
         assert caught.value.notice.code == "too-few-answers"
 
 
+@pytest.mark.filterwarnings("ignore:Column .copy.")
 def test_terms_that_the_answers_cannot_determine_are_blank_and_named(cohort):
     row, sick = pl.int_range(pl.len()), pl.col("relapse") == "yes"
     table = cohort.with_columns(
@@ -229,6 +230,20 @@ def test_terms_that_the_answers_cannot_determine_are_blank_and_named(cohort):
     assert result["lab"].estimate == pytest.approx(expected.params["lab"], rel=1e-4)
     with pytest.raises(AskwiseError, match="separation"):
         estimate(campaign, "relapse", ["copy", "age"])
+
+
+def test_a_constant_predictor_is_dropped_and_the_intercept_stays(cohort):
+    campaign = Campaign(cohort.with_columns(same=0.1), "relapse")
+    result = estimate(campaign, "lab", ["age", "same"])
+    assert [row.reason for row in result] == ["", "", "collinear"]
+    expected = oracle(cohort, "lab ~ age", None).params["Intercept"]
+    assert result["intercept"].estimate == pytest.approx(expected)
+
+
+def test_a_rate_alone_is_called_that_and_tests_nothing(sampled, cohort):
+    header, line = estimate(sampled, "visits", exposure="years").table()
+    assert header == ["term", "rate", "95% interval", "effective size"] and line[0] == "rate"
+    assert float(line[1]) == pytest.approx(cohort["visits"].sum() / cohort["years"].sum(), abs=0.01)
 
 
 def test_a_small_subgroup_is_blank_and_the_others_are_given(study, cohort):

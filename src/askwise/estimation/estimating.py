@@ -192,7 +192,7 @@ def intervals(
             centre = (value + shrink / 2) / (1 + shrink)
             margin = np.sqrt(shrink * value * (1 - value) + shrink**2 / 4) / (1 + shrink)
             low, high = (centre - margin).clip(0), (centre + margin).clip(max=1)
-        elif equations.kind != "mean":
+        elif len(equations.terms) > 1:
             p_value = 2 * stdtr(solution.degrees_of_freedom, -np.abs(value / error))
     figures = np.column_stack([value, error, low, high, p_value, size])
     figures[np.isnan(value)] = np.nan

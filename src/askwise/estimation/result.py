@@ -124,8 +124,8 @@ class Estimates:
     @property
     def measure(self) -> str:
         """What the table and the forest plot show, such as "odds ratio" or "mean"."""
-        if self.ratio and not self.estimand.predictors:
-            return self.ratio.removesuffix(" ratio")
+        if self.kind in FAMILIES and not self.estimand.predictors:
+            return self.ratio.removesuffix(" ratio") or "mean"
         return self.ratio or {"mean": "mean", "shares": "share"}.get(self.kind, "coefficient")
 
     @property
@@ -164,7 +164,7 @@ class Estimates:
         """A polars frame with a row per estimate, and null where there is no figure.
 
         The columns are `term`, `estimate`, `std_error`, `low` and `high`; then `ratio`,
-        `ratio_low` and `ratio_high` for a logistic or Poisson model; `p_value` for a regression;
+        `ratio_low` and `ratio_high` for a logistic or Poisson model; `p_value` with predictors;
         and `effective_size`. With subgroups, `subgroup` comes first.
         """
         names = ["term", *_FIGURES] if self.by is None else ["subgroup", "term", *_FIGURES]
@@ -172,17 +172,16 @@ class Estimates:
         if self.ratio:
             for at, name in enumerate(("ratio", "ratio_low", "ratio_high")):
                 columns[name] = [row.ratios[at] for row in self]
-        if self.kind in FAMILIES:
+        if self.estimand.predictors:
             columns["p_value"] = [row.p_value for row in self]
         columns["effective_size"] = [row.effective_size for row in self]
         return pl.DataFrame(columns).fill_nan(None)
 
     def table(self) -> list[list[str]]:
         """The estimates as a paper gives them: a header, then a row of text for each."""
-        regression = self.kind in FAMILIES
         header = ["term", self.measure, f"{100 * self.level:g}% interval", "p", "effective size"]
         lines = [header, *map(self._line, self.shown)]
-        if not regression:
+        if not self.estimand.predictors:
             lines = [line[:3] + line[4:] for line in lines]
         if self.by is None:
             return lines
@@ -216,12 +215,13 @@ class Estimates:
         )
 
     def _line(self, row: Estimate) -> list[str]:
+        term = self.measure if row.term == INTERCEPT and not self.estimand.predictors else row.term
         if math.isnan(row.estimate):
-            return [row.term, "", "no estimate", "", ""]
+            return [term, "", "no estimate", "", ""]
         figures = row.ratios if self.ratio else (row.estimate, row.low, row.high)
         value, low, high = rounded(figures, share=self.kind == "shares")
         p_value = "<0.001" if row.p_value < 0.001 else f"{row.p_value:.3f}"
-        return [row.term, value, f"{low} to {high}", p_value, f"{row.effective_size:,.0f}"]
+        return [term, value, f"{low} to {high}", p_value, f"{row.effective_size:,.0f}"]
 
 
 def exponentials(figures: Iterable[float]) -> tuple[float, ...]:

@@ -207,6 +207,10 @@ def _undetermined(
     X, change = equations.matrix(values), equations.to_original
     # In the terms' own units, a change of 1 in any entry moves the linear predictor by about 1.
     units = change * np.reshape(equations.scale, (-1, 1))
+    # A constant number is dropped, as other software does, so the intercept keeps its meaning.
+    numeric = [all(factor.level is None for factor in term) for term in equations.terms]
+    constant = (np.abs(X).max(axis=0) < 1e-9) & numeric
+    units[:, constant] = 0
     sizes, directions = np.linalg.eigh(X.T @ X / len(X))
     null = sizes < 1e-10
     aliased = np.abs(units @ directions[:, null]).max(axis=1, initial=0) > 1e-6
@@ -218,5 +222,9 @@ def _undetermined(
     support = contrasts.sum(axis=0) ** 2 / np.maximum((contrasts**2).sum(axis=0), 1e-300)
     indicator = ((X.min(axis=0) == X) | (X.max(axis=0) == X)).all(axis=0)
     thin = indicator & (support < MIN_PER_TERM - 0.5)
-    reasons = np.select([thin, aliased, diverging], ["too few", "collinear", "separation"], "")
+    reasons = np.select(
+        [thin & ~constant, aliased | constant, diverging],
+        ["too few", "collinear", "separation"],
+        "",
+    )
     return {name: str(why) for name, why in zip(equations.names, reasons, strict=True) if why}
