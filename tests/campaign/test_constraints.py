@@ -223,3 +223,15 @@ def test_a_coded_column_goes_by_its_labels_too():
     plan = campaign.plan(strategy="random", **order)
     assert counts(plan, "site") == {("York",): 5}
     assert [path.name for path in plan.paths("r.csv")] == ["r-York.csv"]
+
+
+def test_conditions_do_not_see_bought_values(campaign):
+    answer(campaign, campaign.plan(100, strategy="random", columns="lab"))
+    with pytest.raises(AskwiseError, match="whose values were bought"):
+        campaign.plan(10, where={"lab": ">3"})
+    half = Campaign(
+        TABLE.with_columns(lab=TRUTH["lab"].clone().scatter(range(300), None)), "ill", "id"
+    )
+    answer(half, half.plan(100, strategy="random", columns="lab"))
+    with pytest.warns(AskwiseWarning, match="count as blank"):
+        assert min(half.plan(200, strategy="random", where={"lab": ">0"}).ids) >= 300

@@ -19,7 +19,7 @@ from askwise.notices import notify
 from askwise.text import counted, listed
 
 _MOST_SHEETS = 500
-_COMPARISON = re.compile(r"\s*(<=|>=|<|>)\s*(\S.*)")
+_COMPARISON = re.compile(r"\s*(!=|<=|>=|<|>)\s*(\S.*)")
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -32,7 +32,7 @@ def allowed(campaign: CampaignState, state: State, where: Mapping[str, list[str]
     """Mask of the rows that meet every condition, had they been of each stratum.
 
     A row meets a column's condition if it holds one of the values, or meets all the comparisons,
-    such as ">=65".
+    such as ">=65" and "!=York".
     """
     mask = np.ones((len(state.y), state.target.n_strata), dtype=bool)
     for name, conditions in where.items():
@@ -43,7 +43,7 @@ def allowed(campaign: CampaignState, state: State, where: Mapping[str, list[str]
             majority = np.bincount(strata, own - 0.5, mask.shape[1]) > 0
             mask &= np.where(strata[:, None] == np.arange(mask.shape[1]), own[:, None], majority)
         else:
-            levels, codes = levels_by_stratum(state, name)
+            levels, codes = _first_levels(state, name)
             mask &= _met(campaign, name, levels, conditions)[codes]
     return mask
 
@@ -70,11 +70,13 @@ def forced_rows(campaign: CampaignState, state: State, include: Any) -> np.ndarr
     return np.isin(state.rows, rows)
 
 
-def quotas_of(state: State, quotas: Mapping[str, Mapping[str, int]], rows: int | None) -> Quotas:
+def quotas_of(
+    campaign: CampaignState, state: State, quotas: Mapping[str, Mapping[str, int]], rows: int | None
+) -> Quotas:
     """The limits by level. The levels without one share what is left of `rows`."""
     ((name, counts),) = quotas.items()
-    levels, codes = levels_by_stratum(state, name)
-    positions = _positions(list(counts), levels, name)
+    levels, codes = _first_levels(state, name)
+    positions = _positions(campaign, name, list(counts), levels)
     if len(set(positions)) < len(positions):
         raise AskwiseError(f"A value of {name!r} has two quotas. Keep one.")
     part = np.full(len(levels), len(counts))
@@ -147,16 +149,36 @@ def _as_codes(campaign: CampaignState, name: str, values: list[str]) -> list[str
     return [value if value in choices else codes.get(value.casefold(), value) for value in values]
 
 
-def _positions(values: list[str], levels: list[str], name: str) -> list[int]:
+def _first_levels(state: State, name: str) -> tuple[list[str], np.ndarray]:
+    """As `levels_by_stratum`, with a bought value as the gap that it was.
+
+    A probability that rests on a record's answers cannot be logged for those who were not asked.
+    """
+    if name not in state.encoder.names:
+        return levels_by_stratum(state, name)
+    j = state.encoder.names.index(name)
+    if not (bought := state.filled[:, j] & state.tried[:, j]).any():
+        return levels_by_stratum(state, name)
+    reason = "since selecting by the answers would make the weights wrong."
+    if np.isnan(state.X[~bought, j]).all():
+        raise AskwiseError(f"A round cannot select by {name!r}, whose values were bought, {reason}")
+    notify("bought-values", f"The bought values of {name!r} count as blank here, {reason}")
+    levels, codes = levels_of(state.column(name).set(pl.Series(bought), None))
+    return levels, codes[:, None]
+
+
+def _positions(
+    campaign: CampaignState, name: str, values: list[str], levels: list[str]
+) -> list[int]:
     """Where each value stands among a column's levels. One that no row has is an error."""
     known, wanted = (
         [key.removesuffix(".0") for key in fold(pl.Series(texts, dtype=pl.String)).fill_null("")]
         for texts in (levels, values)
     )
     if strangers := [value for value, key in zip(values, wanted, strict=True) if key not in known]:
-        raise AskwiseError(
-            f"No record has {listed(strangers)} in {name!r}, which holds {listed(levels, 12)}."
-        )
+        labels = campaign.settings.schema.codebook[name].choices
+        held = listed((labels.get(level, level) for level in levels), 12)
+        raise AskwiseError(f"No record has {listed(strangers)} in {name!r}, which holds {held}.")
     return [known.index(key) for key in wanted]
 
 
@@ -167,9 +189,12 @@ def _met(
     comparisons = [c for c in conditions if c not in levels and _COMPARISON.fullmatch(c)]
     met = np.zeros(len(levels), dtype=bool)
     if values := [c for c in conditions if c not in comparisons]:
-        met[_positions(values, levels, name)] = True
-    if comparisons:
-        met |= _compared(campaign, name, levels, comparisons)
+        met[_positions(campaign, name, values, levels)] = True
+    if bounds := [c for c in comparisons if "!=" not in c]:
+        met |= _compared(campaign, name, levels, bounds)
+    if unwanted := [c.partition("!=")[2].strip() for c in comparisons if "!=" in c]:
+        met |= not (values or bounds)
+        met[_positions(campaign, name, _as_codes(campaign, name, unwanted), levels)] = False
     return met
 
 

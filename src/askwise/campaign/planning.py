@@ -70,7 +70,11 @@ def choose(campaign: CampaignState, order: Order, n_jobs: int | None) -> tuple[P
     forced = constraints.forced_rows(campaign, state, order.include)
     allowed = constraints.allowed(campaign, state, terms.get("where", {})) & order.sized
     state = _asking(state, (at_strata(allowed, state.strata) | forced)[:, None])
-    quotas = constraints.quotas_of(state, terms["quotas"], order.rows) if order.quotas else None
+    quotas = (
+        constraints.quotas_of(campaign, state, terms["quotas"], order.rows)
+        if order.quotas
+        else None
+    )
     rows = order.rows if quotas is None else int(quotas.counts.sum())
     shares = _column_shares(state, order.columns, rows, budget)
     assigned = _with_panels(state, shares, forced)

@@ -27,7 +27,7 @@ class Constraints:
 
     Args:
         by: Write a sheet for each value of this column, such as the site.
-        where: Only these records are eligible: site=A,B or "age>=65". Repeatable.
+        where: Only these records are eligible: site=A,B, "site!=C" or "age>=65". Repeatable.
         include: IDs to ask whatever the strategy says, or a table whose first column lists them.
         quota: How many records to take by one column's values: site=A:30,B:20. Repeatable.
     """
@@ -155,10 +155,11 @@ def _conditions(entries: Sequence[str]) -> dict[str, list[str]]:
     """Entries such as site=A,B and age>=65, by column."""
     conditions: dict[str, list[str]] = {}
     for entry in entries:
-        if not (parts := re.fullmatch(r"(.+?)\s*(<=|>=|<|>|=)\s*(.+)", entry)):
+        if not (parts := re.fullmatch(r"(.+?)\s*(!=|<=|>=|<|>|=)\s*(.+)", entry)):
             raise AskwiseError(f"--where {entry!r} is not of the form site=A or age>=65.")
         name, sign, value = parts.groups()
-        conditions.setdefault(name, []).extend(_split([value]) if sign == "=" else [sign + value])
+        values = _split([value]) if sign in ("=", "!=") else [value]
+        conditions.setdefault(name, []).extend(v if sign == "=" else sign + v for v in values)
     return conditions
 
 

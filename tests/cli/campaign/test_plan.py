@@ -101,6 +101,7 @@ def test_the_planner_is_shown_the_class_shares(study):
     ("options", "ids"),
     [
         (["--rows", 9, "--where", "colour=red,blue", "--where", "height>=170"], "007 R05"),
+        (["--rows", 9, "--where", "colour!=red,blue"], "R04"),
         (["--include", "7,R05"], "7 R05"),
         (["--include", "ids.csv"], "0070"),
         (["--quota", "has_garage=no:2,yes:0"], "7 R04"),
