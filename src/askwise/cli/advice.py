@@ -80,6 +80,8 @@ def _show_columns(advice: "Advice", metric: "Metric") -> None:
             for c in shown
         ),
     )
+    if any(column.verdict == "drop" for column in columns):
+        say("Those marked skip add little for their price once the others are measured.")
     if panel.cost < panel.full_cost:
         say(
             f"The panel worth measuring on new records is {listed(panel.columns)}. It costs "
