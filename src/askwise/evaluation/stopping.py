@@ -145,6 +145,6 @@ def _decide(
     lack = "Too few complete records can stand for the rest"
     if found.unseen_columns:
         lack = f"Almost no values of {listed(found.unseen_columns, 3)} are known"
-        if found.table.rounds:
+        if found.table.tried[:, np.isin(found.table.encoder.names, found.unseen_columns)].any():
             offer += ". Stop asking for any column that cannot be had"
     return "too early to tell", f"{lack}, so the gain cannot be estimated yet. {offer}."
