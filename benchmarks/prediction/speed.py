@@ -1,4 +1,4 @@
-"""How fast the models predict, beside LightGBM at its defaults, on one thread."""
+"""How fast the models fit and predict, beside LightGBM at its defaults, on one thread."""
 
 from functools import partial
 from typing import Any
@@ -31,15 +31,19 @@ def main() -> None:
 
     campaign = Campaign(known.assign(y=y, id=range(N_TRAINING)), "y", "id")
     campaign.record(whole.assign(id=range(len(whole))).iloc[list(campaign.plan(rows=1000).ids)])
-    ours, bought = GapClassifier().fit(known, y), campaign.fit()
-    trees = LGBMClassifier(n_jobs=1, verbose=-1).fit(known, y)
-    numbers = [m.fit(known, amount) for m in (GapRegressor(), LGBMRegressor(n_jobs=1, verbose=-1))]
+    bought = campaign.fit()
+    ours, trees = GapClassifier(), LGBMClassifier(n_jobs=1, verbose=-1)
+    numbers = GapRegressor(), LGBMRegressor(n_jobs=1, verbose=-1)
+    fits = {
+        f"fit, {what}": [best_time(partial(model.fit, known, target), 1) for model in pair]
+        for what, pair, target in [("two classes", (ours, trees), y), ("a number", numbers, amount)]
+    }
 
     rows = [new[at : at + 1] for at in range(N_RECORDS)]
     dicts = new[:N_RECORDS].to_dict("records")
     batch, complete = _time(trees.predict_proba, [new]), whole[N_TRAINING:]
     row = _time(trees.predict_proba, rows)
-    work = {
+    work = fits | {
         "100,000 rows": (_time(ours.predict_proba, [new]), batch),
         "100,000 complete rows": [_time(m.predict_proba, [complete]) for m in (ours, trees)],
         "100,000 rows, a number": [_time(model.predict, [new]) for model in numbers],
@@ -49,7 +53,7 @@ def main() -> None:
         "one row, a frame, a campaign's model": (_time(bought.predict_proba, rows), row),
     }
     print_table(
-        ["Predict", "askwise", "LightGBM", "Ratio"],
+        ["Work", "askwise", "LightGBM", "Ratio"],
         [(what, _ms(own), _ms(its), f"{own / its:.1f}") for what, (own, its) in work.items()],
     )
 
