@@ -12,8 +12,8 @@ from askwise.metrics.losses import Loss
 from askwise.models.augmentation import Sample
 from askwise.models.gap.clusters import Cluster, describe_class, pooled
 
-TAIL = 20  # degrees of freedom: a stray value should not rule a class out
-SOFTENING = 10.0  # score differences beyond this grow only as their logarithm
+TAIL = 20  # degrees of freedom; normal clusters give 2% more log loss on short tables
+SOFTENING = 10.0  # score differences beyond this grow as their logarithm; saved models rely on it
 _BLOCK = 16_000  # pairs of a row and a cluster, whose matrices should stay in the cache
 
 

@@ -21,8 +21,10 @@ from askwise.models.gap.parts import Averaged, EarlyStopped, Part
 MAX_CELLS = 10_000_000  # in one member's sample
 MAX_TREE_ROWS = 100_000
 BOOSTING_CELLS = 800_000  # that a tree looks at, beyond which there are fewer and larger steps
+SCANNED_BINS = 5200  # over a tree's continuous columns; scanning them is most of a fit's time
 LONG = 2500  # rows times effort, from which the network joins and masked trees stop early
 PLAIN_ROWS, PLAIN_EFFORT = 400, 0.5  # from both of which the trees on unmasked rows join
+_FEW_BINS = 63
 LEAST_ROUNDS = 6  # with many classes, trees are left out where there is time for fewer
 
 
@@ -98,7 +100,7 @@ class Recipe:
             self._tree_settings,
             learning_rate=min(20 / rounds, 0.2),
             num_leaves=24,
-            max_bin=63,
+            max_bin=_FEW_BINS,
             split_share=0.25,
         )
         return EarlyStopped(view="values", n_rows=n_rows, max_rounds=rounds, settings=settings)
@@ -111,7 +113,7 @@ class Recipe:
             learning_rate=min(9 / rounds, 0.4),
             num_leaves=20,
             max_depth=6,
-            max_bin=63,
+            max_bin=_FEW_BINS,
             split_share=0.2,
             # In units of log loss. A number's noise is unknown, and may be far below its spread.
             min_gain_to_split=0.2 if self.n_outputs > 1 else 0,
@@ -145,6 +147,12 @@ class Recipe:
         """LightGBM's parameters. `split_share` of the columns compete for each split."""
         n_columns = sample.X.shape[1]
         tree_share = min(self._tree_columns / n_columns, 1.0)
+        if given["max_bin"] > _FEW_BINS:
+            steps = np.diff(np.sort(sample.X[:2000], axis=0), axis=0) > 0
+            n_continuous = max(tree_share * np.sum(steps.sum(axis=0) > _FEW_BINS), 1)
+            given["max_bin"] = int(
+                np.clip(SCANNED_BINS / n_continuous, _FEW_BINS, given["max_bin"])
+            )
         repeats = len(sample.y) // len(np.unique(sample.records))
         if any(self.monotonic):
             free = [0] * (n_columns - len(self.monotonic))
