@@ -17,7 +17,7 @@ from benchmarks.prediction.peers import CLASSIFIERS, REGRESSORS
 MAX_ROWS, TEST_SHARE = 3000, 0.3
 LEAST_PROBABILITY = 1e-4  # a forest gives exact zeros, whose log loss is infinite
 OURS, LEARNPP = "askwise", "Learn++.MF"
-EFFORTS = {OURS: 1.0} | {f"effort {effort:g}": effort for effort in (0.1, 0.3, 3.0)}
+EFFORTS = {OURS: 1.0} | {f"effort {effort:g}": effort for effort in (0.1, 0.3)}
 
 
 def measure(
