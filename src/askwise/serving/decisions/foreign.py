@@ -22,10 +22,10 @@ FEWEST_EXAMPLES = 20
 
 def as_model(model: Any, examples: Any) -> Marginaliser:
     """What the arguments `model` and `examples` stand for."""
-    if isinstance(model, TableModel):
+    if isinstance(model, TableModel) or not hasattr(model, "predict"):
+        check_model(model)
         if examples is not None:
             raise AskwiseError("An askwise model has its own summary, so it takes no examples.")
-        check_model(model)
         return Marginaliser(model)
     if examples is None:
         raise AskwiseError(
