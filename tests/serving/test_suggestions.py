@@ -24,7 +24,7 @@ def test_the_gain_with_nothing_known_is_the_mutual_information():
     y = rng.integers(2, size=3000)
     X = (rng.random((3000, 3)) < np.where(y[:, None], [0.9, 0.7, 0.5], [0.1, 0.4, 0.5])) * 1.0
     model, blank = GapClassifier(effort=0.1).fit(X, y), np.full((1, 3), np.nan)
-    each, _ = gains(model, blank, np.isnan(blank), model.predictions(blank))
+    each = gains(model.summary_, blank, np.isnan(blank), model.predictions(blank))
     assert each[0] == pytest.approx([mutual_info_score(y, column) for column in X.T], abs=0.01)
 
 

@@ -1,7 +1,9 @@
 """Mutual information: how much a missing value is expected to tell about a record's target."""
 
+from typing import Any
+
 import numpy as np
-from scipy.special import rel_entr
+from scipy.special import expit, logit, rel_entr
 
 from askwise.data import hide_cells
 from askwise.models.base import TableModel
@@ -28,24 +30,31 @@ def information(summary: ValueSummary, clusters: np.ndarray, strata: np.ndarray)
     return np.asarray(np.maximum(np.add.reduceat(by_bin, summary.starts[:-1], axis=1), 0))
 
 
-def gains(
-    model: TableModel, values: np.ndarray, unasked: np.ndarray, predictions: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The information of each `unasked` cell, and the strata's probabilities that it refers to.
+def stratum_probabilities(model: Any, values: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    """The probability of each class, or of each bin of a number, shape (n_rows, n_strata).
 
-    Those are the model's `predictions` for classes, and the summary's own for a number.
+    They are the model's: the summary's own are overconfident where many columns are known.
     """
-    summary, numeric = model.summary_, model.target_.numeric
-    strata = np.zeros((len(values), len(summary.sizes))) if numeric else predictions
+    if not model.target_.numeric:
+        return predictions
+    # A logistic distribution with the model's central 80% interval.
+    low, high = np.hsplit(model.intervals_(values, predictions, 0.8), 2)
+    scale = np.maximum(high - low, 1e-12) / (2 * logit(0.9))
+    below = expit((np.asarray(model.target_.edges) - (low + high) / 2) / scale)
+    return np.asarray(np.diff(below, prepend=0, append=1))
+
+
+def gains(
+    summary: ValueSummary, values: np.ndarray, unasked: np.ndarray, strata: np.ndarray
+) -> np.ndarray:
+    """The `information` of each `unasked` cell of a value matrix, and 0 for the others."""
     step = max(1, _BLOCK_CELLS // (len(summary.sizes) * summary.starts[-1]))
     each, wanted = np.zeros(values.shape), np.flatnonzero(unasked.any(axis=1))
     for start in range(0, len(wanted), step):
         rows = wanted[start : start + step]
-        own, clusters = summary.posterior(values[rows], unasked[rows])
-        if numeric:
-            strata[rows] = own
+        _, clusters = summary.posterior(values[rows], unasked[rows])
         each[rows] = information(summary, clusters, strata[rows])
-    return each * unasked, strata
+    return np.asarray(each * unasked)
 
 
 def reliance(model: TableModel) -> np.ndarray:
@@ -70,7 +79,7 @@ def reliance(model: TableModel) -> np.ndarray:
     before = model.predictions(masked)
     moves = rel_entr(model.predictions(filled), np.maximum(before[rows], 1e-15)).sum(axis=1)
     moved = np.bincount(columns, moves, width) + _NEGLIGIBLE
-    expected = gains(model, masked, np.isnan(masked), before)[0].sum(axis=0) + _NEGLIGIBLE
+    expected = gains(summary, masked, np.isnan(masked), before).sum(axis=0) + _NEGLIGIBLE
     factors: np.ndarray = np.sqrt(moved / expected)
     summary.reliance = factors
     return factors

@@ -16,7 +16,7 @@ from askwise.serving.decisions.cases import Menu, askable_columns, given_costs
 from askwise.serving.decisions.foreign import as_model
 from askwise.serving.decisions.marginal import Marginaliser
 from askwise.serving.decisions.policy import RATIO, Policy, money_limit, within_budget
-from askwise.serving.information import FREE, gains, joint_gain, reliance
+from askwise.serving.information import FREE, gains, joint_gain, reliance, stratum_probabilities
 from askwise.serving.matching import Batch
 from askwise.serving.records import Records
 
@@ -63,7 +63,7 @@ def suggest(
         >>> y = ["ill" if record["marker"] > 9 else "well" for record in table]
         >>> model = GapClassifier().fit(table, y)
         >>> losses = {"ill": 400, "well": 100}
-        >>> suggest(model, {"age": 33}, costs={"marker": 15}, losses=losses)["suggestion"][0]
+        >>> suggest(model, {"age": 33}, costs={"marker": 15}, losses=losses)["suggestion"].item()
         'marker'
         >>> dear = suggest(model, {"age": 33}, costs={"marker": 150}, losses=losses)
         >>> dear.select("suggestion", "prediction").row(0)
@@ -89,7 +89,7 @@ def suggest(
         MIN_GAIN if min_gain is None else amount(min_gain, "The least gain"),
         min(limit, money_limit(cap, "The cap")),
     )
-    result = pl.concat(records.apply(model, chooser))
+    result = pl.concat(list(records.apply(model, chooser)))
     return records.dressed(within_budget(result, limit, "expected_gain"))
 
 
@@ -107,8 +107,9 @@ class _ByInformation:
         model, menu = self.marginaliser.model, self.menu
         cases = menu.cases(batch.values, batch.empty, batch.ids)
         predictions = self.marginaliser.predictions(cases.values, cases.unasked)
-        each, strata = gains(model, cases.values, cases.unasked, predictions)
-        each, entropy = each * self.reliance, entr(strata).sum(axis=1)
+        strata = stratum_probabilities(model, cases.values, predictions)
+        each = gains(model.summary_, cases.values, cases.unasked, strata) * self.reliance
+        entropy = entr(strata).sum(axis=1)
         plans = np.vstack([menu.sharing, np.eye(len(menu.tests), dtype=bool)])
         choice = np.full(len(cases), len(plans))
         gain, cost, ratio = np.zeros((3, len(cases)))

@@ -202,3 +202,13 @@ def test_the_mean_risk_of_applicants_whose_check_is_not_ordered_is_their_rate(re
     result = suggest(model, applicants, costs={"DEBTINC": 1.5e6}, losses={1: 4000, 0: 1000})
     assert result["probability_1"].mean() == pytest.approx(rate, abs=0.02)
     assert not result["suggestion"].count()
+
+
+def test_many_columns_that_repeat_each_other_do_not_hide_what_a_number_still_lacks():
+    rng = np.random.default_rng(0)
+    known, lacking = rng.normal(size=(2, 600, 1))
+    X = np.c_[lacking, known + 0.05 * rng.normal(size=(600, 40))]
+    model = GapRegressor(effort=0.2).fit(X, (known + lacking)[:, 0])
+    records = pl.DataFrame(X[:40], model.encoder_.names).with_columns(x0=None)
+    for losses in 10, None:
+        assert suggest(model, records, costs={"*": 1}, losses=losses)["suggestion"].count() >= 38

@@ -9,7 +9,7 @@ import numpy as np
 from askwise.serving.decisions.cases import Cases
 from askwise.serving.decisions.marginal import Marginaliser
 from askwise.serving.decisions.risk import Risk
-from askwise.serving.information import FREE, information
+from askwise.serving.information import FREE, information, stratum_probabilities
 
 SHORTLIST = 8  # tests of one record that the model values
 PLAN_SIZES = (2, 3, 5)  # besides one test and the whole shortlist
@@ -88,9 +88,9 @@ class _Search:
     ) -> None:
         self.marginaliser, self.risk, self.cases = marginaliser, risk, cases
         self.predictions, self.losses, self.limit, self.hurdle = predictions, losses, limit, hurdle
-        strata, self.clusters = marginaliser.summary.posterior(cases.values, cases.unasked)
-        self.strata, importance = risk.importance(predictions, strata)
-        self.draws = marginaliser.draw(self.clusters, importance)
+        _, self.clusters = marginaliser.summary.posterior(cases.values, cases.unasked)
+        self.strata = stratum_probabilities(marginaliser.model, cases.values, predictions)
+        self.draws = marginaliser.draw(self.clusters, risk.importance(self.strata))
         self.weights = self.draws.weights(self.strata)
         self.valued: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # plans, values, prices
 

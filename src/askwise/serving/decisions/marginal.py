@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from askwise.models.base import TableModel
+from askwise.serving.information import stratum_probabilities
 
 N_DRAWS = 32  # of a record's results
 GIBBS_STEPS = 3
@@ -68,7 +69,9 @@ class Marginaliser:
         predictions, wanted = self._predict(values, unasked), unasked & self.misleading
         for rows in self.blocks(np.flatnonzero(wanted.any(axis=1))):
             strata, clusters = self.summary.posterior(values[rows], unasked[rows])
-            if not self.numeric:
+            if self.numeric:
+                strata = stratum_probabilities(self.model, values[rows], predictions[rows])
+            else:
                 strata = _normalised(np.sqrt(strata * predictions[rows]) + 1e-12)
             draws = self.draw(clusters, strata)
             after = self.given(values[rows], unasked[rows], draws, wanted[rows])

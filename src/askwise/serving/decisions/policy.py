@@ -112,7 +112,7 @@ class Policy:
         """
         records, total = Records.of(table), money_limit(budget, "The budget")
         work = partial(self._suggestions, limit=min(total, money_limit(cap, "The cap")))
-        result = pl.concat(records.apply(self.model, work))
+        result = pl.concat(list(records.apply(self.model, work)))
         return records.dressed(within_budget(result, total, "expected_saving"))
 
     def run(
@@ -226,7 +226,7 @@ class Policy:
                 columns["(y)"] = self.model.target_.read(labels, self.model.encoder_.schema)
             return pl.DataFrame(columns)
 
-        frame = pl.concat(records.apply(self.model, arrays))
+        frame = pl.concat(list(records.apply(self.model, arrays)))
         ids = None if frame.columns[0] == "(values)" else frame[:, 0]
         values, empty = (frame[name].to_numpy(writable=True) for name in ("(values)", "(empty)"))
         labels = None if target is None else frame["(y)"].to_numpy()

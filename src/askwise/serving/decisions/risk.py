@@ -27,9 +27,9 @@ class ClassRisk:
     def incurred(self, y: np.ndarray, decisions: np.ndarray) -> np.ndarray:
         return np.asarray(self.matrix[y, decisions])
 
-    def importance(self, predictions: np.ndarray, strata: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The probability of each stratum, and that times what is at stake in it."""
-        return predictions, predictions * np.ptp(self.matrix, axis=1) + 1e-300
+    def importance(self, strata: np.ndarray) -> np.ndarray:
+        """The probability of each stratum, times what is at stake in it."""
+        return np.asarray(strata * np.ptp(self.matrix, axis=1) + 1e-300)
 
     def value(
         self, before: np.ndarray, risk: np.ndarray, after: np.ndarray, weights: np.ndarray
@@ -68,8 +68,8 @@ class NumberRisk:
     def incurred(self, y: np.ndarray, decisions: np.ndarray) -> np.ndarray:
         return np.asarray(self.price * np.abs(y - decisions))
 
-    def importance(self, predictions: np.ndarray, strata: np.ndarray) -> tuple[np.ndarray, ...]:
-        return strata, strata
+    def importance(self, strata: np.ndarray) -> np.ndarray:
+        return strata
 
     def value(
         self, before: np.ndarray, risk: np.ndarray, after: np.ndarray, weights: np.ndarray
