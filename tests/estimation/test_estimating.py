@@ -168,6 +168,19 @@ def test_records_without_a_chance_stop_it_unless_the_others_are_asked_for(study,
     assert "describe only the other 100" in " ".join(result.notes)
 
 
+def test_sites_that_never_answer_had_no_chance(study, cohort):
+    campaign = study()
+    ids = [
+        row for row in campaign.plan(450, strategy="random").ids if cohort[row, "site"] == "site 2"
+    ]
+    campaign.record(cohort.select("lab")[ids], ids=ids, close=True)
+    with pytest.raises(AskwiseError, match="hardly any record like them has answered"):
+        estimate(campaign, "lab")
+    result = estimate(campaign, "lab", partial=True)
+    assert result.counts.records == (cohort["site"] == "site 2").sum()
+    assert "describe only the other" in str(result)
+
+
 def test_unlabelled_records_had_no_chance_but_lack_the_target_anyway(study, cohort):
     table = cohort.with_columns(pl.when(pl.col("age") > 2).then("relapse"))
     campaign, unlabelled = study((200, "random"), table=table), table["relapse"].null_count()

@@ -11,7 +11,7 @@ from askwise.design.glm import LINEAR, LOGISTIC, expit, fit_glm
 _MAX_ROWS = 10_000
 _MAX_CHOSEN = 12
 _MIN_COUNT = 3  # of the rows with a category, or a gap, for it to be a candidate
-_LEAST_RESPONSE = 0.05  # bounds the weight of a lone respondent
+LEAST_RESPONSE = 0.05  # bounds the weight of a lone respondent
 
 # Weakly informative normal priors (Gelman and others, 2008), as ridge penalties.
 _SLOPE_PENALTY, _INTERCEPT_PENALTY = 2.5**-2, 10.0**-2
@@ -176,4 +176,4 @@ def response_probability(
     each_stratum = np.tile(np.arange(n_strata, dtype=float)[:, None], last + 1)
     shifts = model.coefficients[0] + features.take(own).of(each_stratum) @ slopes[own]
     scores = features.take(~own).of(X) @ slopes[~own]
-    return np.asarray(np.maximum(expit(scores[:, None] + shifts), _LEAST_RESPONSE))
+    return np.asarray(np.maximum(expit(scores[:, None] + shifts), LEAST_RESPONSE))

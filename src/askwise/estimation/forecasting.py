@@ -24,7 +24,7 @@ from askwise.text import about, counted
 if TYPE_CHECKING:
     from askwise.campaign import Campaign
 
-_LEVEL = 0.95
+_LEVEL, _NORMAL_QUANTILE = 0.95, 1.96
 _MOST_ROWS = 50_000  # of a longer table, a systematic sample serves
 _MOST_LINES = 5
 
@@ -168,19 +168,24 @@ def forecast(
     now = list(compress(intervals(solution, sample, equations, _LEVEL), focus))
     widths = np.array([row.high - row.low for row in now])
     total, reducible = np.maximum(solution.variance, 1e-300), solution.sampling_variance
+    errors, share = np.sqrt(total[focus]), (reducible / total)[focus]
     variance = influence_variances(sample, equations, state.seed)[:, focus]
     allocation = _Allocation.of(state, population, variance, (total - reducible)[focus])
 
     def after(size: int) -> tuple[np.ndarray, float]:
         remaining, cost = allocation.after(size)
-        return widths * np.sqrt(1 - (reducible / total)[focus] * (1 - remaining)), cost
+        # Student's quantile falls to the normal one as the sampling variance goes.
+        quantiles = _NORMAL_QUANTILE + remaining * (widths / errors / 2 - _NORMAL_QUANTILE)
+        return 2 * quantiles * errors * np.sqrt(1 - share * (1 - remaining)), cost
 
     left = int(np.sum(state.eligible[population.rows] & sample.gaps.any(axis=1)))
     rows = min(rows or state.rounds[-1].planned, left)
     (next_widths, cost), least = after(rows), after(left)[0]
     needed = None
     if width is not None and least.max() <= width:
-        needed = bisect_left(range(left), True, key=lambda size: after(size)[0].max() <= width)
+        needed = bisect_left(
+            range(left), True, key=lambda size: after(size)[0].max() <= width + 1e-9
+        )
     terms = (
         TermForecast(row.term, row.estimate, row.low, row.high, float(soon), float(last), row.rare)
         for row, soon, last in zip(now, next_widths, least, strict=True)

@@ -6,16 +6,20 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from askwise.design import Basis, Design, State
+from askwise.design.regression import LEAST_RESPONSE
 from askwise.errors import AskwiseError
 from askwise.estimation.estimand import Estimand
 from askwise.estimation.result import Counts
 from askwise.estimation.sample import Sample
+from askwise.estimation.solving import MIN_PER_TERM
 from askwise.estimation.variables import Study
 from askwise.notices import Option
 from askwise.text import counted, listed
 
 if TYPE_CHECKING:
     from askwise.campaign import Campaign
+
+_NEGLIGIBLE_SHARE = 0.02  # a few outliers get a low response probability by extrapolation
 
 
 @dataclass(frozen=True)
@@ -64,16 +68,20 @@ class Population:
             )
 
         no_chance = rows & (whole.probability == 0)
-        rows &= ~no_chance
+        silent = _silent(rows & ~no_chance, study)
+        rows &= ~no_chance & ~silent
         if not whole.observed[rows].any():
             raise AskwiseError(
                 " ".join([f"No record has all of {listed(names)} yet.", *notes]),
                 code="too-few-answers",
             )
-        if no_chance.any() or unlabelled:
-            notes.append(
-                _without_a_chance(int(no_chance.sum()), unlabelled, int(rows.sum()), partial)
-            )
+        causes = {
+            "no draw included them": int(no_chance.sum()),
+            "hardly any record like them has answered": int(silent.sum()),
+            "they have no label": unlabelled,
+        }
+        if any(causes.values()):
+            notes.append(_without_a_chance(causes, int(rows.sum()), partial))
 
         sample = whole.take(rows)
         asked = study.design.selected[rows] & sample.gaps.any(axis=1)
@@ -94,15 +102,22 @@ class Population:
         return cls(sample, rows, study.design, counts, notes, not inapplicable.any())
 
 
-def _without_a_chance(unpicked: int, unlabelled: int, others: int, partial: bool) -> str:
-    """What to say of records that no round could have picked. Unless `partial`, it is an error."""
-    causes = ["no draw included them"] * bool(unpicked) + ["they have no label"] * bool(unlabelled)
-    count = counted(unpicked + unlabelled, "record")
-    problem = f"{count} had no chance of being picked: {' or '.join(causes)}."
+def _silent(rows: np.ndarray, study: Study) -> np.ndarray:
+    """Mask of a sizeable part of `rows` that does not answer, such as a whole site."""
+    silent = rows & (study.design.response <= LEAST_RESPONSE) & ~study.design.certain
+    answers = np.count_nonzero(silent & study.sample.observed)
+    counts = silent.sum() > _NEGLIGIBLE_SHARE * rows.sum() and answers < MIN_PER_TERM
+    return np.asarray(silent & counts)
+
+
+def _without_a_chance(causes: dict[str, int], others: int, partial: bool) -> str:
+    """What to say of records that the sample cannot stand for. Unless `partial`, it is an error."""
+    why = " or ".join(cause for cause, count in causes.items() if count)
+    problem = f"{counted(sum(causes.values()), 'record')} had no chance of being completed: {why}."
     if not partial:
         raise AskwiseError(
-            f"{problem} No weights can make the others stand for them. A round drawn at random "
-            "from all records gives each labelled one a chance.",
+            f"{problem} No weights can make the others stand for them. It takes answers to a round "
+            "that is drawn from all records.",
             Option(f"To estimate for the other {others:,} only", "partial", True),
             code="no-chance",
         )

@@ -195,12 +195,19 @@ class Estimates:
         return [row for row in self if not (hide and row.term == INTERCEPT)]
 
     def __repr__(self) -> str:
-        header, *lines = self.table()
-        shown = [header, *lines[:_MOST_LINES]]
-        widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
-        text = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in shown]
+        heading, header, *lines = self._text()
         more = [f"and {len(lines) - _MOST_LINES} more"] if len(lines) > _MOST_LINES else []
-        return "\n".join([f"{self.title}, {self.basis}", *text, *more])
+        return "\n".join([heading, header, *lines[:_MOST_LINES], *more])
+
+    def __str__(self) -> str:
+        """The whole table, and the notes."""
+        return "\n".join([*self._text(), *self.notes])
+
+    def _text(self) -> list[str]:
+        table = self.table()
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in table)
+        return [f"{self.title}, {self.basis}", *lines]
 
     def _repr_html_(self) -> str:
         def row(tag: str, cells: list[str]) -> str:

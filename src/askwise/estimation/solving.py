@@ -94,6 +94,7 @@ def solve(sample: Sample, equations: Equations, expected: np.ndarray | None = No
     fit = equations.solve(values, weights)
     inverse = np.linalg.pinv(equations.information(values, fit.coefficients, weights), rcond=1e-14)
     residuals = equations.scores(values, fit.coefficients) @ (equations.to_original @ inverse).T
+    shrinkage = np.ones(len(rows))
     if auxiliaries is not None:
         own = auxiliaries.of(rows[drawn])
         slopes, leverage = _regression(own, 1 / probability[drawn], residuals[drawn])
@@ -101,15 +102,17 @@ def solve(sample: Sample, equations: Equations, expected: np.ndarray | None = No
         # does, undo the stronger pull.
         in_model = equations.leverages(values[drawn], fit.coefficients, inverse) * weights[drawn]
         pull = (1 - probability[drawn]) * np.maximum(leverage, in_model)
-        shrinkage = np.maximum(1 - pull, _LEAST_SHRINKAGE)
-        residuals[drawn] = (residuals[drawn] - own @ slopes) / shrinkage[:, None]
-    residuals *= weights[:, None]
+        shrinkage[drawn] = np.maximum(1 - pull, _LEAST_SHRINKAGE)
+        residuals[drawn] -= own @ slopes
 
     # A row adds its influence as phase one predicts it, and if observed, its weighted residual.
-    variance, degrees_of_freedom = np.empty((2, len(equations.names)))
+    variance, sampling_variance, degrees_of_freedom = np.empty((3, len(equations.names)))
     for k in range(len(equations.names)):
         parts = np.zeros(len(sample)) if auxiliaries is None else auxiliaries.times(slopes[:, k])
-        parts[rows] += residuals[:, k]
+        # Rows are drawn one by one, so phase two's part of the variance ignores the groups.
+        if_complete = parts @ parts + weights @ residuals[:, k] ** 2
+        parts[rows] += residuals[:, k] * weights / shrinkage
+        sampling_variance[k] = parts @ parts - if_complete if drawn.any() else 0
         by_group = parts if sample.n_groups == len(sample) else np.bincount(sample.groups, parts)
         variance[k], degrees_of_freedom[k] = _variance_of_sum(by_group, sample.n_groups)
 
@@ -120,7 +123,7 @@ def solve(sample: Sample, equations: Equations, expected: np.ndarray | None = No
     return Solution(
         estimates,
         variance,
-        np.minimum((1 - probability) @ residuals**2, variance),
+        sampling_variance.clip(0, variance),
         np.minimum(degrees_of_freedom, len(values) - len(equations.terms)),
         float(members.sum()),
         float(members.sum() ** 2 / (members @ members)),
