@@ -171,6 +171,8 @@ def test_splitting_by_time_judges_the_future_as_a_fit_on_the_past_would():
     assert trained.estimate.held_out == 200
     assert trained.estimate.model["accuracy"].value == pytest.approx(expected, abs=0.02)
     assert expected < 0.4
+    guess = future["y"] == past["y"].mode().item()
+    assert trained.estimate.guessing["accuracy"] == pytest.approx(guess.mean())
     assert trained.estimate.calibration.error > 0.3
     assert trained.model.encoder_.names == list("abcd")
 

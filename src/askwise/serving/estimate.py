@@ -45,7 +45,15 @@ class Estimate:
     calibration: Calibration
 
     @classmethod
-    def of(cls, model: CrossFitted, rows: ValidationSet, positive: int | None, seed: int) -> Self:
+    def of(
+        cls,
+        model: CrossFitted,
+        rows: ValidationSet,
+        positive: int | None,
+        seed: int,
+        guesses: np.ndarray | None = None,
+    ) -> Self:
+        """`guesses` are the predictions to beat, if not the shares or the mean of `rows`."""
         task, predictions = rows.target.task, rows.predict(model)
         names = [name for name in metrics_for(task) if positive is not None or name != "top_tenth"]
         metrics = [resolve_metric(name, positive, task) for name in names]
@@ -61,7 +69,7 @@ class Estimate:
         return cls(
             held_out=len(rows.y),
             model={metric.name: rows.quality(metric, predictions) for metric in metrics},
-            guessing=figures(rows.guesses),
+            guessing=figures(rows.guesses if guesses is None else guesses),
             with_more_gaps={share: figures(hiding(share)) for share in HIDDEN},
             cutoffs=[] if positive is None else _cutoffs(rows, predictions, positive),
             calibration=rows.calibration(predictions, positive),

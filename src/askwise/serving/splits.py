@@ -64,10 +64,12 @@ class SplitModels:
 
     Attributes:
         scorers: From a value matrix to its scores.
+        training: Each one's training rows.
         owner: For each row, the last split that tests it, or -1.
     """
 
     scorers: Sequence[Scorer]
+    training: Sequence[np.ndarray]
     owner: np.ndarray
 
     @classmethod
@@ -75,7 +77,7 @@ class SplitModels:
         cls, splits: Sequence[Split], groups: np.ndarray, fit: Callable[[np.ndarray], Scorer]
     ) -> Self:
         """`fit` takes the training rows. Those of a tested group are left out of them."""
-        scorers, owner = [], np.full(len(groups), -1)
+        scorers, training, owner = [], [], np.full(len(groups), -1)
         for number, (train, test) in enumerate(track(splits, "Fitting the splits")):
             train = train[~np.isin(groups[train], groups[test])]
             if not len(train):
@@ -84,8 +86,14 @@ class SplitModels:
                     code="split",
                 )
             scorers.append(fit(train))
+            training.append(train)
             owner[test] = number
-        return cls(scorers, owner)
+        return cls(scorers, training, owner)
+
+    def guesses(self, outcomes: np.ndarray, weight: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """For each of the tested `rows`, the mean of `outcomes` over its model's training rows."""
+        means = [np.average(outcomes[own], axis=0, weights=weight[own]) for own in self.training]
+        return np.asarray(np.array(means)[self.owner[rows]])
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         return self.scorers[-1](X)

@@ -130,7 +130,8 @@ def train(
         model = kind(effort, random_state=seed, n_jobs=n_jobs)
     model = _fitted(clone(model), examples, position)
     notes = [*examples.notes, *_model_notes(model, examples.features, examples.y, seed), *notes]
-    estimate = _estimate(*_judged_on_table(model, examples, splits, seed), position, seed)
+    judge, rows = _judged_on_table(model, examples, splits, seed)
+    estimate = _estimate(judge, rows, examples.y, examples.weight, position, seed)
     notes += [] if estimate else [_TOO_FEW]
     return Trained(model, len(examples.y), examples.unlabelled, estimate, notes, examples.findings)
 
@@ -160,7 +161,8 @@ def train_campaign(
     assessment = Assessment.of(campaign, estimator=model, fitted=scorer_of(fitted, state))
     estimate = None
     if splits:
-        estimate = _estimate(*_judged_on_splits(state, model, splits), position, state.seed)
+        judge, rows = _judged_on_splits(state, model, splits)
+        estimate = _estimate(judge, rows, state.y, np.ones(len(state.y)), position, state.seed)
     elif assessment.possible:
         estimate = Estimate.of(assessment.model, assessment.validation, position, state.seed)
         notes += [*assessment.notes(), *_without_purchases(assessment)]
@@ -253,11 +255,20 @@ def _splits(
 
 
 def _estimate(
-    judge: CrossFitted | None, rows: ValidationSet, positive: int | None, seed: int
+    judge: CrossFitted | None,
+    rows: ValidationSet,
+    y: np.ndarray,
+    weight: np.ndarray,
+    positive: int | None,
+    seed: int,
 ) -> Estimate | None:
+    """`y` and `weight` are those of all labelled rows."""
     if judge is None or not can_judge(rows.target, rows.y):
         return None
-    return Estimate.of(judge, rows, positive, seed)
+    guesses = None
+    if isinstance(judge, SplitModels):  # a guess may know no more of the future than the model
+        guesses = judge.guesses(replace(rows, y=y).perfect, weight, rows.rows)
+    return Estimate.of(judge, rows, positive, seed, guesses)
 
 
 def _judged_on_table(

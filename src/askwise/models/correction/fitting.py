@@ -16,8 +16,14 @@ from askwise.models.correction.stages import Coverage, LaterModel, Stages
 from askwise.models.cross_fitting import CrossFitMember, CrossFitted, fit_plain
 
 FEWEST_BOUGHT = 6  # fewer rows cannot be split into folds that show whether they help
-DAMPING = 0.7  # the share of the earlier model's scores that the second stage builds on
+# The figures beside these constants are from `python -m benchmarks.correction`.
+# The share of the earlier model's scores that the second stage builds on. At 0 the loss rises by
+# 1%; at 1 it rises by 3% for a number.
+DAMPING = 0.7
+# The power of a number's weights in training. Against 1, it takes 0.3% off the squared error.
 TEMPERING = 0.7
+# The second stage's prior weight, for a gap ensemble and for any other model. Without that stage
+# the squared error rises by 5%. Other models overfit a few rows more, and so start lower.
 SHARE, PLAIN_SHARE = 0.7, 0.4
 _MOST_PHASE_ONE_ROWS = 50_000  # in the joint model
 _MOST_STACKING_ROWS = 20_000

@@ -9,9 +9,11 @@ from scipy.optimize import minimize
 from askwise.metrics import effective_size
 from askwise.metrics.losses import Loss
 
-PENALTY = 7.0
-GATE = (-1.0, 5.0)
-CALIBRATION_PENALTY = 0.3
+# The next two buy safety, not average quality. Without either, the worst run of
+# `python -m benchmarks.correction` loses 8%.
+PENALTY = 7.0  # on the stacking weights' distance from their prior
+GATE = (-1.0, 5.0)  # the gains in log likelihood between which the later models take over
+CALIBRATION_PENALTY = 0.3  # keeps the offsets finite where a few rows separate the classes
 _CALIBRATION_CELLS = 2_000_000
 
 
