@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from askwise import AskwiseError, Campaign
+from askwise import AskwiseError, AskwiseWarning, Campaign
 from askwise.notices import receiving
 
 REPLIES = {
@@ -78,8 +78,18 @@ def test_the_design_says_whom_its_weights_do_not_stand_for():
         campaign.amend(add_columns="scan")
         assert campaign.export(design=True)["askwise_design_weight"].sum() == 0
     assert [notice.code for notice in heard] == ["no-chance", "no-weights"]
-    assert "only for the other 20." in heard[0].message
+    assert "only 20 of 40 records" in heard[0].message
     assert [option.name for option in heard[1].options] == ["columns"]
+
+
+def test_the_design_says_that_a_whole_site_never_answered():
+    table = pl.DataFrame({"site": ["A", "B"] * 200, "lab": [None] * 400, "y": [0, 0, 1, 1] * 100})
+    campaign = Campaign(table, "y")
+    at_site_a = [id for id in campaign.plan(rows=200, strategy="random").ids if id % 2 == 0]
+    campaign.record({"lab": np.linspace(0, 1, len(at_site_a))}, ids=at_site_a)
+    campaign.close()
+    with pytest.warns(AskwiseWarning, match="only 200 of 400 records"):
+        campaign.design()
 
 
 def test_the_design_for_some_columns_keeps_partial_answers(answered):

@@ -15,7 +15,8 @@ from askwise.campaign.state import CampaignState
 from askwise.campaign.vocabulary import Cell, Record, sheet_columns
 from askwise.data import WEIGHT_COLUMN, Codebook, Variable, require_names
 from askwise.data.parsing import at_limit
-from askwise.design import State, training_weights
+from askwise.design import Design, State, training_weights
+from askwise.design.regression import LEAST_RESPONSE
 from askwise.files.cells import code_text
 from askwise.notices import Option, notify
 from askwise.progress import track
@@ -139,21 +140,23 @@ def design(state: CampaignState, evidence: State, columns: Sequence[str]) -> pl.
     if ids.name in {part.name for part in parts}:
         ids = ids.alias(f"{ids.name}_id")
     frame = pl.DataFrame([ids, *parts]).filter(~state.withdrawn)
-    _notify_of_uncovered(frame, np.array(state.names)[found.needed.any(axis=0)].tolist())
+    _notify_of_uncovered(found, frame.height, state.names)
     return frame
 
 
-def _notify_of_uncovered(design: pl.DataFrame, needed: list[str]) -> None:
+def _notify_of_uncovered(design: Design, n_records: int, names: Sequence[str]) -> None:
     """Other software takes the weights to stand for the whole table, so say where they do not."""
-    unreached = int((design["probability"] == 0).sum())
-    if needed and design["weight"].sum() == 0:
+    needed = np.array(names)[design.needed.any(axis=0)].tolist()
+    reachable = (design.probability > 0) & (design.response > LEAST_RESPONSE)
+    covered = int(np.sum(reachable | design.observed))
+    if needed and not design.observed.any():
         fewer = [Option("If the analysis needs only some of them", "columns")] * (len(needed) > 1)
         notify("no-weights", f"Every weight is 0: no record has {listed(needed)} yet.", *fewer)
-    elif unreached:
+    elif covered < n_records:
         notify(
             "no-chance",
-            f"{counted(unreached, 'record')} had no chance of being picked, or no label. The "
-            f"weights stand only for the other {design.height - unreached:,}.",
+            f"The weights stand for only {covered:,} of {counted(n_records, 'record')}. The others "
+            "were in no draw, have no label, or are of a kind that hardly ever answered.",
         )
 
 
