@@ -12,6 +12,7 @@ from askwise.data.leakage import dominant_column, share_restated
 from askwise.data.matrix import Layout
 from askwise.data.parsing import GAP_WORDS, as_text, fold, plain
 from askwise.data.schema import Schema
+from askwise.data.table import Table
 from askwise.data.target import Target, gap_labels
 from askwise.notices import Notice, Option, in_python
 from askwise.text import counted, listed
@@ -53,9 +54,17 @@ class Finding:
 
 
 def check_column(
-    column: Column, series: pl.Series, values: np.ndarray, misfits: np.ndarray, schema: Schema
+    column: Column,
+    series: pl.Series,
+    values: np.ndarray,
+    misfits: np.ndarray,
+    schema: Schema,
+    table: Table,
 ) -> Iterator[Finding]:
-    """The findings that need no label. `values` and `misfits` are as `column.read` gives them."""
+    """The findings that need no label. `values` and `misfits` are as `column.read` gives them.
+
+    A cell is named by its place in the file of `table`.
+    """
     name, known = column.name, values[~np.isnan(values)]
     unread = _unread(series, values)
     if codes := _codes(column, unread, known, schema):
@@ -67,8 +76,10 @@ def check_column(
     if misfits.any():
         strays = misfits & ~as_text(series).is_in(codes).fill_null(False).to_numpy()
         if strays.any():
-            error = column.misfit(series, int(strays.argmax()))
-            yield Finding(name, "misfit", error.notice.message, error.notice.options)
+            row = int(strays.argmax())
+            why = column.why_misfit(str(plain(series)[row]).strip())
+            text = f"In {table.unit} {table.lines[row]}, {why.message}"
+            yield Finding(name, "misfit", text, why.options)
     if merged := column.merged_case(series):
         yield Finding(name, "case", merged.message, merged.options)
     if words := [word for word in unread if word.lower() in GAP_WORDS]:

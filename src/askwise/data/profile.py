@@ -107,16 +107,14 @@ def inspect_table(
         >>> profile.complete_rows, profile.findings[0].text
         (7, "It holds '98', '99', apart from its other values.")
     """
-    if not isinstance(table, Table):
-        frame = to_polars(table)
-        table = Table(frame, np.arange(frame.height) + 1, "The table", "row")
+    table = _as_table(table)
     if table.frame.is_empty():
         raise AskwiseError("The table has no rows.")
     table, schema = describe_table(table, Schema.of(schema), group)
     frame = to_polars(table)
     roles = require_names([name for name in (target, group) if name is not None], frame.columns)
     target, group = (None if name is None else roles[name] for name in (target, group))
-    return _profile(frame, schema.matched(frame.columns), target, group, task, screen=True)
+    return _profile(table, frame, schema.matched(frame.columns), target, group, task, screen=True)
 
 
 def table_findings(
@@ -133,18 +131,27 @@ def table_findings(
     One notice lists the missing codes of all columns, and other topics are cut to a few columns.
     The arguments are those of `screen_table`.
     """
+    table = _as_table(table)
     frame = to_polars(table)
     if id_column is not None:
         frame = frame.drop(id_column, strict=False)
     by_topic = defaultdict(list)
     with receiving(lambda _: None):
-        for finding in _profile(frame, schema, target, group, task, screen=False).findings:
+        for finding in _profile(table, frame, schema, target, group, task, screen=False).findings:
             if finding.topic not in _REPORTED:
                 by_topic[finding.topic].append(finding)
     return [notice for findings in by_topic.values() for notice in _condensed(findings)]
 
 
+def _as_table(table: Any) -> Table:
+    if isinstance(table, Table):
+        return table
+    frame = to_polars(table)
+    return Table(frame, np.arange(frame.height) + 1, "The table", "row")
+
+
 def _profile(
+    table: Table,
     frame: pl.DataFrame,
     schema: Schema,
     name: str | None,
@@ -169,7 +176,7 @@ def _profile(
         if why := _why_left_out(column, series, schema, counters):
             findings.append(why)
         else:
-            findings += check_column(column, series, X[:, j], misfits, schema)
+            findings += check_column(column, series, X[:, j], misfits, schema, table)
             used.append(j)
     labelled, gaps = target.labelled(y), np.isnan(X)
     everything = labelled.all() and len(used) == len(columns)
