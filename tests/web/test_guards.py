@@ -4,9 +4,11 @@ import sys
 
 import polars as pl
 import pytest
+import waitress
 
 from askwise import Campaign
 from askwise.files import limits
+from askwise.web.guards import guard_uploads
 from tests.web.visitor import TOKEN, Visitor, csv
 
 URL = "/studies/trial.askwise/"
@@ -86,6 +88,23 @@ def test_uploads_have_the_limits_of_the_readers(app, table, monkeypatch):
     assert "more than 100 rows" in page.click("Read the table").mistake("Table")
     app.config["MAX_CONTENT_LENGTH"] = 1000
     assert page.send("Read the table").status_code == 413
+
+
+def test_a_large_upload_without_the_token_is_refused_before_it_is_stored(app):
+    server = waitress.create_server(app, host="127.0.0.1", port=0)
+    guard_uploads(server, TOKEN)
+
+    def refusal(cookie):
+        parser = server.channel_class.parser_class(server.adj)
+        cookie = f"Cookie: askwise-{server.effective_port}={cookie}"
+        parser.received(f"POST / HTTP/1.1\r\nContent-Length: 9000000\r\n{cookie}\r\n\r\n".encode())
+        return parser.error and parser.error.code
+
+    try:
+        assert [refusal("guess"), refusal(TOKEN)] == [413, None]
+    finally:
+        server.close()
+        server.task_dispatcher.shutdown()
 
 
 def test_text_stays_text_and_every_field_has_a_label(visitor, root, table):

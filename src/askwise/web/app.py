@@ -19,7 +19,7 @@ from askwise.text import counted, money, price
 from askwise.web import pages, remedies, results, running, starting
 from askwise.web.folder import Folder
 from askwise.web.forms import column_field
-from askwise.web.guards import guard
+from askwise.web.guards import guard, guard_uploads
 from askwise.web.jobs import Jobs
 
 HOST = "127.0.0.1"
@@ -51,6 +51,7 @@ def serve(study: Path, port: int, announce: Callable[[str], None]) -> None:
             )
         except OSError as error:
             raise AskwiseError(f"Cannot use port {port}: {error.strerror}.") from error
+        guard_uploads(server, token)
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
         # The server and the writers spool large files, which must not leave the folder either.
         usual, tempfile.tempdir = tempfile.tempdir, own

@@ -2,9 +2,14 @@
 
 import re
 import secrets
+from copy import copy
 
 from flask import Flask, Response, abort, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
+from waitress.server import BaseWSGIServer
+from werkzeug.http import parse_cookie
 
 _LOCAL = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 _HEADERS = {
@@ -30,7 +35,7 @@ def guard(app: Flask, token: str) -> None:
             abort(403, "askwise answers only at 127.0.0.1.")
         if request.endpoint == "static":  # the style of the refusal below
             return None
-        cookie = f"askwise-{request.environ['SERVER_PORT']}"  # cookies are shared between ports
+        cookie = _cookie(request.environ["SERVER_PORT"])
         if request.method == "GET" and _same(request.args.get("token"), token):
             page = url_for(request.endpoint or "start.home", **request.view_args or {})
             response = redirect(page, 303)
@@ -51,6 +56,27 @@ def guard(app: Flask, token: str) -> None:
         for name, value in _HEADERS.items():
             response.headers.setdefault(name, value)
         return response
+
+
+def guard_uploads(server: BaseWSGIServer, token: str) -> None:
+    """Take no large body without the token. waitress stores a body before `guard` sees it."""
+
+    class Parser(HTTPRequestParser):
+        def parse_header(self, header_plus: bytes) -> None:
+            super().parse_header(header_plus)
+            cookies = parse_cookie(self.headers.get("COOKIE", ""))
+            if not _same(cookies.get(_cookie(server.effective_port)), token):
+                self.adj = copy(self.adj)
+                self.adj.max_request_body_size = self.adj.inbuf_overflow  # what stays in memory
+
+    class Channel(HTTPChannel):
+        parser_class = Parser
+
+    server.channel_class = Channel
+
+
+def _cookie(port: object) -> str:
+    return f"askwise-{port}"  # cookies are shared between ports
 
 
 def _same(given: str | None, secret: str) -> bool:
