@@ -85,3 +85,13 @@ def test_predictions_are_those_of_the_command(visitor, run, root, table, truth, 
     theirs = tmp_path / "theirs.csv"
     run("predict", root / "trial.model", tmp_path / "new.csv", "--blank-absent", "-o", theirs)
     assert ours.read_bytes() == theirs.read_bytes()
+
+
+def test_a_threshold_is_for_the_class_that_was_chosen(visitor, study, table, tmp_path):
+    page = visitor.open(URL + "model").fill(QUICK).click("Train the model").follow("Predict for")
+    page = page.fill({"New records": csv(table), "Save the": "csv", "Threshold": "0.05"})
+    page = page.click("Predict")
+    assert "Choose the class" in page.mistake("Class to flag")
+    for name in ("yes", "no"):
+        done = page.fill({"Class to flag": name}).click("Predict")
+        assert set(pl.read_csv(done.download("Download", tmp_path))["prediction"]) == {name}

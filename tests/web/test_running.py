@@ -6,6 +6,7 @@ import pytest
 
 from askwise import Campaign
 from askwise.evaluation import Advice
+from askwise.evaluation.stopping import NextRound
 from askwise.files import read_table
 from askwise.progress import track
 from askwise.web import results
@@ -103,8 +104,22 @@ def test_answers_are_saved_only_when_confirmed_and_only_once(visitor, study, pla
     after = page.click("Save these answers")
     assert "The answers of 10 records are saved" in after.text
     assert "Advice: go on. It would pay." in after.text
-    assert "Nothing new" in page.reload().click("Save these answers").text
+    back = page.reload()
+    assert "Nothing is saved yet" not in back.text
+    assert "Nothing new" in back.click("Check again").text
     assert Campaign.load(study).status().spent == 50
+
+
+@pytest.mark.parametrize(("saving", "columns"), [(1, []), (3, ["auto"])])
+def test_the_plan_offers_the_round_that_the_advice_has_priced(
+    visitor, study, monkeypatch, saving, columns
+):
+    advice = Advice("log_loss", "go on", "It would pay.", next_round=NextRound(12, 20, saving))
+    monkeypatch.setattr(results, "advise", lambda *_, **__: advice)
+    visitor.open(URL + "advice")
+    page = visitor.open(URL + "plan")
+    assert page.value("Number of records") == ["12"]
+    assert [each for each in page.value("Let askwise choose") if each] == columns
 
 
 def test_a_preview_that_a_second_tab_has_overtaken_is_made_again(visitor, study, planned):

@@ -53,6 +53,27 @@ def test_mistakes_stand_by_their_fields_and_keep_what_was_typed(visitor, root, t
     assert Campaign.load(root / "table.askwise").settings.costs.columns == {"lab": 1.5, "scan": 3}
 
 
+def test_a_wrong_name_hides_no_other_mistake(visitor, table):
+    typed = {"Price of lab": "two", "Name of the study": "a/b"}
+    page = with_target(visitor, table).fill(typed).click("Start the study")
+    assert "Type a number" in page.mistake("Price of lab")
+    assert "Use a name" in page.mistake("Name of the study")
+
+
+def test_a_dot_that_may_mark_thousands_is_not_guessed(visitor, root, table):
+    typed = {"Price of lab": "1.125", "Price of scan": "0.250", "Total budget": "12.500"}
+    page = with_target(visitor, table).fill(typed).click("Start the study")
+    assert "Type 12500 or 12.5" in page.mistake("Total budget")
+    page.fill({"Total budget": "12500"}).click("Start the study")
+    prices = Campaign.load(root / "table.askwise").settings.costs.columns
+    assert prices == {"lab": 1.125, "scan": 0.25}
+
+
+def test_a_stray_word_is_named_by_its_line_in_the_file(visitor, table):
+    ages = table["age"].cast(pl.String).scatter(3, "ask Jo")
+    assert "In line 5, 'ask Jo' is not" in loaded(visitor, csv(table.with_columns(ages))).text
+
+
 def test_each_step_names_what_it_lacks(visitor, table):
     assert "Choose a file" in visitor.open("/new").click("Read the table").mistake("Table")
     assert "Choose the column" in loaded(visitor, csv(table)).click("Continue").mistake("Target")

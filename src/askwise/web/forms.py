@@ -21,6 +21,7 @@ from askwise.web.folder import Folder
 # Settings that add up over several clicks. Any other is one field, which a click sets.
 _CUMULATIVE = ("missing", "keep", "ignore", "categorical", "ranges", "mapping")
 _NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]*)?|\.[0-9]+")
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{2}0")  # a fraction would not need its last 0
 
 
 class Refused(Exception):
@@ -93,6 +94,10 @@ class Form:
 
     def amount(self, name: str, positive: bool = False) -> float | None:
         if (text := self.text(name)) is None:
+            return None
+        if _THOUSANDS.fullmatch(text):
+            whole, fraction = text.replace(".", ""), as_typed(float(text))
+            self.refuse(name, f"{text} can be read in two ways. Type {whole} or {fraction}.")
             return None
         if _NUMBER.fullmatch(text) and (float(text) or not positive):
             return float(text)

@@ -65,6 +65,7 @@ def model_file() -> ResponseReturnValue:
 def predictions() -> ResponseReturnValue:
     work, context = partial(_predict, g.study), _about_model(g.study)
     context |= {"extensions": _EXTENSIONS, "demo": DEMO in g.study.campaign.attachments}
+    context["classes"] = _classes(g.study)
     return form_page("predictions.html", "Predicting", work, True, **context)
 
 
@@ -159,14 +160,26 @@ def _about_model(study: Study) -> dict[str, Any]:
     return {"trained": True, "model_time": written, "older": written < study.path.stat().st_mtime}
 
 
+def _classes(study: Study) -> list[str]:
+    status = study.status
+    return [str(name) for name in status.classes] if status.task == "classification" else []
+
+
 def _predict(study: Study, job: Job) -> None:
     form, reading, threshold = job.form, job.form.reading(), job.form.amount("threshold")
+    positive, reasons = form.column("positive", _classes(study)), form.flag("reasons")
+    if positive is None and form.text("threshold"):
+        form.refuse("positive", "Choose the class that the threshold is for.")
+    if positive is not None and not form.text("threshold"):
+        form.refuse("threshold", f"Say from which probability {positive} is predicted.")
     (table,) = form.required_files("table")[:1]
     job.shown["model_used"] = study.model_path.stat().st_mtime
     fitted, absent = load_model(study.model_path), form.flag("blank_absent")
     records = Records(table, blank_absent=absent, reading=reading, n_jobs=-1, **form.dialect())
     with form.blaming("threshold"):
-        batches = score_batches(fitted, records, threshold=threshold, reasons=form.flag("reasons"))
+        batches = score_batches(
+            fitted, records, threshold=threshold, positive=positive, reasons=reasons
+        )
     path = _output(form, f"{table.name.partition('.')[0]}-predictions")
     heights, heads = [], list[pl.DataFrame]()
 

@@ -51,10 +51,14 @@ def overview() -> ResponseReturnValue:
 
 @pages.route("/plan", methods=["GET", "POST"])
 def plan() -> ResponseReturnValue:
-    work, rows = partial(_plan, g.study), _next_step(g.study, advice_job(start=False)).rows
+    work, advising = partial(_plan, g.study), advice_job(start=False)
+    rows = _next_step(g.study, advising).rows
     if DEMO in g.study.campaign.attachments and not g.study.status.rounds:
         rows = DEMO_ROWS
-    return form_page("plan.html", "Planning the round", work, rows=rows, retries=_RETRIES)
+    advice = advising.shown.get("advice") if advising else None
+    automatic = advice and advice.next_round and advice.next_round.saving > 1
+    context = {"rows": rows, "automatic": automatic, "retries": _RETRIES}
+    return form_page("plan.html", "Planning the round", work, False, **context)
 
 
 @pages.get("/rounds/<int:number>/<int:position>.<any(xlsx, csv):extension>")

@@ -1,5 +1,6 @@
 """The list of studies, and the pages that start one."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, count
@@ -16,7 +17,7 @@ from askwise.files import read
 from askwise.files.costs import read_costs
 from askwise.text import counted
 from askwise.web.folder import Folder
-from askwise.web.forms import Form, column_field
+from askwise.web.forms import Form, Refused, column_field
 from askwise.web.jobs import Changed, Job
 from askwise.web.pages import folder, form_page
 
@@ -77,7 +78,7 @@ def _set_up(folder: Folder, job: Job) -> Changed | None:
     # What a target brings to light is shown before a study starts with it.
     if target is None or not form.flag("start") or form.column("checked", columns) != target:
         return None
-    with form.blaming("name"):
+    with suppress(Refused), form.blaming("name"):  # `_terms` stops once it has added its mistakes
         destination = folder.new_study(form.text("name") or "")
     campaign = Campaign(
         table,
