@@ -66,7 +66,7 @@ def guard_uploads(server: BaseWSGIServer, token: str) -> None:
             super().parse_header(header_plus)
             cookies = parse_cookie(self.headers.get("COOKIE", ""))
             if not _same(cookies.get(_cookie(server.effective_port)), token):
-                self.adj = copy(self.adj)
+                self.adj = copy(server.adj)
                 self.adj.max_request_body_size = self.adj.inbuf_overflow  # what stays in memory
 
     class Channel(HTTPChannel):
