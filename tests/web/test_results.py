@@ -88,7 +88,9 @@ def test_predictions_are_those_of_the_command(visitor, run, root, table, truth, 
 
 
 def test_a_threshold_is_for_the_class_that_was_chosen(visitor, study, table, tmp_path):
-    page = visitor.open(URL + "model").fill(QUICK).click("Train the model").follow("Predict for")
+    page = visitor.open(URL + "model").fill(QUICK).click("Train the model")
+    assert "The positives are the records of the class yes" in page.text
+    page = page.follow("Predict for")
     page = page.fill({"New records": csv(table), "Save the": "csv", "Threshold": "0.05"})
     page = page.click("Predict")
     assert "Choose the class" in page.mistake("Class to flag")

@@ -149,6 +149,7 @@ def _train(study: Study, job: Job) -> None:
     job.notices += trained.findings
     if trained.estimate:
         job.shown["plot"] = _picture(trained.estimate.calibration, plots.plot_calibration)
+    job.shown["positive"] = trained.model.origin_.positive
     job.shown.update(rows=trained.rows, figures=trained.estimate, notes=trained.notes)
 
 
