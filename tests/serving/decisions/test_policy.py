@@ -212,3 +212,18 @@ def test_many_columns_that_repeat_each_other_do_not_hide_what_a_number_still_lac
     records = pl.DataFrame(X[:40], model.encoder_.names).with_columns(x0=None)
     for losses in 10, None:
         assert suggest(model, records, costs={"*": 1}, losses=losses)["suggestion"].count() >= 38
+
+
+def test_a_campaigns_model_keeps_the_two_kinds_of_blank_apart(clinic):
+    table = clinic[:1200].drop("scan", "swab")
+    campaign = Campaign(blanked(table, "probe"), "state", "id", {"probe": 1e6})
+    bought = table.filter(pl.col("id").is_in(campaign.plan(rows=600, strategy="random").ids))
+    campaign.record(bought.select("id", pl.col("probe").cast(pl.String).fill_null("unknown")))
+    model = campaign.fit(effort=0.1)
+    unasked, empty = (step(model, EAST | {"probe": cell}, None) for cell in (None, "unknown"))
+    assert unasked["probability_ill"] == pytest.approx(0.3, abs=0.06)
+    assert 0.45 < empty["probability_ill"] < 0.8  # 0.72 by Bayes' rule
+
+
+def test_among_decisions_of_equal_loss_the_likeliest_class_is_taken(model):
+    assert step(model, EAST, only("scan", 1), {"ill": 0, "well": 0})["prediction"] == "well"

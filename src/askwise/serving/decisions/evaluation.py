@@ -76,9 +76,12 @@ class Evaluation:
 
     def __str__(self) -> str:
         saving = self.saving if self.saving.value >= 0 else self.saving * -1
+        cost = self.money(self.bills["policy"].total)
+        start = f"On {counted(self.records, 'labelled record')}, the policy costs {cost} a record"
+        if np.isclose(saving.high, 0):
+            return f"{start}, as the best fixed panel does."
         return (
-            f"On {counted(self.records, 'labelled record')}, the policy costs "
-            f"{self.money(self.bills['policy'].total)} a record: {self.money(saving.value)} "
+            f"{start}: {self.money(saving.value)} "
             f"{'less' if self.saving.value >= 0 else 'more'} than the best fixed panel "
             f"(90% interval {self.money(saving.low)} to {self.money(saving.high)})."
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from askwise.models.base import TableModel
+from askwise.models.correction.stages import Stages
 from askwise.serving.information import stratum_probabilities
 
 N_DRAWS = 32  # of a record's results
@@ -66,7 +67,8 @@ class Marginaliser:
 
     def predictions(self, values: np.ndarray, unasked: np.ndarray) -> np.ndarray:
         """Class probabilities or means, shape (n_rows, n_outputs). Other gaps came back empty."""
-        predictions, wanted = self._predict(values, unasked), unasked & self.misleading
+        predictions = self._predict(values, unasked)
+        wanted = unasked & self.misleading & (self._heeded(values) > 0)
         for rows in self.blocks(np.flatnonzero(wanted.any(axis=1))):
             strata, clusters = self.summary.posterior(values[rows], unasked[rows])
             if self.numeric:
@@ -127,15 +129,29 @@ class Marginaliser:
         model takes it for a hidden one the more readily, the more the record lacks.
         """
         predictions, counts = self.model.predictions(values), unasked.sum(axis=1)
-        gaps = np.isnan(values) & self._adjusted
-        affected = gaps.any(axis=1) & (counts > 0)
+        gaps, heeded = np.isnan(values) & self._adjusted, self._heeded(values)
+        affected = (gaps & ((counts > 0)[:, None] | (heeded < 1))).any(axis=1)
         for count in np.unique(counts[affected]):
             rows = np.flatnonzero(affected & (counts == count))
-            lost = self._gap_evidence(0) - self._gap_evidence(count)
-            shifts = _discounted(gaps[rows] & ~unasked[rows]) @ lost.T
-            shifts -= _discounted(gaps[rows] & unasked[rows]) @ self._gap_evidence(count - 1).T
+            empty = _discounted(gaps[rows] & ~unasked[rows])
+            pending = _discounted(gaps[rows] & unasked[rows])
+            shifts = empty @ self._gap_evidence(0).T
+            shifts -= (empty * heeded[rows]) @ self._gap_evidence(count).T
+            shifts -= (pending * heeded[rows]) @ self._gap_evidence(max(count - 1, 0)).T
             predictions[rows] = _normalised(predictions[rows] * np.exp(shifts))
         return predictions
+
+    def _heeded(self, values: np.ndarray) -> np.ndarray:
+        """How far the model takes each gap as evidence, from 0 to 1.
+
+        A campaign's phase-one model saw the bought columns open, so their gaps tell it nothing.
+        """
+        member = getattr(self.model, "member_", None)
+        if not (isinstance(member, Stages) and member.later):
+            return np.ones(values.shape)
+        coverage = member.coverage
+        open_at_first = (coverage.weight > 0) * (1 - coverage.before)
+        return np.asarray(1 - np.outer(1 - coverage(values), open_at_first))
 
     def _gap_evidence(self, n_hidden: int) -> np.ndarray:
         """The log likelihood of a gap beside so many hidden cells, shape (n_strata, n_columns)."""

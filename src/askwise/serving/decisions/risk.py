@@ -20,9 +20,10 @@ class ClassRisk:
     matrix: np.ndarray
 
     def decide(self, values: np.ndarray, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each record's decision of least expected loss, and that loss."""
+        """The decisions of least expected loss, and that loss. A tie goes to the likeliest."""
         expected = predictions @ self.matrix
-        return expected.argmin(axis=1), expected.min(axis=1)
+        least = expected.min(axis=1)
+        return np.where(expected == least[:, None], predictions, -1).argmax(axis=1), least
 
     def incurred(self, y: np.ndarray, decisions: np.ndarray) -> np.ndarray:
         return np.asarray(self.matrix[y, decisions])
