@@ -247,7 +247,9 @@ class Encoder:
             return None
         pandas = nw.dependencies.is_pandas_dataframe(table)
         if (pandas or isinstance(table, pl.DataFrame)) and _names(table) == self.inputs:
-            table = table.to_numpy() if _all_numbers(table) else None
+            # For a few pandas rows, converting is quicker than asking for the types.
+            is_cheap = (pandas and len(table) <= _SHORT) or _all_numbers(table)
+            table = table.to_numpy() if is_cheap else None
         if not isinstance(table, np.ndarray) or table.dtype.kind not in "biuf":
             return None
         if table.shape[1:] != (len(self.columns),):
