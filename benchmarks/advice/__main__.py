@@ -25,7 +25,7 @@ SETTINGS = {
     "a number": ("concrete", "computers", "doctor_visits"),
 }
 WILMS_RUNS = 8  # per seed
-FIRST_SEED = 5  # the earlier ones were used in tuning
+FIRST_SEED = 8  # the earlier ones were used in tuning
 STOPS = ("stop", "buy nothing")
 Steps = list[Step]
 Runs = list[dict[str, Steps]]
@@ -96,7 +96,8 @@ def _follow(runs: Runs, metric: Metric, stops: Callable[[Step], bool] = _advised
     regret, fixed = regrets[np.arange(len(at)), at].mean(), regrets.mean(axis=0).min()
     bad = [gain > 2 * step["needed"] for step, gain in _forecasts(runs, metric) if stops(step)]
     asked = np.mean([steps[i]["asked"] for steps, i in zip(each, at, strict=True)])
-    figures = f"{asked:.0%}", f"{regret:.2%}", f"{fixed:.2%}", f"{regret / fixed:.2f}"
+    ratio = f"{regret / fixed:.2f}" if fixed else ""
+    figures = f"{asked:.0%}", f"{regret:.2%}", f"{fixed:.2%}", ratio
     return [*figures, f"{sum(bad)} of {len(bad)}"]
 
 

@@ -11,8 +11,9 @@ from askwise.metrics import Interval, Metric
 
 KEPT = 0.3  # of the known cells, at the curve's lower point
 
-# Least squares on the tuning sets. docs/benchmarks/advice.md ablates both weights.
-_TREND_WEIGHT = 0.5
+# Without the first term the regret is a quarter higher, and without the second it doubles.
+# docs/benchmarks/advice.md has the ablation.
+_TREND_WEIGHT = 0.35
 _UNLEARNED_WEIGHT = 0.4
 _LOW, _HIGH = 2.0, 3.5  # the ends of the 90% range, in units of a round's luck
 _DRAWS = 8  # of a label for each row, to average a gain over
