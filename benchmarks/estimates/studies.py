@@ -44,7 +44,7 @@ def _is(column: str, value: str) -> pl.Expr:
     return (pl.col(column) == value).cast(pl.Int8)
 
 
-# The method was worked out on the first four; the last two had no part in that.
+# The method was worked out on the first three; the last two had no part in that.
 STUDIES = {
     "wilms": Study(
         "two_phase/wilms",
@@ -56,14 +56,6 @@ STUDIES = {
             "unfavourable": _is("central_histology", "unfavourable"),
             "late_stage": (pl.col("stage") > 2).cast(pl.Int8),
         },
-    ),
-    "support2": Study(
-        "support2",
-        "logistic",
-        ("log_bilirubin", "age", "scoma"),
-        "dzclass",
-        ("log_creatinine", "sex", "dzclass", "dzgroup", "meanbp", "hrt", "sod"),
-        {"log_bilirubin": pl.col("bili").log(), "log_creatinine": pl.col("crea").log()},
     ),
     "doctor_visits": Study(
         "numeric/doctor_visits",
