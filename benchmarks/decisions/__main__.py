@@ -71,7 +71,7 @@ def timings(folder: Path, name: str) -> list[str]:
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--speed", action="store_true", help="time one record instead")
     parser.add_argument("--lender", action="store_true", help="run the example on hmeq instead")
     given = parser.parse_args()
