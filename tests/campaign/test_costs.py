@@ -105,7 +105,7 @@ def test_a_column_of_the_costs_that_is_not_understood_is_pointed_out():
         ("x,y,z\n1,2,3\n", "'column' and 'cost'"),
         ("column,cost\n", "no prices"),
         ('column,cost\na,"1,200"\n', "Write 1200 or 1.20"),
-        ('{"a":5,"b":2}', "no prices"),
+        ('{"a":5,"b":2}', "is a JSON file"),
     ],
 )
 def test_a_bad_costs_file_is_refused(tmp_path, text, message):
