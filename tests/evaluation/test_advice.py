@@ -286,3 +286,10 @@ def test_a_round_is_judged_at_the_price_that_choosing_columns_gives():
     coming = advise(campaign, **QUICK).next_round
     assert coming.saving > 1 and coming.cost < 0.5 * 31 * coming.records
     assert campaign.plan(coming.records, columns="auto").cost == pytest.approx(coming.cost, rel=0.3)
+
+
+def test_chosen_columns_are_judged_while_whole_records_are_few(demo_folder):
+    campaign = Campaign.load(demo_folder / "study.askwise")
+    found = advise(campaign, **QUICK)
+    assert found.judged_on == "records with the chosen columns"
+    assert found.gained.value > 0 and found.next_round.gain is not None

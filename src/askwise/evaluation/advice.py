@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -60,7 +60,7 @@ class Advice:
         reason: A plain sentence or two.
         next_round: Its size, cost and forecast gain. None if nothing is left to buy.
         quality: The model's figure on held-out rows.
-        judged_on: "complete records" or "records with gaps".
+        judged_on: "complete records", "records with the chosen columns" or "records with gaps".
         gained: By the purchases so far.
         rounds: The quality before any purchase and now, and on request in between.
         columns: What each column or bundle adds, the best value first.
@@ -74,7 +74,7 @@ class Advice:
     reason: str
     next_round: NextRound | None = None
     quality: Interval | None = None
-    judged_on: Literal["complete records", "records with gaps"] = "records with gaps"
+    judged_on: str = "records with gaps"
     gained: Interval | None = None
     rounds: list[RoundQuality] = field(default_factory=list)
     columns: list[ColumnWorth] = field(default_factory=list)
@@ -196,7 +196,7 @@ def advise(
     return replace(
         advice,
         quality=found.quality(chosen),
-        judged_on="complete records" if found.validation.complete else "records with gaps",
+        judged_on=found.judged_on,
         gained=found.gained(chosen),
         rounds=_rounds(campaign, found, chosen, every_round),
         columns=columns,

@@ -75,13 +75,15 @@ class Assessment:
 
     @cached_property
     def validation(self) -> ValidationSet:
-        """The complete rows if they can stand for the table, and otherwise the phase-one data."""
-        rows = ValidationSet.of_complete_rows(self.state)
-        return (
-            rows
-            if rows and can_judge(rows.target, rows.y)
-            else ValidationSet.of_phase_one(self.state)
-        )
+        """The fullest rows that can stand for the table, or else the phase-one data."""
+        return self._complete_rows or self._panel_rows or ValidationSet.of_phase_one(self.state)
+
+    @property
+    def judged_on(self) -> str:
+        """The kind of record that the figures are for."""
+        if self._complete_rows:
+            return "complete records"
+        return "records with the chosen columns" if self._panel_rows else "records with gaps"
 
     @cached_property
     def predictions(self) -> np.ndarray:
@@ -146,6 +148,8 @@ class Assessment:
             )
         elif rows.size < 0.95 * len(rows.y):
             note += f", weighted to match the table and worth {rows.size:,.0f} picked at random"
+        if rows.complete and not self._complete_rows:
+            note += ". Whole records are still few, so these have only the columns asked of all"
         if self.state is self.table:
             return [f"{note}."]
         return [
@@ -163,6 +167,19 @@ class Assessment:
     def rng(self, purpose: int) -> np.random.Generator:
         """Each figure has random numbers of its own, so that their order does not matter."""
         return np.random.default_rng([self.seed, purpose])
+
+    @cached_property
+    def _complete_rows(self) -> ValidationSet | None:
+        return ValidationSet.of_complete_rows(self.state)
+
+    @cached_property
+    def _panel_rows(self) -> ValidationSet | None:
+        """Where rounds chose their columns, the rows with those that every drawn record got."""
+        shares = np.array([past.shares for past in self.state.rounds if past.asked.any()])
+        if not (shares % 1).any():
+            return None
+        panel = self.state.askable & (shares == 1).all(axis=0)
+        return ValidationSet.of_complete_rows(replace(self.state, askable=panel))
 
     @cached_property
     def _phase_one(self) -> State:

@@ -42,7 +42,7 @@ class ValidationSet:
         weight: How much each counts.
         groups: An integer per row. Rows that share one are resampled together.
         target: What `y` stands for.
-        complete: Whether they are a campaign's complete rows, rather than phase-one data.
+        complete: Whether they hold a campaign's purchases, rather than phase-one data.
         table_rows: How many rows they stand for, if not for themselves.
     """
 
@@ -60,6 +60,8 @@ class ValidationSet:
         """The complete rows as they are now, if they can stand for the table."""
         found = balance_complete_rows(state)
         if found.effective_size < FEWEST_ROWS or found.unbalanced is not None:
+            return None
+        if not can_judge(state.target, state.y[found.rows]):
             return None
         X = np.where(no_longer_bought(state), np.nan, state.X)
         return replace(cls._of(state, X, found.rows, found.weight), complete=True)
