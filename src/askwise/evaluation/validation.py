@@ -27,8 +27,9 @@ FEWEST_ROWS = 15  # the least effective sample size
 MOST_ROWS = 6_000
 _FEWEST_OF_A_STRATUM, _FEWEST_POSITIVES = 3, 5
 # A fold learns from only part of the rows, so the whole model is better than the one that is
-# judged. The interval's good end moves out by this share of the error.
-_FOLD_ALLOWANCE = 0.1
+# judged. The interval's good end moves out by this share of the error. Without it, a third of the
+# intervals miss (docs/benchmarks/advice.md).
+_FOLD_ALLOWANCE = {"classification": 0.25, "regression": 0.1}
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,8 @@ class ValidationSet:
     def quality(self, metric: Metric, predictions: np.ndarray) -> Interval:
         """The figure for held-out predictions, with a 90% interval for the whole model's."""
         found = measure(metric, self.y, predictions, self.weight, self.groups)
-        allowance = _FOLD_ALLOWANCE * abs(self.score(metric, self.perfect) - found.value)
+        error = abs(self.score(metric, self.perfect) - found.value)
+        allowance = _FOLD_ALLOWANCE[self.target.task] * error
         if not metric.higher_is_better:
             return replace(found, low=max(found.low - allowance, found.low / 2))
         ceiling = metric.ceiling(self.y, self.weight, self.table_rows or self.size)
