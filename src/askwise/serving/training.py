@@ -1,5 +1,6 @@
 """Training a model on a table or on a campaign, with an estimate of how well it will do."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from itertools import compress
 from typing import Any
@@ -129,7 +130,11 @@ def train(
         kind = GapRegressor if examples.target.numeric else GapClassifier
         model = kind(effort, random_state=seed, n_jobs=n_jobs)
     model = _fitted(clone(model), examples, position)
-    notes = [*examples.notes, *_model_notes(model, examples.features, examples.y, seed), *notes]
+    notes = [
+        *examples.notes,
+        *_model_notes(model, lambda: examples.features, examples.y, seed),
+        *notes,
+    ]
     judge, rows = _judged_on_table(model, examples, splits, seed)
     estimate = _estimate(judge, rows, examples.y, examples.weight, position, seed)
     notes += [] if estimate else [_TOO_FEW]
@@ -148,17 +153,16 @@ def train_campaign(
 
     Without `split_by` and `cv`, the figures are those of `advise` and of the report.
     """
-    state, settings = campaign.evidence(), campaign.settings
-    position = _positive(state.target, state.y, positive)
-    order = None if split_by is None else campaign.column(split_by).gather(state.rows)
-    splits, notes = _splits(
-        order, cv, settings.schema, state.rows, state.strata, state.groups, state.seed
-    )
+    position, splits, notes = _campaign_options(campaign, positive, split_by, cv)
     fitted = campaign.fit(model)
+    state = campaign.evidence()  # only now: on a long table, a second copy would double the arrays
     fitted.origin_.positive = None if position is None else state.classes.item(position)
-    table = campaign.rehearsal(state.rows).table  # as parsed, not as written
-    notes = _model_notes(fitted, table, state.y, state.seed) + notes
-    assessment = Assessment.of(campaign, estimator=model, fitted=scorer_of(fitted, state))
+    notes = (
+        _model_notes(fitted, lambda: campaign.rehearsal(state.rows).table, state.y, state.seed)
+        + notes
+    )
+    scorer = scorer_of(fitted, state)
+    assessment = Assessment(state, model, seed=state.seed, n_jobs=campaign.n_jobs, fitted=scorer)
     estimate = None
     if splits:
         judge, rows = _judged_on_splits(state, model, splits)
@@ -169,6 +173,16 @@ def train_campaign(
     notes += [] if estimate else [_TOO_FEW]
     unlabelled = len(campaign.ids) - len(state.y)
     return Trained(fitted, len(state.y), unlabelled, estimate, notes, _findings(campaign, state))
+
+
+def _campaign_options(
+    campaign: Campaign, positive: Any, split_by: str | None, cv: Any
+) -> tuple[int | None, list[Split], list[str]]:
+    """The positive class, the splits and their notes. A mistake in them shows before any fit."""
+    state, schema = campaign.evidence(), campaign.settings.schema
+    order = None if split_by is None else campaign.column(split_by).gather(state.rows)
+    splits, notes = _splits(order, cv, schema, state.rows, state.strata, state.groups, state.seed)
+    return _positive(state.target, state.y, positive), splits, notes
 
 
 def _findings(campaign: Campaign, state: State) -> list[Notice]:
@@ -207,7 +221,9 @@ def _fitted(model: TableModel, examples: Examples, positive: int | None) -> Tabl
     return model
 
 
-def _model_notes(model: TableModel, table: pl.DataFrame, y: np.ndarray, seed: int) -> list[str]:
+def _model_notes(
+    model: TableModel, table: Callable[[], pl.DataFrame], y: np.ndarray, seed: int
+) -> list[str]:
     """The columns that the model ignores, and how the table suits Learn++.MF."""
     encoder, notes = model.encoder_, []
     if encoder.unused:
@@ -218,7 +234,7 @@ def _model_notes(model: TableModel, table: pl.DataFrame, y: np.ndarray, seed: in
     inner = model.estimator if isinstance(model, CorrectedModel) else model
     if isinstance(inner, LearnPPMFClassifier):
         schema = encoder.schema.without(encoder.left_out)
-        found = check_redundancy(table.select(encoder.names), y, schema, seed)
+        found = check_redundancy(table().select(encoder.names), y, schema, seed)
         if found.poor_fit:
             notify("little-redundancy", found.message)
         else:
