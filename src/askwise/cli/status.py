@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -13,6 +13,7 @@ from askwise.errors import AskwiseError
 
 if TYPE_CHECKING:
     from askwise.campaign import Status
+    from askwise.campaign.status import Step
     from askwise.estimation import Forecast
     from askwise.evaluation import Advice
 
@@ -166,8 +167,8 @@ def _show_history(totals: "Status") -> None:
     )
 
 
-def _summary(step: Any) -> str:
-    return f"{step.summary} (undone)" if step.undone else str(step.summary)
+def _summary(step: "Step") -> str:
+    return f"{step.summary} (undone)" if step.undone else step.summary
 
 
 def _show_next(study: Path, totals: "Status", advice: "Advice | None") -> None:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from askwise.metrics.intervals import Interval, effective_size
+from askwise.metrics.metric import Z_90
 
 _MOST_BINS, _ROWS_PER_BIN = 10, 20
-_Z = 1.645  # for 90% intervals
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def calibration_curve(
 
 def _observed(outcomes: np.ndarray, weight: np.ndarray, share: bool) -> Interval:
     """The weighted mean, with Wilson's interval for a share and the normal one for a number."""
-    mean, shrink = float(np.average(outcomes, weights=weight)), _Z**2 / effective_size(weight)
+    mean, shrink = float(np.average(outcomes, weights=weight)), Z_90**2 / effective_size(weight)
     variance = float(np.average((outcomes - mean) ** 2, weights=weight))
     centre, margin = mean, (shrink * variance) ** 0.5
     if share:

@@ -11,7 +11,7 @@ import numpy as np
 from askwise.errors import AskwiseError
 from askwise.metrics import scores
 
-_Z_90 = 1.645
+Z_90 = 1.645  # standard errors to each end of a 90% interval
 # A scikit-learn scorer takes one vector of weights at a time, so it gets fewer bootstrap draws.
 _SCORER_DRAWS = 100
 
@@ -54,7 +54,7 @@ class Metric:
             return 1.0 if self.higher_is_better and not self.is_foreign else np.inf
         positive = scores.rarest_class(y) if self.positive is None else self.positive
         share = np.average(y == positive, weights=weight)
-        return scores.top_tenth_ceiling(share - _Z_90 * np.sqrt(share * (1 - share) / rows))
+        return scores.top_tenth_ceiling(share - Z_90 * np.sqrt(share * (1 - share) / rows))
 
     def format(self, value: float) -> str:
         return f"{value:.1%}" if self.is_share else self._digits(value, 3)
