@@ -27,7 +27,6 @@ def measure(
     data = load(folder, name)
     train, test = split(data.y, seed, TEST_SHARE, n_rows)
     model = build(model_name, data, seed)
-    score = _score_numbers if data.numeric else _score_classes
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         X = hidden(data, training, seed)[train]
         start = time.process_time()
@@ -52,6 +51,10 @@ def build(model_name: str, data: Dataset, seed: int) -> Any:
 
 def hidden(data: Dataset, case: str, seed: int) -> np.ndarray:
     return HIDERS[case](data.X, np.random.default_rng([seed, list(HIDERS).index(case)]))
+
+
+def score(model: Any, X: np.ndarray, y: np.ndarray, data: Dataset) -> dict[str, float]:
+    return (_score_numbers if data.numeric else _score_classes)(model, X, y, data)
 
 
 def _score_classes(model: Any, X: np.ndarray, y: np.ndarray, data: Dataset) -> dict[str, float]:

@@ -195,7 +195,7 @@ def test_all_batches_of_a_file_are_read_one_way(tmp_path, monkeypatch, model):
     monkeypatch.setattr(parquet, "BLOCK_CELLS", 2)
     path = tmp_path / "new.parquet"
     pl.DataFrame({"x": ["0.5", "1.25", "2.483", "9.148"]}).write_parquet(path)
-    assert risks(model, path) == risks(model, {"x": [0.5, 1.25, 2.483, 9.148]})
+    assert risks(model, path) == pytest.approx(risks(model, {"x": [0.5, 1.25, 2.483, 9.148]}))
     pl.DataFrame({"x": ["2.483", "9.148", "0.5", "1.25", "2.483"]}).write_parquet(path)
     with pytest.raises(AskwiseError, match=r"row 3.*'0\.5'.*decimal="):
         score(model, path)

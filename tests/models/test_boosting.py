@@ -3,6 +3,7 @@ import pytest
 
 from askwise.data import hide_cells
 from askwise.metrics.losses import LogLoss, SquaredError
+from askwise.models.augmentation import Sample
 from askwise.models.boosting import BoostedTrees
 
 
@@ -35,3 +36,26 @@ def test_a_large_batch_scores_as_lightgbm_does(n_outputs, n_leaves, min_gain):
     new = hide_cells(table(2000, rng, 200), 0.2, rng)
     walked = np.vstack([trees.scores(few) for few in np.split(new, 10)])
     np.testing.assert_allclose(trees.scores(new), walked, atol=1e-12)
+
+
+def test_a_column_with_hundreds_of_thresholds_scores_as_lightgbm_does():
+    rng = np.random.default_rng(0)
+    X, settings = rng.random((3000, 1)), {"max_bin": 1000, "min_data_in_leaf": 2}
+    y, start = rng.normal(size=3000), np.zeros(1)
+    trees = BoostedTrees.fit(X, y, SquaredError(), start, np.zeros(1, bool), 100, **settings)
+    assert trees.booster.trees_to_dataframe()["threshold"].nunique() > 255
+    new = hide_cells(X, 0.1, rng)
+    np.testing.assert_allclose(trees.scores(new)[:, 0], trees.booster.predict(new), atol=1e-12)
+
+
+@pytest.mark.parametrize(("patience", "rounds"), [(None, 60), (5, 1)])
+def test_a_fold_is_unseen_by_its_fit_and_noise_stops_the_boosting(patience, rounds):
+    rng = np.random.default_rng(0)
+    X, y, fold = rng.normal(size=(900, 5)), rng.normal(size=900), np.arange(900) % 3
+    sample = Sample(np.arange(900), X, y, np.ones(900), np.zeros((900, 1)))
+    fits = BoostedTrees.cross_fit(sample, fold, SquaredError(), np.zeros(5, bool), 60, patience)
+    for number, fit in enumerate(fits):
+        scores, own = fit.scores(X)[:, 0], fold == number
+        assert np.corrcoef(scores[own], y[own])[0, 1] < 0.15
+        assert np.corrcoef(scores[~own], y[~own])[0, 1] > 0.25
+        assert fit.booster.current_iteration() == pytest.approx(rounds, abs=2)

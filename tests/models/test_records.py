@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from askwise import GapClassifier, LearnPPMFClassifier, save_model
+from askwise.models.gap import blend
 from askwise.models.gap.clusters import describe_class, pooled
 from askwise.models.records import Records
 
@@ -72,7 +73,8 @@ def test_copies_still_count_as_weight():
 
 
 @pytest.mark.parametrize("grouped", [False, True])
-def test_no_stored_average_is_a_repeated_record(grouped):
+def test_no_stored_average_is_a_repeated_record(grouped, monkeypatch):
+    monkeypatch.setattr(blend, "LEAST_SHARE", -1)
     X, y = people(60)
     rows = np.repeat(np.arange(60), 4 * (1 + np.arange(60) % 5))
     model = GapClassifier(0.3).fit(X[rows], y[rows], groups=rows if grouped else None)

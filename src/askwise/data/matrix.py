@@ -64,8 +64,7 @@ class Standardizer:
         Z = X.take(self.source, axis=1)
         indicators = self.level >= 0
         if indicators.any():
-            codes = Z[:, indicators]
-            Z[:, indicators] = np.where(np.isnan(codes), np.nan, codes == self.level[indicators])
+            np.copyto(Z, self.level == Z, where=indicators & ~np.isnan(Z))
         Z -= self.centre
         Z /= self.scale
         return Z

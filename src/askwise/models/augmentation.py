@@ -14,7 +14,7 @@ UNTOUCHED = 0.25  # the share of augmented rows that lose no cell; with none, 0.
 GROUP_LOSS = 0.15  # the probability that one loses a declared group of columns
 # The beta distribution of the other rows' masking rates, with a mean of 0.37. A uniform one costs
 # 1% in log loss with 30% of the cells hidden.
-_RATE_SHAPE = (1.3, 2.2)
+RATE_SHAPE = (1.3, 2.2)
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Augmenter:
 
 def masks(n_rows: int, layout: Layout, rng: np.random.Generator, hiding: float = 1.0) -> np.ndarray:
     """The cells to hide, shape (n_rows, n_columns). Each row has a masking rate of its own."""
-    rate = hiding * rng.beta(*_RATE_SHAPE, n_rows) * (rng.random(n_rows) > UNTOUCHED)
+    rate = hiding * rng.beta(*RATE_SHAPE, n_rows) * (rng.random(n_rows) > UNTOUCHED)
     hidden = random_gaps((n_rows, len(layout.levels)), rate, rng)
     for group in layout.groups:
         hidden[:, group] |= rng.random((n_rows, 1)) < hiding * GROUP_LOSS

@@ -13,9 +13,6 @@ from askwise.models.augmentation import Sample
 from askwise.models.leaf_tables import LeafTables
 
 _LARGE_BATCH = 1500  # rows, from which building the look-up tables pays
-_HASTE = 2  # the folds' fits take steps this much larger, and so fewer
-_PATIENCE = 10  # rounds without a gain, after which they stop
-_MORE_ROUNDS = 1.2  # for the fit to all rows, which overfits later
 _SETTINGS = {
     "num_threads": 1,
     "deterministic": True,
@@ -74,30 +71,29 @@ class BoostedTrees:
         fold: np.ndarray,
         loss: Loss,
         categorical: np.ndarray,
-        max_rounds: int,
-        learning_rate: float,
+        n_rounds: int,
+        patience: int | None,
         **settings: Any,
-    ) -> tuple[list[Self], Self]:
-        """A fit without each fold, stopped together at their best, and then a fit to all rows.
+    ) -> list[Self]:
+        """A fit without each fold. With `patience`, they stop together at their best round.
 
         `fold` holds each row's fold, counted from 0. The other arguments are as in `fit`.
         """
-        n_outputs = sample.offset.shape[1]
         task, data = _problem(sample.X, sample.y, loss, sample.offset, categorical, sample.weight)
         splits = [
             (np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(fold.max() + 1)
         ]
         found: Any = lightgbm.cv(
-            task | settings | {"learning_rate": _HASTE * learning_rate},
+            task | settings,
             data,
-            max_rounds // _HASTE,
+            n_rounds,
             folds=splits,
-            callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],
+            callbacks=[lightgbm.early_stopping(patience, verbose=False)] if patience else [],
             return_cvbooster=True,
-        )["cvbooster"]
-        n_rounds = round(_HASTE * _MORE_ROUNDS * found.best_iteration)
-        final = lightgbm.train(task | settings | {"learning_rate": learning_rate}, data, n_rounds)
-        return [cls(booster, n_outputs) for booster in found.boosters], cls(final, n_outputs)
+        )
+        # The text ends at the best round, and is rounded as a copy in another process would be.
+        texts = (booster.model_to_string() for booster in found["cvbooster"].boosters)
+        return [cls(lightgbm.Booster(model_str=text), sample.offset.shape[1]) for text in texts]
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Shape (n_rows, n_outputs)."""

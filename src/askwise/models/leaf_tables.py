@@ -47,7 +47,7 @@ class LeafTables:
         """The sums over the trees, shape (n_rows, n_outputs). The outputs take turns in a round."""
         n_trees, n_leaves = self.values.shape
         columns = np.ascontiguousarray(X.T)
-        bins = [edges.searchsorted(columns[column]) for column, edges in self.edges.items()]
+        bins = [_bins(columns[column], edges) for column, edges in self.edges.items()]
         first, *others = self.tables.values()
         starts = np.arange(n_trees) * n_leaves
         scores = np.empty((len(X), n_outputs))
@@ -118,6 +118,13 @@ class _Splits:
         for position, bits in enumerate(listed):
             goes_left[: len(bits), position] = bits
         return np.arange(n_codes, dtype=float), goes_left
+
+
+def _bins(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Each value's bin. Counting a few edges is several times quicker than searching them."""
+    if len(edges) > np.iinfo(np.uint8).max:
+        return edges.searchsorted(values)
+    return np.asarray(len(edges) - (values <= edges[:, None]).view(np.uint8).sum(0, np.uint8))
 
 
 def _padded(trees: list[dict[str, str]], field: str, dtype: type) -> np.ndarray:

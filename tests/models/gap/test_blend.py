@@ -36,3 +36,9 @@ def test_a_gap_is_familiar_if_training_had_it_or_its_column_is_noise():
     lacking = [[], [0], [5], [1], [0, 4, 5, 6, 7]]
     X = np.array([[np.nan if column in gaps else 1 for column in range(10)] for gaps in lacking])
     np.testing.assert_allclose(gate(X)[:, 0], [1, 1, 1, 0, 0], atol=0.1)
+
+
+def test_a_member_that_adds_little_is_left_out_unless_rows_are_too_few_to_tell():
+    many, few = (blend_of(n_rows, np.random.default_rng(0))[0] for n_rows in (20_000, 4))
+    assert many.weights.any(axis=0).tolist() == [True, True, False]
+    assert few.weights.any(axis=0).all()

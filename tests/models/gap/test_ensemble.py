@@ -137,3 +137,13 @@ def test_any_small_table_gives_finite_scores(
         assert scores.shape == (n_rows, n_classes)
         assert np.isfinite(scores).all()
     np.testing.assert_array_equal(X, before)
+
+
+def test_trees_that_add_nothing_are_not_kept():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 12)) + 5 * rng.normal(size=(3000, 1))
+    y = (X[:, :6].sum(axis=1) > X[:, 6:].sum(axis=1)).astype(int)  # no one column shows it
+    ensemble = fit(X[:2000], y[:2000])
+    assert "values" not in ensemble.views and len(ensemble.members) == len(ensemble.views)
+    assert np.mean(ensemble.scores(X[2000:]).argmax(axis=1) == y[2000:]) > 0.9
+    assert np.mean(ensemble.held_out_scores(X[:2000]).argmax(axis=1) == y[:2000]) > 0.9

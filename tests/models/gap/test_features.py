@@ -13,7 +13,7 @@ def test_imputation_gives_the_conditional_mean(seed, n_columns):
     root = rng.normal(size=(n_columns, n_columns))
     covariance = root @ root.T + np.eye(n_columns)
     Z = hide_cells(rng.normal(size=(8, n_columns)), 0.4, rng)
-    for row, filled in zip(Z, impute(Z, lambda rows: rows @ covariance), strict=True):
+    for row, filled in zip(Z, impute(Z, covariance), strict=True):
         known = ~np.isnan(row)
         solved = np.linalg.solve(covariance[np.ix_(known, known)], row[known])
         np.testing.assert_allclose(filled, covariance[:, known] @ solved, atol=1e-3)

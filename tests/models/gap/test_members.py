@@ -4,15 +4,18 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.linalg import subspace_angles
 from scipy.optimize import approx_fprime
 from scipy.special import expit, log_softmax, softmax
 from scipy.stats import multivariate_normal, multivariate_t
+from sklearn.decomposition import PCA
 
 from askwise.data import hide_cells
 from askwise.metrics.losses import LogLoss, SquaredError
 from askwise.models import perceptron
 from askwise.models.augmentation import Sample
 from askwise.models.boosting import BoostedTrees
+from askwise.models.gap.clusters import Cluster, pooled
 from askwise.models.gap.kernel import Kernel
 from askwise.models.gap.mixture import TAIL, MixtureDiscriminant, MixtureRegression
 from askwise.models.gap.network import Network
@@ -68,12 +71,13 @@ def test_an_averaged_member_gives_the_mean_of_its_fits(kind, n_classes):
     np.testing.assert_allclose(fits[0].average(fits).scores(X), mean, atol=1e-9)
 
 
-def test_the_mixture_leaves_gaps_out_exactly():
+@pytest.mark.parametrize("patterns", [1, 10])
+def test_the_mixture_leaves_gaps_out_exactly(patterns):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 3)) @ rng.normal(size=(3, 7)) + rng.normal(size=(200, 7))
     y = np.arange(200) % 2
     fitted = fit(mixture, hide_cells(X, 0.2, rng), y, 2, max_clusters=2, rank=3).mixture
-    new = hide_cells(X[:10], 0.4, rng)
+    new = np.where(rng.random((patterns, 7)) < 0.4, np.nan, X[:10])
     clusters = zip(fitted.means, fitted.factors, fitted.noise, strict=True)
     for found, (mean, factors, noise) in zip(fitted.condition(new)[0], clusters, strict=True):
         for row, density in zip(new, found, strict=True):
@@ -82,6 +86,25 @@ def test_the_mixture_leaves_gaps_out_exactly():
             student = multivariate_t(mean[known], scatter, df=TAIL).logpdf(row[known])
             constant = multivariate_t(shape=np.eye(known.sum()), df=TAIL).logpdf(0 * row[known])
             assert density == pytest.approx(student - constant, abs=1e-4)
+
+
+def test_a_cluster_imputes_the_conditional_mean():
+    rng = np.random.default_rng(0)
+    cluster = Cluster(rng.normal(size=7), rng.normal(size=(3, 7)), rng.uniform(0.1, 1, 7))
+    covariance = cluster.factors.T @ cluster.factors + np.diag(cluster.noise)
+    X = hide_cells(rng.normal(size=(30, 7)), 0.5, rng)
+    for row, filled in zip(X, cluster.impute(X), strict=True):
+        known = ~np.isnan(row)
+        solved = np.linalg.solve(covariance[np.ix_(known, known)], (row - cluster.mean)[known])
+        np.testing.assert_allclose(filled, cluster.mean + covariance[:, known] @ solved)
+
+
+@pytest.mark.parametrize("shape", [(400, 40), (100, 200), (400, 300)])
+def test_the_factors_span_the_principal_axes(shape):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(shape[0], 3)) @ rng.normal(size=(3, shape[1])) + rng.normal(size=shape)
+    factors = pooled(X, np.zeros(len(X), int), np.ones(len(X)), rank=3)[1].factors
+    assert subspace_angles(factors.T, PCA(3).fit(X).components_.T).max() < 0.02
 
 
 def test_the_mixture_recovers_a_covariance_through_gaps():

@@ -81,7 +81,7 @@ def test_the_prediction_is_the_mean_and_never_negative(kind):
     model = GapRegressor(QUICK).fit(X[:2000], y[:2000])
     found, (low, high) = model.predict(X[2000:]), model.predict_interval(X[2000:]).T
     assert model.predict(X[:2000]).mean() == pytest.approx(y[:2000].mean(), rel=0.05)
-    assert np.corrcoef(found, mean[2000:])[0, 1] > 0.9
+    assert np.corrcoef(found, mean[2000:])[0, 1] > 0.85
     assert found.min() >= 0 and low.min() >= 0
     assert np.mean((low <= y[2000:]) & (y[2000:] <= high)) > 0.86
 

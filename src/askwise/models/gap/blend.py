@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -16,6 +16,8 @@ PENALTY = 3.0
 # The share of the relevance in unusual gaps at which a row stops being familiar. Counting only
 # complete rows as familiar costs 2% in log loss on whole tables.
 FAMILIAR = 0.15
+# A member with less than this share of the weights, for all but nearly blank rows, is left out.
+LEAST_SHARE = 0.1
 N_KINDS = 4
 
 
@@ -108,11 +110,16 @@ class Blend:
             gradient = np.r_[terms @ gradient.T.ravel(), biased @ gradient]
             return value + shrinkage @ (point - start), gradient + 2 * shrinkage
 
-        bounds = [(0, None if share else 0) for share in np.r_[familiar, other, other, other]]
-        best = minimize(
-            objective, start, jac=True, bounds=bounds + [(None, None)] * n_outputs, tol=1e-6
-        ).x
-        return cls(gate, best[:-n_outputs].reshape(N_KINDS, -1), best[-n_outputs:])
+        def best(allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            bounds: list[Any] = [(0, None if free else 0) for free in allowed.ravel()]
+            bounds += [(None, None)] * n_outputs
+            found = minimize(objective, start, jac=True, bounds=bounds, tol=1e-6).x
+            return found[:-n_outputs].reshape(N_KINDS, -1), found[-n_outputs:]
+
+        allowed = np.array([familiar, other, other, other]) > 0
+        weights, bias = best(allowed)
+        kept = (weights > LEAST_SHARE * weights.sum(axis=1, keepdims=True))[:-1].any(axis=0)
+        return cls(gate, weights, bias) if kept.all() else cls(gate, *best(allowed & kept))
 
     def __call__(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's weights (n_rows, n_members) and bias (n_rows, n_outputs)."""

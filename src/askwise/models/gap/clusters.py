@@ -3,16 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.utils.extmath import randomized_svd
 
 from askwise.metrics import effective_size
-from askwise.models.gap.features import impute
 from askwise.models.records import MIN_RECORDS
 
 ROWS_PER_CLUSTER = 14
 LEAST_NOISE = 0.012  # the variance left to an input, however well the factors explain it
-PRIOR_ROWS, PRIOR_PER_INPUT = 10, 0.3  # how many rows the wider group's shape counts for
-_K_MEANS_STEPS = 4
-_EM_STEPS = 2
+PRIOR_PER_INPUT = 0.3  # how many rows the wider group's shape counts for
+K_MEANS_STEPS = 4
+EM_STEPS = 2
+_MOST_EXACT = 150  # rows or inputs, up to which all principal axes are quicker to find than a few
 
 
 class Cluster(NamedTuple):
@@ -23,10 +24,16 @@ class Cluster(NamedTuple):
     noise: np.ndarray
 
     def impute(self, X: np.ndarray) -> np.ndarray:
-        def times_covariance(rows: np.ndarray) -> np.ndarray:
-            return np.asarray(rows @ self.factors.T @ self.factors + rows * self.noise)
-
-        return np.asarray(self.mean + impute(X - self.mean, times_covariance))
+        """Each gap at its mean given the row's known values, through the factors' posterior."""
+        known = ~np.isnan(X)
+        if known.all():
+            return X
+        rank, scaled = len(self.factors), self.factors / self.noise
+        products = (self.factors[:, None] * scaled).reshape(rank * rank, -1)
+        precision = (known.astype(X.dtype) @ products.T).reshape(-1, rank, rank) + np.eye(rank)
+        evidence = np.where(known, X - self.mean, 0) @ scaled.T
+        position = np.linalg.solve(precision, evidence[:, :, None])[:, :, 0].astype(X.dtype)
+        return np.where(known, X, position @ self.factors + self.mean)
 
 
 def pooled(X: np.ndarray, y: np.ndarray, weight: np.ndarray, rank: int) -> tuple[Cluster, Cluster]:
@@ -59,7 +66,7 @@ def describe_class(
         cluster, own = whole, weight[rows]
         if round(effective_size(own)) < MIN_RECORDS:  # the mean would lie on the heaviest rows
             own = np.ones(len(own))
-        for _ in range(_EM_STEPS if np.isnan(X[rows]).any() else 1):
+        for _ in range(EM_STEPS if np.isnan(X[rows]).any() else 1):
             cluster = _fit(X[rows], own, cluster, tighter)
         found.append((weight[rows].sum() / weight.sum(), cluster))
     return found
@@ -69,7 +76,7 @@ def _fit(X: np.ndarray, weight: np.ndarray, guess: Cluster, prior: Cluster) -> C
     """One step of EM from `guess`, which imputes the gaps. The shape is shrunk to `prior`'s."""
     share = (weight / weight.sum()).astype(X.dtype)
     n_rows = effective_size(weight)
-    kept = float(n_rows / (n_rows + PRIOR_ROWS + PRIOR_PER_INPUT * X.shape[1]))
+    kept = float(n_rows / (n_rows + PRIOR_PER_INPUT * X.shape[1]))
     imputed = guess.impute(X)
     mean = share @ imputed
     deviations = (imputed - mean) * np.sqrt(kept * share)[:, None]
@@ -83,18 +90,22 @@ def _fit(X: np.ndarray, weight: np.ndarray, guess: Cluster, prior: Cluster) -> C
 
 def _main_axes(rows: np.ndarray, rank: int) -> np.ndarray:
     """The principal axes, each as long as the spread along it that is more than noise."""
-    wide = len(rows) < rows.shape[1]
-    variances, axes = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
-    main, axes = np.maximum(variances[::-1][:rank], 1e-9), axes.T[::-1][:rank]
-    noise = max(variances.sum() - main.sum(), 0) / max(rows.shape[1] - rank, 1)
-    axes = axes @ rows / np.sqrt(main)[:, None] if wide else axes
+    if min(rows.shape) > _MOST_EXACT:
+        _, lengths, axes = randomized_svd(rows, rank, n_iter=2, flip_sign=False, random_state=0)
+        main = lengths**2
+    else:
+        wide = len(rows) < rows.shape[1]
+        variances, axes = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
+        main, axes = np.maximum(variances[::-1][:rank], 1e-9), axes.T[::-1][:rank]
+        axes = axes @ rows / np.sqrt(main)[:, None] if wide else axes
+    noise = max(np.vdot(rows, rows) - main.sum(), 0) / max(rows.shape[1] - rank, 1)
     return np.asarray(axes * np.sqrt(np.maximum(main - noise, 0))[:, None])
 
 
 def _k_means(X: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
     """Which rows each cluster holds. A cluster that gets too few is given up."""
     centres = X[rng.permutation(len(X))[:n_clusters]]
-    for _ in range(_K_MEANS_STEPS):
+    for _ in range(K_MEANS_STEPS):
         nearest = (X @ centres.T - np.vecdot(centres, centres) / 2).argmax(axis=1)
         members = nearest == np.flatnonzero(np.bincount(nearest) >= MIN_RECORDS)[:, None]
         centres = members @ X / members.sum(axis=1, keepdims=True, dtype=X.dtype)

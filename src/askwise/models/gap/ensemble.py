@@ -1,8 +1,9 @@
 """The ensemble: members cross-fitted on masked copies of the table, and stacked out of fold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -13,7 +14,7 @@ from askwise.models.augmentation import Augmenter, Sample
 from askwise.models.boosting import BoostedTrees
 from askwise.models.gap.blend import Blend, Gate
 from askwise.models.gap.features import Features, View, relevance
-from askwise.models.gap.parts import N_FOLDS, BaseLearner, Fits, Part, Training
+from askwise.models.gap.parts import N_FOLDS, BaseLearner, Training
 from askwise.models.gap.recipe import Recipe
 from askwise.models.outliers import winsorised, without_strays
 from askwise.models.records import Records, scant
@@ -25,6 +26,7 @@ _SAMPLE_ROWS = 10_000  # from which the features are fitted
 _BLOCK_ROWS: dict[View, int] = {"values": 20_000, "plain": 20_000, "standard": 320, "imputed": 320}
 
 Rows = np.ndarray | slice
+Task = Callable[[np.random.Generator], Any]
 
 
 @dataclass
@@ -153,8 +155,9 @@ class GapEnsemble:
         )
         parts = recipe.parts()
         self.views: list[View] = [part.view for part in parts]
-        fitted = self._fit_members(parts, augmenter, rng)
-        self._by_fold, self.members = [f.by_fold for f in fitted], [f.final for f in fitted]
+        training = Training(self._for_members(augmenter), self.features, self._fold, self._loss)
+        tasks = [partial(part.cross_fit, training) for part in parts]
+        self._by_fold: list[Sequence[BaseLearner]] = self._run(tasks, rng, "Fitting members")
 
         held_out = Sample.joined(
             [augmenter.draw(everyone, recipe.n_blend_rows, rng, hide) for hide in (False, True)]
@@ -162,23 +165,31 @@ class GapEnsemble:
         gate = Gate(self._relevance(unmasked), np.isnan(unmasked.X).mean(axis=0))
         any_gaps = np.array([view != "plain" for view in self.views])
         scores = self._out_of_fold(held_out, needed=any_gaps | (gate(held_out.X)[:, :1] > 0))
-        self.blend = Blend.fit(scores, held_out, self._loss, gate, any_gaps).scaled(scale)
+        blend = Blend.fit(scores, held_out, self._loss, gate, any_gaps).scaled(scale)
 
-    def _fit_members(
-        self, parts: list[Part], augmenter: Augmenter, rng: np.random.Generator
-    ) -> list[Fits]:
-        if self.target.numeric:  # the blend sees the long tail, and restores its part of the mean
-            table = replace(augmenter.table, y=winsorised(augmenter.table.y))
-            augmenter = replace(augmenter, table=table)
-        training = Training(augmenter, self.features, self._fold, self._loss)
-        pairs = zip(parts, rng.spawn(len(parts)), strict=True)
-        tasks = (delayed(_cross_fit)(part, training, own) for part, own in pairs)
-        fitted = Parallel(self.n_jobs, prefer="threads", return_as="generator")(tasks)
-        return list(track(fitted, "Fitting members", len(parts)))
+        # A member of no weight gets no final fit, and is not kept.
+        used = np.flatnonzero(blend.weights.any(axis=0))
+        self.blend = replace(blend, weights=blend.weights[:, used])
+        self.views, self._by_fold = [self.views[j] for j in used], [self._by_fold[j] for j in used]
+        pairs = zip(used, self._by_fold, strict=True)
+        finals = [partial(parts[j].final, by_fold, training) for j, by_fold in pairs]
+        self.members = self._run(finals, rng, "Finishing members")
+
+    def _for_members(self, augmenter: Augmenter) -> Augmenter:
+        """Only the blend sees a number's long tail, and it restores that part of the mean."""
+        if not self.target.numeric:
+            return augmenter
+        return replace(augmenter, table=replace(augmenter.table, y=winsorised(augmenter.table.y)))
+
+    def _run(self, tasks: Sequence[Task], rng: np.random.Generator, label: str) -> list[Any]:
+        """The tasks' results. Each gets random numbers of its own, so their order is free."""
+        calls = map(delayed(_on_one_thread), tasks, rng.spawn(len(tasks)))
+        results = Parallel(self.n_jobs, prefer="threads", return_as="generator")(calls)
+        return list(track(results, label, len(tasks)))
 
     def _out_of_fold(self, sample: Sample, needed: np.ndarray) -> np.ndarray:
         """Shape (n_members, n_rows, n_outputs), with zeros where a member is not `needed`."""
-        scores = np.zeros((len(self.members), *sample.offset.shape))
+        scores = np.zeros((len(self._by_fold), *sample.offset.shape))
         fold = self._fold[sample.records]
         for number in np.unique(fold):
             fits, own = [fits[number] for fits in self._by_fold], needed & (fold == number)[:, None]
@@ -192,8 +203,9 @@ class GapEnsemble:
         each = relevance(inputs, self._loss.evaluate(sample.offset, sample.y)[1], sample.weight)
         linear = np.maximum(np.bincount(self.features.standardizer.source, each - 1), 0) + 1
         shares = linear / linear.sum()
-        trees = [member for member in self.members if isinstance(member, BoostedTrees)]
-        if trees and (gains := trees[-1].gains()[: len(shares)]).any():
+        trees = [fit for fits in self._by_fold for fit in fits if isinstance(fit, BoostedTrees)]
+        gains = sum((fit.gains()[: len(shares)] for fit in trees[-N_FOLDS:]), np.zeros(1))
+        if gains.any():
             shares = (shares + gains / gains.sum()) / 2
         return np.asarray(shares)
 
@@ -208,9 +220,9 @@ def _blocks(needed: np.ndarray, positions: list[int], step: int) -> list[Rows]:
     return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
-def _cross_fit(part: Part, training: Training, rng: np.random.Generator) -> Fits:
+def _on_one_thread(task: Task, rng: np.random.Generator) -> Any:
     with one_thread():
-        return part.cross_fit(training, rng)
+        return task(rng)
 
 
 def _narrowed(layout: Layout, columns: list[int]) -> Layout:

@@ -1,6 +1,5 @@
 """The value matrix as the members want it: unskewed, standardised and imputed."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, Self
@@ -12,11 +11,12 @@ from askwise.data import Layout, Standardizer
 
 LIMIT = 4.0  # in standard deviations
 MAX_IMPUTED_INPUTS = 1000  # the covariance of a wider table costs more than it gives
-_WIDTHS = (100.0, 3.0, 1.0, 0.3, 0.1)  # of the warp's straight stretch, in typical deviations
+WIDTHS = (100.0, 3.0, 1.0, 0.3, 0.1)  # of the warp's straight stretch, in typical deviations
 _WARP_ROWS = 500
-_FLAG = 0.5  # the value of a gap's indicator
-_RIDGE = 0.1
-_PRIOR_ROWS = 5  # a pair of columns that is seldom known together counts as unrelated
+FLAG = 0.5  # the value of a gap's indicator
+RIDGE = 0.1
+IMPUTATION_STEPS = 5
+PRIOR_ROWS = 5  # a pair of columns that is seldom known together counts as unrelated
 
 # The forms in which members take their inputs:
 #   values    as they are, and the row's share of gaps
@@ -47,7 +47,7 @@ class Features:
         warped = _warped(X, numeric, centre, width)
         standardizer = Standardizer.fit(warped, layout)
         Z = standardizer.transform(warped)
-        gain = _gains(Z, standardizer.level >= 0)
+        gain = 1.0 * (np.fmax.reduce(Z) > np.fmin.reduce(Z))  # a constant column teaches nothing
         Z = np.clip(Z * gain, -LIMIT, LIMIT)
         mean = np.nansum(Z, axis=0) / np.maximum((~np.isnan(Z)).sum(axis=0), 1)
         covariance = pairwise_covariance(Z - mean) if len(mean) <= MAX_IMPUTED_INPUTS else None
@@ -78,11 +78,8 @@ class Features:
         if view == "values":
             return np.concatenate([X, share], axis=1)
         Z = self.view("standard", X, dtype)
-        if self.covariance is None:
-            Z = np.nan_to_num(Z)
-        else:
-            Z = impute(Z, lambda rows: rows @ self._covariances[dtype])
-        return np.concatenate([Z, _FLAG * gaps[:, self.flagged], share], axis=1, dtype=dtype)
+        Z = np.nan_to_num(Z) if self.covariance is None else impute(Z, self._covariances[dtype])
+        return np.concatenate([Z, FLAG * gaps[:, self.flagged], share], axis=1, dtype=dtype)
 
     @cached_property
     def _covariances(self) -> dict[type, np.ndarray]:
@@ -99,13 +96,11 @@ def pairwise_covariance(Z: np.ndarray) -> np.ndarray:
     """Of centred columns, each pair from the rows that have both, made positive definite."""
     known = (~np.isnan(Z)).astype(np.float32)
     values = np.nan_to_num(Z).astype(np.float32)
-    spread, axes = np.linalg.eigh(values.T @ values / (known.T @ known + _PRIOR_ROWS))
-    return np.asarray((axes * (np.maximum(spread, 0) + _RIDGE)) @ axes.T)
+    spread, axes = np.linalg.eigh(values.T @ values / (known.T @ known + PRIOR_ROWS))
+    return np.asarray((axes * (np.maximum(spread, 0) + RIDGE)) @ axes.T)
 
 
-def impute(
-    Z: np.ndarray, times_covariance: Callable[[np.ndarray], np.ndarray], n_steps: int = 5
-) -> np.ndarray:
+def impute(Z: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     """Centred rows, each NaN replaced by its mean given the row's known values.
 
     Every row has a linear system of its own. Conjugate gradients solve them all at once, with one
@@ -117,11 +112,11 @@ def impute(
     residual = np.where(known, Z, 0)
     direction, expected = residual.copy(), np.zeros_like(Z)
     size, observed = _dot(residual, residual), known.astype(Z.dtype)
-    for step in range(1, n_steps + 1):
-        change = times_covariance(direction)
+    for step in range(1, IMPUTATION_STEPS + 1):
+        change = direction @ covariance
         change *= size / _dot(direction, change)
         expected += change
-        if step == n_steps:
+        if step == IMPUTATION_STEPS:
             break
         change *= observed
         residual -= change
@@ -156,7 +151,7 @@ def _best_warp(values: np.ndarray) -> tuple[float, float]:
     typical = np.median(deviations[deviations > 0])
     known = known[np.linspace(0, len(known) - 1, min(len(known), _WARP_ROWS)).astype(int)]
     centres = known[(len(known) * np.array([0.5, 0.05, 0.95])).astype(int)]
-    warps = np.array([(centre, width * typical) for width in _WIDTHS for centre in centres])
+    warps = np.array([(centre, width * typical) for width in WIDTHS for centre in centres])
     warped = np.arcsinh((known - warps[:, :1]) / warps[:, 1:])
     warped -= warped.mean(axis=1, keepdims=True)
     ranks = known.searchsorted(known) + known.searchsorted(known, "right")
@@ -164,12 +159,3 @@ def _best_warp(values: np.ndarray) -> tuple[float, float]:
     correlation = warped @ normal / np.sqrt(np.vecdot(warped, warped))
     mildest_good = np.argmax(correlation >= 0.99 * correlation.max())
     return tuple(warps[mildest_good])
-
-
-def _gains(Z: np.ndarray, indicator: np.ndarray) -> np.ndarray:
-    """A column of two values counts as much as a category, and a constant one not at all."""
-    low, high = np.fmin.reduce(Z), np.fmax.reduce(Z)
-    varies = high > low
-    two_valued = ~((low < Z) & (high > Z)).any(axis=0)
-    step = np.where(varies, high - low, 1)
-    return np.asarray(varies * np.where(two_valued & ~indicator, 2**0.5 / step, 1))

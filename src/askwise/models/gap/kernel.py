@@ -17,7 +17,7 @@ from askwise.models.records import MIN_RECORDS
 LINEAR = 0.5  # the length of a typical row of inputs, beside a kernel of up to 1
 MAX_LINEAR_INPUTS = 300  # past this the centres alone serve, at a fraction of the cost
 _CANDIDATES = 2000  # rows among which the centres' neighbours are sought
-_STEPS = 15
+STEPS = 15
 
 
 @dataclass(frozen=True)
@@ -132,6 +132,6 @@ def _regress(
         return value + float(np.vdot(now, shrinkage)) / 2, gradient.ravel().astype(float)
 
     start = np.zeros(offset.shape[1] * len(whitening))
-    found = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": _STEPS})
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": STEPS})
     best = coefficients(found.x).T.astype(float)
     return best[:-1], best[-1] - mean @ best[:-1]

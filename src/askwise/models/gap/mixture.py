@@ -14,7 +14,7 @@ from askwise.models.gap.clusters import Cluster, describe_class, pooled
 
 TAIL = 20  # degrees of freedom; normal clusters give 2% more log loss on short tables
 SOFTENING = 10.0  # score differences beyond this grow as their logarithm; saved models rely on it
-_BLOCK = 16_000  # pairs of a row and a cluster, whose matrices should stay in the cache
+_BLOCK = 32_000  # pairs of a row and a cluster, whose matrices should stay in the cache
 
 
 @dataclass(frozen=True)
@@ -42,36 +42,41 @@ class FactorMixture:
         step = max(_BLOCK // len(self.means), 32)
         return [X[start : start + step] for start in range(0, len(X), step)]
 
-    def condition(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def condition(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The log densities of each row's known inputs, and the factors' posteriors.
 
-        By Woodbury's identity this needs one small matrix for each row and cluster. Its last row
-        holds the values, so Cholesky's method gives the determinant and the distance together.
+        By Woodbury's identity this needs one small matrix for each cluster and pattern of gaps,
+        whose Cholesky factor gives both the determinant and the distance.
 
         Returns:
-            The log densities up to a constant for the row, shape (n_clusters, n_rows), and the
-            transposed Cholesky factors, shape (rank, rank + 1, n_clusters, n_rows).
+            The log densities up to a constant for the row, shape (n_clusters, n_rows); the
+            transposed Cholesky factors, shape (rank, rank, n_clusters, n_rows or 1); and the
+            values' projections on the factors, whitened by those, shape (rank, n_clusters, n_rows).
         """
         known = ~np.isnan(X.T)
-        values, known = np.where(known, X.T, 0), known.astype(float)
+        values = np.where(known, X.T, 0)
+        if (known == known[:, :1]).all():
+            known = known[:, :1]
         by_known, by_value, precision = self._tables
         n_clusters, rank = self.factors.shape[:2]
-        shape = (-1, n_clusters, len(X))
-        # The matrices' lower triangles, column after column, and then the noise's determinant.
-        entries, crossed = (by_known @ known).reshape(shape), (by_value @ values).reshape(shape)
-        factor, start = np.empty((rank, *crossed.shape)), 0
+        # The matrices' lower triangles, column after column, each followed by the mean's term.
+        # Then come the mean's length and the noise's determinant.
+        entries = (by_known @ known.astype(float)).reshape(-1, n_clusters, known.shape[1])
+        crossed = (by_value @ values).reshape(-1, n_clusters, len(X))
+        factor, start = np.empty((rank, rank, *entries.shape[1:])), 0
         for j in range(rank):
-            column = entries[start : start + rank + 1 - j]
-            start += len(column)
+            column = entries[start : start + rank - j]
+            start += len(column) + 1
+            crossed[j] += entries[start - 1]
             column[0] += 1
-            column[-1] += crossed[j]
             column -= np.einsum("kicn,kcn->icn", factor[:j, j:], factor[:j, j])
             np.multiply(column, 1 / np.sqrt(column[0]), out=factor[j, j:])
-        log_determinant = entries[-1] + 2 * np.log(np.einsum("kkcn->kcn", factor[:, :-1]).prod(0))
+        whitened = _forward_substitute(factor, crossed[:-1])
+        log_determinant = entries[-1] + 2 * np.log(np.einsum("kkcn->kcn", factor).prod(axis=0))
         distance = entries[-2] + 2 * crossed[-1] + precision @ values**2
-        distance -= np.einsum("kcn,kcn->cn", factor[:, -1], factor[:, -1])
+        distance -= np.einsum("kcn,kcn->cn", whitened, whitened)
         power = TAIL + known.sum(axis=0)
-        return (log_determinant + power * np.log(1 + distance / TAIL)) / -2, factor
+        return (log_determinant + power * np.log(1 + distance / TAIL)) / -2, factor, whitened
 
     def responsibilities(self, log_densities: np.ndarray) -> np.ndarray:
         """Clusters by rows, relative to each row's likeliest cluster."""
@@ -154,12 +159,11 @@ class MixtureRegression:
         return np.concatenate([self._means(block) for block in self.mixture.blocks(X)])[:, None]
 
     def _means(self, X: np.ndarray) -> np.ndarray:
-        log_densities, factor = self.mixture.condition(X)
-        solved = np.empty_like(factor[:, 0])  # the loadings, by forward substitution
-        for j, loading in enumerate(self.loadings.T):
-            earlier = np.einsum("kcn,kcn->cn", factor[:j, j], solved[:j])
-            solved[j] = (loading[:, None] - earlier) / factor[j, j]
-        means = self.intercepts[:, None] + np.einsum("kcn,kcn->cn", solved, factor[:, -1])
+        log_densities, factor, whitened = self.mixture.condition(X)
+        loadings = _forward_substitute(
+            factor, self.loadings.T[:, :, None] * np.ones(factor.shape[-1])
+        )
+        means = self.intercepts[:, None] + np.einsum("kcn,kcn->cn", loadings, whitened)
         shares = self.mixture.responsibilities(log_densities)
         return np.asarray(np.mean(_sums(shares * means, self.sizes) / _sums(shares, self.sizes), 0))
 
@@ -168,6 +172,14 @@ class MixtureRegression:
         arrays = [(fit.sizes, fit.intercepts, fit.loadings) for fit in fits]
         mixture = FactorMixture.joined([fit.mixture for fit in fits])
         return cls(mixture, *map(np.concatenate, zip(*arrays, strict=True)))
+
+
+def _forward_substitute(factor: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Solve, in place, for the transposed Cholesky factors of `FactorMixture.condition`."""
+    for j, row in enumerate(vectors):
+        row -= np.einsum("kcn,kcn->cn", factor[:j, j], vectors[:j])
+        row /= factor[j, j]
+    return vectors
 
 
 def _sums(rows: np.ndarray, sizes: np.ndarray) -> np.ndarray:

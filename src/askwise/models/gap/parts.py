@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from askwise.models.boosting import BoostedTrees
 from askwise.models.gap.features import Features, View
 
 N_FOLDS = 3
+HASTE = 2  # early-stopped folds take steps this much larger than the final fit's, and so fewer
+PATIENCE = 10  # rounds without a gain, after which they stop
+MORE_ROUNDS = 1.2  # for the fit to all rows, which overfits later
 
 
 class BaseLearner(Protocol):
@@ -24,11 +27,6 @@ class BaseLearner(Protocol):
     @classmethod
     def average(cls, fits: Sequence[Self]) -> Self:
         """One learner that gives the mean of the fits' scores in a single pass."""
-
-
-class Fits(NamedTuple):
-    by_fold: Sequence[BaseLearner]  # each fitted without that fold
-    final: BaseLearner
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,14 @@ class Part(ABC):
     hide: bool = True
 
     @abstractmethod
-    def cross_fit(self, training: Training, rng: np.random.Generator) -> Fits: ...
+    def cross_fit(self, training: Training, rng: np.random.Generator) -> Sequence[BaseLearner]:
+        """A fit without each fold."""
+
+    def final(
+        self, by_fold: Sequence[Any], training: Training, rng: np.random.Generator
+    ) -> BaseLearner:
+        """The member for new rows."""
+        return by_fold[0].average(by_fold)
 
     def _sample(self, training: Training, without: int | None, rng: np.random.Generator) -> Sample:
         augmenter = training.augmenter
@@ -67,35 +72,73 @@ class Part(ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Averaged(Part):
-    """A member whose final form is the average of the folds' fits."""
+class Smooth(Part):
+    """A member that draws a sample for each fold."""
 
     fit: Callable[[Sample, Loss, int], BaseLearner]  # the last argument is a seed
 
-    def cross_fit(self, training: Training, rng: np.random.Generator) -> Fits:
-        by_fold = [
+    def cross_fit(self, training: Training, rng: np.random.Generator) -> Sequence[BaseLearner]:
+        return [
             self.fit(self._sample(training, fold, rng), training.loss, int(rng.integers(2**31)))
             for fold in range(N_FOLDS)
         ]
-        return Fits(by_fold, by_fold[0].average(by_fold))
 
 
 @dataclass(frozen=True, kw_only=True)
-class EarlyStopped(Part):
-    """Boosted trees. The folds choose the number of rounds, for a final fit to all rows."""
+class Trees(Part):
+    """Boosted trees. The folds share one sample, so its values are binned once."""
 
-    max_rounds: int
+    n_rounds: int
+    learning_rate: float
     settings: Callable[[Sample], dict[str, Any]]  # LightGBM's
 
-    def cross_fit(self, training: Training, rng: np.random.Generator) -> Fits:
+    def cross_fit(self, training: Training, rng: np.random.Generator) -> Sequence[BaseLearner]:
+        return self._folds(training, rng, self.n_rounds, self.learning_rate, patience=None)
+
+    def _folds(
+        self,
+        training: Training,
+        rng: np.random.Generator,
+        n_rounds: int,
+        learning_rate: float,
+        patience: int | None,
+    ) -> list[BoostedTrees]:
         sample = self._sample(training, None, rng)
-        by_fold, final = BoostedTrees.cross_fit(
+        return BoostedTrees.cross_fit(
             sample,
             training.fold[sample.records],
             training.loss,
             training.augmenter.layout.categorical,
-            self.max_rounds,
+            n_rounds,
+            patience,
+            learning_rate=learning_rate,
             seed=int(rng.integers(2**31)),
             **self.settings(sample),
         )
-        return Fits(by_fold, BoostedTrees.average([final]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class EarlyStopped(Trees):
+    """Boosted trees whose folds choose the number of rounds, for a final fit to all rows."""
+
+    def cross_fit(self, training: Training, rng: np.random.Generator) -> Sequence[BaseLearner]:
+        n_rounds, learning_rate = self.n_rounds // HASTE, self.learning_rate * HASTE
+        return self._folds(training, rng, n_rounds, learning_rate, PATIENCE)
+
+    def final(
+        self, by_fold: Sequence[Any], training: Training, rng: np.random.Generator
+    ) -> BaseLearner:
+        sample = self._sample(training, None, rng)
+        trees = BoostedTrees.fit(
+            sample.X,
+            sample.y,
+            training.loss,
+            sample.offset,
+            training.augmenter.layout.categorical,
+            round(HASTE * MORE_ROUNDS * by_fold[0].booster.current_iteration()),
+            sample.weight,
+            learning_rate=self.learning_rate,
+            seed=int(rng.integers(2**31)),
+            **self.settings(sample),
+        )
+        return BoostedTrees.average([trees])

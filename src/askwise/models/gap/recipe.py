@@ -10,20 +10,18 @@ from typing import Any
 import numpy as np
 
 from askwise.data import Layout
-from askwise.metrics.losses import Loss
 from askwise.models.augmentation import Sample
-from askwise.models.boosting import BoostedTrees
 from askwise.models.gap.kernel import Kernel
 from askwise.models.gap.mixture import MixtureDiscriminant, MixtureRegression
 from askwise.models.gap.network import BATCH_ROWS, Network
-from askwise.models.gap.parts import Averaged, EarlyStopped, Part
+from askwise.models.gap.parts import EarlyStopped, Part, Smooth, Trees
 
 MAX_CELLS = 10_000_000  # in one member's sample
 MAX_TREE_ROWS = 100_000
 BOOSTING_CELLS = 800_000  # that a tree looks at, beyond which there are fewer and larger steps
 SCANNED_BINS = 5200  # over a tree's continuous columns; scanning them is most of a fit's time
 LONG = 2500  # rows times effort, from which the network joins and masked trees stop early
-PLAIN_ROWS, PLAIN_EFFORT = 400, 0.5  # from both of which the trees on unmasked rows join
+PLAIN = 400  # rows times effort, from which the trees on unmasked rows join
 _FEW_BINS = 63
 LEAST_ROUNDS = 6  # with many classes, trees are left out where there is time for fewer
 
@@ -50,7 +48,7 @@ class Recipe:
 
     def parts(self) -> list[Part]:
         trees = [self._masked_trees()]
-        if self.n_rows >= PLAIN_ROWS and self.effort >= PLAIN_EFFORT:
+        if self.n_rows * self.effort >= PLAIN:
             trees.append(self._plain_trees())
         if any(self.monotonic):  # only trees can keep such constraints exactly
             return trees
@@ -74,54 +72,54 @@ class Recipe:
             # The weaker penalty lowers a number's RMSE with gaps by 1%.
             penalty=0.005 if self.n_outputs == 1 else 0.05,
         )
-        return Averaged(fit=fit, view="imputed", n_rows=self._sample_size(most=30_000))
+        return Smooth(fit=fit, view="imputed", n_rows=self._sample_size(most=30_000))
 
     def _mixture(self) -> Part:
-        clusters = int(min(7 * self._growth**0.25 * self.effort**0.2, 100 / self.n_outputs))
+        clusters = int(min(10 * self._growth**0.25 * self.effort**0.2, 150 / self.n_outputs))
         rank = min(8 if self.n_outputs > 2 else 5, self.n_inputs)  # time grows with its square
-        if self.n_outputs == 1:
-            fit: Any = partial(MixtureRegression.fit, max_clusters=2 * clusters, rank=rank)
-        else:
-            fit = partial(MixtureDiscriminant.fit, max_clusters=clusters, rank=rank)
-        return Averaged(fit=fit, view="standard", n_rows=self._sample_size(most=20_000), hide=False)
+        kind = MixtureRegression if self.n_outputs == 1 else MixtureDiscriminant
+        fit = partial(kind.fit, max_clusters=clusters, rank=rank)
+        return Smooth(fit=fit, view="standard", n_rows=self._sample_size(most=20_000), hide=False)
 
     def _network(self) -> Part:
         steps = int(600 * self._growth**0.5 * self.effort**0.7)
         fit = partial(Network.fit, width=96, n_steps=steps)
         n_rows = self._affordable(steps * BATCH_ROWS / 2)
-        return Averaged(fit=fit, view="imputed", n_rows=n_rows)
+        return Smooth(fit=fit, view="imputed", n_rows=n_rows)
 
     def _masked_trees(self) -> Part:
         n_rows = self._sample_size(most=MAX_TREE_ROWS / self._trees_a_round**0.5)
         if not self._long:
-            return Averaged(fit=self._fit_short_trees, view="values", n_rows=n_rows)
+            return self._short_trees(n_rows)
         rounds = self._rounds(200, n_rows)
-        settings = partial(
-            self._tree_settings,
+        return EarlyStopped(
+            view="values",
+            n_rows=n_rows,
+            n_rounds=rounds,
             learning_rate=min(20 / rounds, 0.2),
-            num_leaves=24,
-            max_bin=_FEW_BINS,
-            split_share=0.25,
+            settings=partial(
+                self._tree_settings, num_leaves=24, max_bin=_FEW_BINS, split_share=0.25
+            ),
         )
-        return EarlyStopped(view="values", n_rows=n_rows, max_rounds=rounds, settings=settings)
 
-    def _fit_short_trees(self, sample: Sample, loss: Loss, seed: int) -> BoostedTrees:
+    def _short_trees(self, n_rows: int) -> Part:
         """On a short table, three short runs give 1.5% less log loss than early stopping."""
         rounds = self._rounds(60)
-        settings = self._tree_settings(
-            sample,
-            learning_rate=min(9 / rounds, 0.4),
+        settings = partial(
+            self._tree_settings,
             num_leaves=20,
             max_depth=6,
             max_bin=_FEW_BINS,
             split_share=0.2,
             # In units of log loss. A number's noise is unknown, and may be far below its spread.
             min_gain_to_split=0.2 if self.n_outputs > 1 else 0,
-            seed=seed,
         )
-        X, categorical = sample.X, self.layout.categorical
-        return BoostedTrees.fit(
-            X, sample.y, loss, sample.offset, categorical, rounds, sample.weight, **settings
+        return Trees(
+            view="values",
+            n_rows=n_rows,
+            n_rounds=rounds,
+            learning_rate=min(9 / rounds, 0.4),
+            settings=settings,
         )
 
     def _plain_trees(self) -> Part:
@@ -130,7 +128,6 @@ class Recipe:
         rounds = self._rounds(400, min(self.n_rows, most))
         settings = partial(
             self._tree_settings,
-            learning_rate=min(40 / rounds, 0.2),
             num_leaves=int(min(self.n_rows**0.5 / 2, 31)),
             max_bin=255,
             split_share=0.8,
@@ -139,7 +136,8 @@ class Recipe:
             view="plain",
             n_rows=self._affordable(most),
             hide=False,
-            max_rounds=rounds,
+            n_rounds=rounds,
+            learning_rate=min(40 / rounds, 0.2),
             settings=settings,
         )
 
@@ -163,8 +161,6 @@ class Recipe:
             "feature_fraction": tree_share,
             "feature_fraction_bynode": min(split_share / tree_share, 1),
             "max_cat_to_onehot": 16,
-            "min_data_per_group": 10 * repeats,
-            "cat_smooth": 5 * repeats,
         }
 
     def _rounds(self, usual: int, n_rows: float = 0) -> int:
