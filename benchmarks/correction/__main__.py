@@ -13,15 +13,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from askwise.campaign.training import fit_member
-from askwise.models.correction import TwoPhaseSample, estimators, fitting, stacking, stages
+from askwise.models.correction import TwoPhaseSample, estimators, fitting, sample, stacking, stages
 from askwise.models.gap import GapEnsemble
 from askwise.notices import receiving
 from benchmarks.common import options, print_table, run_all
 from benchmarks.saving.study import SETTINGS, Study, without
 
-SETS = ("credit", "spambase", "adult", "thyroid_sick", "bank_marketing")
+SETS = ("credit", "spambase", "adult", "thyroid_sick", "online_shoppers")
 NUMERIC_SETS = ("numeric/concrete", "numeric/computers", "numeric/doctor_visits")
-SHARE, LACKING = 0.08, 0.7
+SHARES, LACKING = (0.01, 0.08), 0.7
 
 
 def _without_joint(new: Any, augmented: bool) -> fitting.Learner:
@@ -38,7 +38,9 @@ VARIANTS: dict[str, list[tuple[Any, str, Any]]] = {
     "weights not tempered": [(fitting, "TEMPERING", 1.0)],
     "stacking not penalised": [(stacking, "PENALTY", 0.0)],
     "novelty ignored": [(TwoPhaseSample, "novelty", 1.0)],
-    "no gate": [(stacking, "GATE", (-2e9, -1e9))],
+    "few purchases count as many": [(sample, "PRIOR_VALUES", 0)],
+    "no gate": [(stacking, "_gate", lambda _: 1.0)],
+    "a sharp gate": [(stacking, "GATE", 1e-6)],
     "linear coverage": [(stages, "SLOPE", 1.0), (stages, "POWER", 1.0)],
 }
 
@@ -58,14 +60,16 @@ def _remembering_fits() -> Iterator[None]:
         yield
 
 
-def measure(folder: Path, seed: int, name: str, setting: str) -> dict[str, list[float]]:
+def measure(
+    folder: Path, seed: int, name: str, setting: str, share: float
+) -> dict[str, list[float]]:
     """Each variant's loss on the test rows as they are, and lacking most of the bought cells."""
     study, losses = Study.of(folder, name, setting, seed), {}
     frame, y = study.data.frame[study.test], study.data.y[study.test]
     lacking = study.hidden[: len(y)] & (np.random.default_rng(seed).random(frame.shape) < LACKING)
     with threadpool_limits(1), receiving(lambda _: None), _remembering_fits():
         campaign = study.campaign()
-        study.buy(campaign, rows=round(SHARE * len(study.train)))
+        study.buy(campaign, rows=round(share * len(study.train)))
         state = campaign.evidence()
         tests = [state.encoder.transform(table) for table in (frame, without(frame, lacking))]
         for variant, changes in VARIANTS.items():
@@ -80,11 +84,11 @@ def measure(folder: Path, seed: int, name: str, setting: str) -> dict[str, list[
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
-    cases = list(product(range(args.seeds), SETS + NUMERIC_SETS, SETTINGS))
+    cases = list(product(range(args.seeds), SETS + NUMERIC_SETS, SETTINGS, SHARES))
     runs = run_all("correction", partial(measure, args.data), cases, args.jobs)
-    numeric = np.array([name in NUMERIC_SETS for _, name, _ in cases])
+    numeric = np.array([name in NUMERIC_SETS for _, name, *_ in cases])
     rows = []
     for variant in list(VARIANTS)[1:]:
         rise = np.log([np.divide(run[variant], run["as it is"]) for run in runs])

@@ -21,6 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 from askwise import AskwiseError, AskwiseWarning, Campaign, GapClassifier, load_model, save_model
 from askwise.campaign.training import fit_member
 from askwise.metrics import log_loss
+from benchmarks.saving.study import Study
 
 EFFORT = 0.2
 
@@ -226,6 +227,21 @@ def test_the_phase_one_model_can_be_reused(before, after, model):
     assert softmax(reused, axis=1) == pytest.approx(model.predict_proba(NEW), abs=1e-6)
 
 
+def test_the_phase_one_model_keeps_its_categories_when_purchases_bring_more():
+    known = (pl.col("site") != "south") & (pl.col("id") < 300)
+    table = TRUTH.with_columns(lab=pl.lit(None, pl.Float64), site=pl.when(known).then("site"))
+    campaign = Campaign(table, "outcome", "id")
+    start = campaign.evidence()
+    first = fit_member(start, EFFORT).first
+    campaign.record(TRUTH[campaign.plan(400).ids].select("id", "lab", "site"))
+    state, new = campaign.evidence(), NEW.filter(pl.col("site") != "south")
+    X = state.encoder.transform(new)
+    reused, fresh = fit_member(state, EFFORT, first=first), fit_member(state, EFFORT)
+    np.testing.assert_allclose(reused.first.scores(X), first.scores(start.encoder.transform(new)))
+    risks = [softmax(model.scores(X), axis=1) for model in (reused, fresh)]
+    assert np.abs(risks[0] - risks[1]).mean() < 0.02
+
+
 def test_held_out_scores_show_no_skill_where_there_is_none():
     truth = TRUTH[:300].with_columns(pl.col("outcome").shuffle(0))
     evidence = campaign_after(truth, 150).evidence()
@@ -272,7 +288,7 @@ def test_rounds_that_ask_different_columns_leave_the_risk_unbiased():
     model = campaign.fit(effort=EFFORT)
     for records in (NEW, NEW.with_columns(site=None)):
         risk = model.predict_proba(records)[:, 1]
-        assert risk.mean() == pytest.approx(RISK.mean(), abs=0.025)
+        assert risk.mean() == pytest.approx((TRUTH["outcome"] == "yes").mean(), abs=0.025)
         assert np.abs(risk - RISK).mean() < 0.07
 
 
@@ -283,3 +299,14 @@ def test_monotonic_constraints_hold_exactly(after):
         for name in ("age", "lab"):
             moved = model.predict_proba(records.with_columns(pl.col(name) + 0.1))[:, 1]
             assert (moved >= risk - 1e-12).all()
+
+
+def test_two_dozen_purchases_do_not_take_over_the_model(real_data):
+    """Here a model of the bought rows alone fits their folds well, and new records very badly."""
+    study = Study.of(real_data, "online_shoppers", "columns", seed=2)
+    campaign = study.campaign()
+    before = study.score_model(campaign.fit())
+    study.buy(campaign, rows=26)
+    after = study.score_model(campaign.fit())
+    assert after["accuracy"] > before["accuracy"] - 0.03
+    assert after["log loss"] < 1.1 * before["log loss"]

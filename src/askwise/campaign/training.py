@@ -50,8 +50,11 @@ def fit_member(
     """
     encoder = state.encoder.pooled(state.X, state.groups)
     estimator, sample = _resolved(estimator, state, effort, n_jobs), _sample(state, encoder)
-    first = first.model if isinstance(first, _Recoded) and first.codes_as(encoder, state) else None
-    return _recoded(fit_corrected(estimator, sample, encoder, state.seed, first), encoder, state)
+    if not isinstance(first, _Recoded):
+        return _recoded(fit_corrected(estimator, sample, encoder, state.seed), encoder, state)
+    # Purchases can make a rare category common, so `first` keeps the codes that it learnt.
+    stages = fit_corrected(estimator, sample, encoder, state.seed, replace(first, source=encoder))
+    return replace(_recoded(stages, encoder, state), first=replace(first, source=state.encoder))
 
 
 def scorer_of(model: CorrectedModel, state: State) -> Stages:
@@ -72,11 +75,6 @@ class _Recoded:
 
     def held_out_scores(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return self.model.held_out_scores(self.encoder.recode(X, self.source), rows)
-
-    def codes_as(self, encoder: Encoder, state: State) -> bool:
-        """Whether `encoder` codes phase one alike. Purchases can make a rare category common."""
-        own, other = (each.recode(state.X_first, state.encoder) for each in (self.encoder, encoder))
-        return np.array_equal(own, other, equal_nan=True)
 
 
 def _recoded(stages: Stages, encoder: Encoder, state: State) -> Stages:

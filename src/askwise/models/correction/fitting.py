@@ -24,7 +24,7 @@ DAMPING = 0.7
 TEMPERING = 0.7
 # The second stage's prior weight, for a gap ensemble and for any other model. Without that stage
 # the squared error rises by 5%. Other models overfit a few rows more, and so start lower.
-SHARE, PLAIN_SHARE = 0.7, 0.4
+SHARE, PLAIN_SHARE = 1.0, 0.5
 _MOST_PHASE_ONE_ROWS = 50_000  # in the joint model
 _MOST_STACKING_ROWS = 20_000
 

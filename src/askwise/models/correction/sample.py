@@ -10,6 +10,9 @@ from askwise.data import Target
 from askwise.models.correction.gap_pattern import equalising_gaps
 from askwise.models.offsets import weights_from_offsets
 
+# A column counts as having had this many more values at first.
+PRIOR_VALUES = 200
+
 
 @dataclass(frozen=True)
 class TwoPhaseSample:
@@ -60,10 +63,11 @@ class TwoPhaseSample:
     def novelty(self) -> float:
         """The share of a column's known values that were bought, averaged over the bought cells.
 
-        It is 1 where the bought columns were empty, and small where the gaps were scattered.
+        It nears 1 where the bought columns were empty and many values were bought. It is small
+        where the gaps were scattered, or the purchases few.
         """
         new, old = self.filled.sum(axis=0), np.sum(~np.isnan(self.X_first), axis=0)
-        return float(np.average(new / np.maximum(new + old, 1), weights=new))
+        return float(np.average(new / (new + old + PRIOR_VALUES), weights=new))
 
     def selection(self) -> tuple[np.ndarray, np.ndarray]:
         """The offsets (n_bought, n_outputs) and weights (n_bought,) that undo the selection.

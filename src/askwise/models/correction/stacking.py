@@ -12,7 +12,7 @@ from askwise.metrics.losses import Loss
 # The next two buy safety, not average quality. Without either, the worst run of
 # `python -m benchmarks.correction` loses 8%.
 PENALTY = 7.0  # on the stacking weights' distance from their prior
-GATE = (-1.0, 5.0)  # the gains in log likelihood between which the later models take over
+GATE = 8.0  # the later models take over as their gain in log likelihood goes from minus this to it
 CALIBRATION_PENALTY = 0.3  # keeps the offsets finite where a few rows separate the classes
 _CALIBRATION_CELLS = 2_000_000
 
@@ -75,8 +75,13 @@ def stack(
     """
     share *= np.sqrt(novelty)
     best = likelihood.fit(start, features, np.array([1 - share, share]), PENALTY / novelty, least=0)
-    gate = float(np.interp(likelihood(before) - best.fun, GATE, (0, 1)))
+    gate = _gate(likelihood(before) - best.fun)
     return gate * best.x, 1 - gate
+
+
+def _gate(gain: float) -> float:
+    """The later models' part: a half if their gain in log likelihood is nil."""
+    return float(np.interp(gain, (-GATE, GATE), (0, 1)))
 
 
 def calibrated_offsets(
