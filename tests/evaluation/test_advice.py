@@ -8,6 +8,7 @@ from sklearn.metrics import average_precision_score
 
 from askwise import AskwiseError, Campaign, Costs, GapClassifier, advise, backtest, metrics
 from askwise.data import random_gaps
+from askwise.evaluation import subsampling
 from askwise.serving.training import train_campaign
 from tests.tables import BOUGHT, buy, emptied, patients, started
 
@@ -293,3 +294,19 @@ def test_chosen_columns_are_judged_while_whole_records_are_few(demo_folder):
     found = advise(campaign, **QUICK)
     assert found.judged_on == "records with the chosen columns"
     assert found.gained.value > 0 and found.next_round.gain is not None
+
+
+@pytest.mark.parametrize(
+    ("limit", "size", "cut"),
+    [("MOST_CELLS", 720, "a model at effort 0.2."), ("MOST_ROWS", 600, " of the 1,200 rows.")],
+)
+def test_a_large_table_gets_a_quicker_model_but_training_judges_its_own(
+    campaign, monkeypatch, limit, size, cut
+):
+    full = advise(campaign)
+    monkeypatch.setattr(subsampling, limit, size)
+    quick, trained = advise(campaign), train_campaign(campaign)
+    assert cut in " ".join(quick.notes) and "save time" not in " ".join(full.notes + trained.notes)
+    assert quick.quality.value != full.quality.value
+    assert full.quality.low < quick.quality.value < full.quality.high
+    assert trained.estimate.model["log_loss"] == full.quality

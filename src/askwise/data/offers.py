@@ -78,6 +78,17 @@ class Offers:
             together.setdefault(shared if shared and j not in priced else j, []).append(j)
         return tuple(Bundle(self._name(columns), tuple(columns)) for columns in together.values())
 
+    def bundles_with(self, columns: np.ndarray) -> list[Bundle]:
+        """The bundles that hold any feature of this mask."""
+        return [bundle for bundle in self.bundles if columns[list(bundle.columns)].any()]
+
+    @property
+    def by_column(self) -> bool:
+        """Whether a record's price depends on which of its columns are asked."""
+        return bool(
+            self._columns.any() or self._shared or any(j is not None for j, *_ in self._own)
+        )
+
     def price(self, cells: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         """What asking these cells costs for each row. The contact and shared costs count once.
 

@@ -60,13 +60,13 @@ def choose_columns(state: State, budget: float | None = None) -> ColumnChoice:
             of `FEWEST_VALUES` records.
     """
     rng, wanted = np.random.default_rng(state.seed), np.asarray(state.open.any(axis=0))
-    bundles = [bundle for bundle in state.offers.bundles if wanted[list(bundle.columns)].any()]
+    bundles = state.offers.bundles_with(wanted)
     member = np.array([np.isin(np.arange(len(wanted)), bundle.columns) for bundle in bundles])
     fresh = np.flatnonzero(state.eligible & ~state.tried.any(axis=1))
     rows = rng.permutation(fresh)[:_SAMPLED_ROWS]
     whole_price = float(state.cost[rows].mean()) if len(rows) else 0.0
     best = ColumnChoice(1.0 * state.askable, tuple(bundles), whole_price, whole_price, 1.0)
-    if len(bundles) < 2 or not whole_price:
+    if len(bundles) < 2 or not (whole_price and state.offers.by_column):
         return best
 
     cells = state.open[rows]

@@ -19,6 +19,7 @@ from askwise.evaluation.column_value import (
     best_panel,
     column_worths,
     priced_bundles,
+    wanted_columns,
 )
 from askwise.evaluation.stopping import (
     DEFAULT_DEMAND,
@@ -186,13 +187,15 @@ def advise(
             f"With no price on quality, a round is taken to pay if each tenth of the records "
             f"closes {DEFAULT_DEMAND / 10:.0%} of the way from guessing to perfection."
         )
-    bundles, columns = priced_bundles(table), []
-    if len(bundles) > MOST_BUNDLES:
+    n_bundles, columns = len(table.offers.bundles_with(wanted_columns(table))), []
+    if n_bundles > MOST_BUNDLES:
         notes.append(f"Over {MOST_BUNDLES} columns are weighed only if the costs bundle them.")
-    elif bundles and found.fullest is not None:
+    elif n_bundles and found.fullest is not None:
         # Otherwise a useless column would get credit just for making a record fuller.
         names, model = table.encoder.names, found.model.fully_covered()
-        columns = column_worths(bundles, names, model, found.fullest, chosen, found.rng(2))
+        columns = column_worths(
+            priced_bundles(table), names, model, found.fullest, chosen, found.rng(2)
+        )
     return replace(
         advice,
         quality=found.quality(chosen),

@@ -10,7 +10,7 @@ from askwise.campaign.training import fit_member
 from askwise.design import State
 from askwise.evaluation.completeness import known_counts, unseen_columns
 from askwise.evaluation.learning_curve import KEPT, LearningCurve, expected_gain
-from askwise.evaluation.subsampling import sample_rows, thinned
+from askwise.evaluation.subsampling import affordable_effort, sample_rows, thinned
 from askwise.evaluation.validation import ValidationSet, can_judge
 from askwise.metrics import Interval, Metric
 from askwise.models.correction import Stages
@@ -26,15 +26,16 @@ _FEWEST_ROWS = 20
 class Assessment:
     """The one source of a campaign's figures of quality, for advice, training and the report.
 
-    Each model is fitted when it is first wanted, on a sample of the rows if the table is large.
+    Each model is fitted when it is first wanted. A large table gets quicker models: they learn
+    from a sample of the rows, and with less effort.
 
     Attributes:
         table: The campaign's labelled rows.
         estimator: What `Campaign.fit` is given.
-        effort: That of the default model.
+        effort: That of the default model, on a table that is not large.
         seed: For the draws that are made here.
         n_jobs: The threads for fitting.
-        fitted: The model of the whole table, if it is at hand.
+        fitted: The model of the whole table. If it is at hand, it is the one that is judged.
     """
 
     table: State
@@ -51,6 +52,8 @@ class Assessment:
 
     @cached_property
     def rows(self) -> np.ndarray:
+        if self.fitted is not None:
+            return np.arange(len(self.table.y))
         return sample_rows(self.table, np.random.default_rng(self.table.seed))
 
     @cached_property
@@ -59,15 +62,19 @@ class Assessment:
         return self.table if len(self.rows) == len(self.table.y) else self.table.take(self.rows)
 
     @property
+    def spent_effort(self) -> float:
+        if self.fitted is not None or self.estimator not in (None, "gap"):
+            return self.effort
+        return affordable_effort(self.state, self.effort)
+
+    @property
     def possible(self) -> bool:
         """Whether there are enough rows for any figure."""
         return len(self.rows) >= _FEWEST_ROWS and can_judge(self.state.target, self.state.y)
 
     @cached_property
     def model(self) -> Stages:
-        if self.fitted is not None and self.state is self.table:
-            return self.fitted
-        return fit_member(self.state, self.effort, self.n_jobs, self.estimator)
+        return self.fitted or fit_member(self.state, self.spent_effort, self.n_jobs, self.estimator)
 
     @cached_property
     def phase_one_model(self) -> Stages:
@@ -150,19 +157,24 @@ class Assessment:
             note += f", weighted to match the table and worth {rows.size:,.0f} picked at random"
         if rows.complete and not self._complete_rows:
             note += ". Whole records are still few, so these have only the columns asked of all"
-        if self.state is self.table:
+        cuts = []
+        if self.state is not self.table:
+            cuts.append(f"of {len(self.rows):,} of the {len(self.table.y):,} rows")
+        if self.spent_effort < self.effort:
+            cuts.append(f"at effort {self.spent_effort:.2g}")
+        if not cuts:
             return [f"{note}."]
         return [
             f"{note}.",
-            f"To save time the figures are for a model of {len(self.rows):,} of the "
-            f"{len(self.table.y):,} rows. The full model may do better.",
+            f"To save time the figures are for a model {', '.join(cuts)}. The one that you train "
+            "may do better.",
         ]
 
     def fit(self, state: State) -> Stages:
         """The model of these rows with fewer of their cells. Phase one is fitted only once."""
         same = np.array_equal(state.X_first, self.state.X_first, equal_nan=True)
         first = self.model.first if same else None
-        return fit_member(state, self.effort, self.n_jobs, self.estimator, first)
+        return fit_member(state, self.spent_effort, self.n_jobs, self.estimator, first)
 
     def rng(self, purpose: int) -> np.random.Generator:
         """Each figure has random numbers of its own, so that their order does not matter."""

@@ -61,12 +61,16 @@ class PricedBundle:
     share: float  # of the price of a record that lacks everything
 
 
+def wanted_columns(state: State) -> np.ndarray:
+    """Mask of the features that records lack, and that can be asked."""
+    return np.asarray(state.open_first.any(axis=0) & state.askable)
+
+
 def priced_bundles(state: State) -> list[PricedBundle]:
     """The bundles that records lack. If only records have a price, each is an equal part."""
-    wanted = state.open_first.any(axis=0) & state.askable
-    positions = np.arange(len(wanted))
-    masks = {one.name: np.isin(positions, one.columns) & wanted for one in state.offers.bundles}
-    masks = {name: mask for name, mask in masks.items() if mask.any()}
+    wanted = wanted_columns(state)
+    positions, bundles = np.arange(len(wanted)), state.offers.bundles_with(wanted)
+    masks = {one.name: np.isin(positions, one.columns) & wanted for one in bundles}
     prices = [_mean_price(state, mask, contact=False) for mask in masks.values()]
     total = _mean_price(state, wanted) if any(prices) else 0.0
     return [
@@ -103,7 +107,7 @@ def column_worths(
 def best_panel(state: State, worths: Sequence[ColumnWorth]) -> Panel:
     """All that records lack, but for the columns to drop."""
     names = np.array(state.encoder.names)
-    wanted = state.open_first.any(axis=0) & state.askable
+    wanted = wanted_columns(state)
     dropped = [name for one in worths if one.verdict == "drop" for name in one.columns]
     kept = wanted & ~np.isin(names, dropped)
     return Panel(names[kept].tolist(), _mean_price(state, kept), _mean_price(state, wanted))

@@ -1,4 +1,4 @@
-"""Subsamples of a campaign: fewer rows to save time, and fewer cells for the learning curve."""
+"""Less of a campaign: fewer rows and less effort for speed, fewer cells for the learning curve."""
 
 from dataclasses import replace
 
@@ -6,8 +6,10 @@ import numpy as np
 
 from askwise.data import random_gaps
 from askwise.design import State, at_strata
+from askwise.models.gap import LEAST_EFFORT
 
 MOST_ROWS = 20_000
+MOST_CELLS = 300_000  # that get the full effort
 _FEWEST_OF_A_CLASS = 100
 _LEAST_HIDDEN = 0.5
 
@@ -33,6 +35,11 @@ def sample_rows(state: State, rng: np.random.Generator) -> np.ndarray:
         if_not = (rate - if_bought * inclusion) / np.maximum(1 - inclusion, 1e-12)
         keep = np.where(gained, if_bought, if_not)
     return np.flatnonzero(rng.random(n_rows) < keep)
+
+
+def affordable_effort(state: State, effort: float) -> float:
+    """Advice takes up to five fits, so on a large table each gets a part of the effort."""
+    return min(effort, max(effort * MOST_CELLS / state.X.size, LEAST_EFFORT))
 
 
 def thinned(state: State, kept: float, rng: np.random.Generator) -> State:

@@ -64,7 +64,7 @@ class ValidationSet:
             return None
         if not can_judge(state.target, state.y[found.rows]):
             return None
-        X = np.where(no_longer_bought(state), np.nan, state.X)
+        X = np.where(no_longer_bought(state)[found.rows], np.nan, state.X[found.rows])
         return replace(cls._of(state, X, found.rows, found.weight), complete=True)
 
     @classmethod
@@ -80,11 +80,12 @@ class ValidationSet:
         found = balance(state.X_first, state.strata, state.layout, rows, np.ones(len(rows)))
         if found.effective_size < FEWEST_ROWS:
             return None
-        return cls._of(state, state.X_first, rows, found.weight)
+        return cls._of(state, state.X_first[rows], rows, found.weight)
 
     @classmethod
     def _of(cls, state: State, X: np.ndarray, rows: np.ndarray, weight: np.ndarray) -> Self:
-        X, y = X[rows], state.y[rows]
+        """`X` holds the values of the state's `rows`."""
+        y = state.y[rows]
         groups = Records.of(X, state.strata[rows], state.groups[rows]).groups
         whole = cls(rows, X, y, weight, groups, state.target, table_rows=len(state.y))
         return whole.sampled(state.seed)

@@ -151,7 +151,7 @@ def train_campaign(
 ) -> Trained:
     """As `train`, with the model and its estimate corrected for how the records were picked.
 
-    Without `split_by` and `cv`, the figures are those of `advise` and of the report.
+    Without `split_by` and `cv`, the figures are found as those of `advise` and of the report are.
     """
     position, splits, notes = _campaign_options(campaign, positive, split_by, cv)
     fitted = campaign.fit(model)
