@@ -5,7 +5,7 @@ sees that and the bought rows as they are now. The second-stage model sees only 
 learns what the joint model leaves. Held-out bought rows then weigh the last two.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,13 +17,11 @@ from askwise.models.cross_fitting import CrossFitMember, CrossFitted, fit_plain
 
 FEWEST_BOUGHT = 6  # fewer rows cannot be split into folds that show whether they help
 # The figures beside these constants are from `python -m benchmarks.correction`.
-# The share of the earlier model's scores that the second stage builds on. At 0 the loss rises by
-# 1%; at 1 it rises by 3% for a number.
+# The share of the earlier model's scores that the second stage builds on. At 0 the log loss rises
+# by 1%, and at 1 a number's squared error does.
 DAMPING = 0.7
-# The power of a number's weights in training. Against 1, it takes 0.3% off the squared error.
-TEMPERING = 0.7
-# The second stage's prior weight, for a gap ensemble and for any other model. Without that stage
-# the squared error rises by 5%. Other models overfit a few rows more, and so start lower.
+# The second stage's prior weight after many purchases, for a gap ensemble and for any other model.
+# Other models overfit a few rows more, and so start lower.
 SHARE, PLAIN_SHARE = 1.0, 0.5
 _MOST_PHASE_ONE_ROWS = 50_000  # in the joint model
 _MOST_STACKING_ROWS = 20_000
@@ -68,23 +66,21 @@ def _fit_phase_two(
 ) -> tuple[list[LaterModel], np.ndarray, np.ndarray]:
     """The later models, the weights of `first` and of each of them, and the intercept."""
     offset, weight = sample.selection()
-    tempered = weight**TEMPERING / np.mean(weight**TEMPERING)
-    # Each set of weights has offsets of its own, so tempering does not shift the level.
-    start, judged = _calibrated_starts(sample, first, offset, [tempered, weight])
+    start = sample.baseline + _calibrated(sample, first, offset, weight)
     some = rng.permutation(len(weight))[:_MOST_STACKING_ROWS]
     X, rows = sample.X, sample.rows
     # A lead is a model's held-out scores for the bought rows, less the baseline.
     first_lead = first.held_out_scores(X, rows) - sample.baseline
-    joint = [_fit_joint(sample, learner, tempered, start, rng)] if learner.augmented else []
+    joint = [_fit_joint(sample, learner, weight, start, rng)] if learner.augmented else []
     lead = joint[0].held_out_scores(X, rows) if joint else first_lead
-    second = _fit_later(sample, learner, X, rows, tempered, start + DAMPING * lead)
+    second = _fit_later(sample, learner, X, rows, weight, start + DAMPING * lead)
     second_lead = DAMPING * lead[some] + second.held_out_scores(X[some], rows[some])
 
-    before = (judged + first_lead)[some]
+    before = (start + first_lead)[some]
     likelihood = Likelihood.of(sample.target.loss, sample.y[rows[some]], weight[some], before)
     features = np.stack([lead[some], second_lead], axis=2)
     share = SHARE if joint else PLAIN_SHARE
-    (earlier, own), kept = stack(likelihood, before, judged[some], features, share, sample.novelty)
+    (earlier, own), kept = stack(likelihood, before, start[some], features, share, sample.novelty)
     weights = np.array([0.0] * len(joint) + [earlier + DAMPING * own, own])
     weights[0] += kept
     return [*joint, second], weights, (1 - weights[0]) * sample.baseline
@@ -122,14 +118,12 @@ def _fit_later(
     return LaterModel(member).locate(records, sample.groups)
 
 
-def _calibrated_starts(
-    sample: TwoPhaseSample, first: CrossFitted, offset: np.ndarray, weights: list[np.ndarray]
-) -> Iterator[np.ndarray]:
-    """For each set of weights, the baseline plus the offsets as calibrated under them."""
+def _calibrated(
+    sample: TwoPhaseSample, first: CrossFitted, offset: np.ndarray, weight: np.ndarray
+) -> np.ndarray:
+    """The offsets, with those of the rows that gained a value calibrated."""
     gained, baseline, loss = sample.gained, sample.baseline, sample.target.loss
-    rows = sample.rows[gained]
+    rows, own = sample.rows[gained], offset.copy()
     lead, y = first.held_out_scores(sample.X_first[rows], rows) - baseline, sample.y[rows]
-    for weight in weights:
-        own = offset.copy()
-        own[gained] = calibrated_offsets(loss, y, weight[gained], offset[gained], baseline, lead)
-        yield baseline + own
+    own[gained] = calibrated_offsets(loss, y, weight[gained], offset[gained], baseline, lead)
+    return own
