@@ -88,10 +88,7 @@ def status(
     _show_totals(totals)
     _show_responses(totals)
     _show_history(totals)
-    if precision and not totals.sheets:
-        _show_next_for_estimate(study, totals, precision)
-    else:
-        _show_next(study, totals, advice)
+    _show_next(study, totals, advice, precision)
 
 
 def _show_totals(totals: "Status") -> None:
@@ -171,29 +168,26 @@ def _summary(step: "Step") -> str:
     return f"{step.summary} (undone)" if step.undone else step.summary
 
 
-def _show_next(study: Path, totals: "Status", advice: "Advice | None") -> None:
+def _show_next(
+    study: Path, totals: "Status", advice: "Advice | None", precision: "Forecast | None"
+) -> None:
     from askwise.campaign import CampaignFile
 
-    stop = advice is not None and advice.stops
+    size, options = None, []
+    if precision:
+        stop, size = precision.rows_needed == 0, precision.rows_needed or precision.rows
+        options = ["--strategy", "precision"]
+    else:
+        stop = advice is not None and advice.stops
+        if advice and advice.next_round:
+            size = advice.next_round.records
+            options = ["--columns", "auto"] if advice.saving_by_columns else []
     step = CampaignFile(study).next_step(totals, stop)
     if step.command == "merge":
         say_next("merge", study, "SHEET", why="when a sheet comes back")
-    elif step.command == "train":
-        say_next("train", study, "-o", step.output)
-    elif advice and advice.next_round and advice.saving_by_columns:
-        size: object = advice.next_round.records
-        say_next("plan", study, "--rows", size, "--columns", "auto", "-o", step.output)
-    else:
-        size = advice.next_round.records if advice and advice.next_round else "N"
-        say_next("plan", study, "--rows", size, "-o", step.output)
-
-
-def _show_next_for_estimate(study: Path, totals: "Status", precision: "Forecast") -> None:
-    from askwise.campaign import CampaignFile
-
-    step = CampaignFile(study).next_step(totals, stop=precision.rows_needed == 0)
-    if step.command == "plan":
-        size = precision.rows_needed or precision.rows or "N"
-        say_next("plan", study, "--rows", size, "--strategy", "precision", "-o", step.output)
-    else:
+    elif step.command == "plan":
+        say_next("plan", study, "--rows", size or "N", *options, "-o", step.output)
+    elif precision:
         say_next("estimate", study)
+    else:
+        say_next("train", study, "-o", step.output)

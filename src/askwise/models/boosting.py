@@ -97,13 +97,17 @@ class BoostedTrees:
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Shape (n_rows, n_outputs)."""
-        width = self.booster.num_model_per_iteration()
+        width = 1 if self.n_outputs == 2 else self.n_outputs
         if len(X) >= _LARGE_BATCH and self._tables:
             raw = self._tables.scores(X, width)
         else:
             raw = np.asarray(self.booster.predict(X, raw_score=True, num_threads=1))
-        raw = raw.reshape(len(X), width) / self.n_fits
-        return raw * [-0.5, 0.5] if self.n_outputs == 2 else raw
+        return np.asarray(raw.reshape(len(X), width) * self._factors)
+
+    @cached_property
+    def _factors(self) -> np.ndarray:
+        """Two classes share the log odds equally."""
+        return np.array([-0.5, 0.5] if self.n_outputs == 2 else [1.0]) / self.n_fits
 
     def gains(self) -> np.ndarray:
         """How much the splits on each column lowered the training loss, shape (n_columns,)."""

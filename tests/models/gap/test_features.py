@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from scipy.stats import skew
 
 from askwise.data import Layout, hide_cells
-from askwise.models.gap.features import Features, impute, pairwise_covariance
+from askwise.models.gap.features import Features, Views, impute, pairwise_covariance
 
 
 @given(st.integers(0, 1000), st.integers(1, 5))
@@ -38,7 +38,7 @@ def test_a_skewed_column_is_straightened_and_an_outlier_does_not_flatten_one():
 def test_units_do_not_matter_and_a_constant_column_stays_silent():
     X = np.column_stack([np.random.default_rng(0).exponential(size=101), np.ones(101)])
     plain, scaled = (
-        Features.fit(table, Layout.numeric(2)).view("imputed", table + np.array([0, 5]))
+        Views(Features.fit(table, Layout.numeric(2)), table + np.array([0, 5])).imputed
         for table in (X, 1e6 * X - 3e7)
     )
     np.testing.assert_allclose(plain, scaled, atol=1e-6)

@@ -13,7 +13,7 @@ from askwise.metrics.losses import Loss
 from askwise.models.augmentation import Augmenter, Sample
 from askwise.models.boosting import BoostedTrees
 from askwise.models.gap.blend import Blend, Gate
-from askwise.models.gap.features import Features, View, relevance
+from askwise.models.gap.features import Features, View, Views, relevance
 from askwise.models.gap.parts import N_FOLDS, BaseLearner, Training
 from askwise.models.gap.recipe import Recipe
 from askwise.models.outliers import winsorised, without_strays
@@ -23,7 +23,7 @@ from askwise.progress import track
 
 _SAMPLE_ROWS = 10_000  # from which the features are fitted
 # Rows scored at a time. Trees gain from large batches, and the others from staying in the cache.
-_BLOCK_ROWS: dict[View, int] = {"values": 20_000, "plain": 20_000, "standard": 320, "imputed": 320}
+_BLOCK_ROWS = {("values",): 20_000, ("plain",): 20_000, ("standard", "imputed"): 320}
 
 Rows = np.ndarray | slice
 Task = Callable[[np.random.Generator], Any]
@@ -123,12 +123,12 @@ class GapEnsemble:
     ) -> Iterator[tuple[int, Rows, np.ndarray]]:
         """A member's position, some rows, and its scores for them, until all `needed` are given."""
         used = np.flatnonzero(needed.any(axis=0)).tolist()
-        for view, step in _BLOCK_ROWS.items():
-            positions = [position for position in used if self.views[position] == view]
+        for kinds, step in _BLOCK_ROWS.items():
+            positions = [position for position in used if self.views[position] in kinds]
             for rows in _blocks(needed, positions, step):
-                inputs = self.features.view(view, X[rows])
+                inputs = Views(self.features, X[rows])
                 for position in positions:
-                    yield position, rows, members[position].scores(inputs)
+                    yield position, rows, members[position].scores(inputs[self.views[position]])
 
     def _centred(self, table: Sample) -> tuple[Sample, float]:
         """Set the constant scores. Return what is left to learn, and the unit of its scores."""

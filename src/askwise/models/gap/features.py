@@ -14,15 +14,10 @@ MAX_IMPUTED_INPUTS = 1000  # the covariance of a wider table costs more than it 
 WIDTHS = (100.0, 3.0, 1.0, 0.3, 0.1)  # of the warp's straight stretch, in typical deviations
 _WARP_ROWS = 500
 FLAG = 0.5  # the value of a gap's indicator
-RIDGE = 0.1
+_RIDGE = 0.1
 IMPUTATION_STEPS = 5
-PRIOR_ROWS = 5  # a pair of columns that is seldom known together counts as unrelated
+_PRIOR_ROWS = 5  # a pair of columns that is seldom known together counts as unrelated
 
-# The forms in which members take their inputs:
-#   values    as they are, and the row's share of gaps
-#   plain     as they are, but for gaps in a column that had none in training
-#   standard  centred numbers and category indicators, with NaN for the gaps
-#   imputed   those with each gap at its expected value, then gap flags and the share of gaps
 View = Literal["values", "plain", "standard", "imputed"]
 
 
@@ -62,28 +57,59 @@ class Features:
         Z -= self.mean
         return Z
 
-    def view(self, view: View, X: np.ndarray, dtype: type = np.float64) -> np.ndarray:
-        """Rows in the form that a member takes.
+    @cached_property
+    def covariances(self) -> dict[type, np.ndarray]:
+        return {dtype: np.asarray(self.covariance, dtype) for dtype in (np.float32, np.float64)}
 
-        Training is in single precision. Prediction is in double, so that a row's answer does not
-        depend on the rows that come with it.
-        """
-        gaps = np.isnan(X)
-        if view == "plain":
-            return np.where(gaps, self.fallback, X)
-        if view == "standard":
-            return self.standardise(X).astype(dtype, copy=False)
-        # The row's share of gaps tells a member how to read any one of them.
-        share = gaps.sum(axis=1, keepdims=True) / X.shape[1]
-        if view == "values":
-            return np.concatenate([X, share], axis=1)
-        Z = self.view("standard", X, dtype)
-        Z = np.nan_to_num(Z) if self.covariance is None else impute(Z, self._covariances[dtype])
-        return np.concatenate([Z, FLAG * gaps[:, self.flagged], share], axis=1, dtype=dtype)
+
+@dataclass
+class Views:
+    """Some rows in the forms that members take, each worked out when it is first wanted.
+
+    Training is in single precision. Prediction is in double, so that a row's answer does not
+    depend on the rows that come with it.
+    """
+
+    features: Features
+    X: np.ndarray
+    dtype: type = np.float64
+
+    def __getitem__(self, view: View) -> np.ndarray:
+        return np.asarray(getattr(self, view))
+
+    @property
+    def values(self) -> np.ndarray:
+        """As they are, and the row's share of gaps, which tells how to read any one of them."""
+        return np.concatenate([self.X, self._share], axis=1)
+
+    @property
+    def plain(self) -> np.ndarray:
+        """As they are, but for gaps in a column that had none in training."""
+        return np.where(self._gaps, self.features.fallback, self.X)
 
     @cached_property
-    def _covariances(self) -> dict[type, np.ndarray]:
-        return {dtype: np.asarray(self.covariance, dtype) for dtype in (np.float32, np.float64)}
+    def standard(self) -> np.ndarray:
+        """Centred numbers and category indicators, with NaN for the gaps."""
+        return self.features.standardise(self.X).astype(self.dtype, copy=False)
+
+    @cached_property
+    def imputed(self) -> np.ndarray:
+        """Those with each gap at its expected value, then gap flags and the share of gaps."""
+        features = self.features
+        if features.covariance is None:
+            Z = np.nan_to_num(self.standard)
+        else:
+            Z = impute(self.standard, features.covariances[self.dtype])
+        flags = FLAG * self._gaps.take(features.flagged, axis=1)
+        return np.concatenate([Z, flags, self._share], axis=1, dtype=self.dtype)
+
+    @cached_property
+    def _gaps(self) -> np.ndarray:
+        return np.asarray(np.isnan(self.X))
+
+    @cached_property
+    def _share(self) -> np.ndarray:
+        return np.asarray(self._gaps.sum(axis=1, keepdims=True) / self.X.shape[1])
 
 
 def relevance(X: np.ndarray, gradient: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -96,8 +122,8 @@ def pairwise_covariance(Z: np.ndarray) -> np.ndarray:
     """Of centred columns, each pair from the rows that have both, made positive definite."""
     known = (~np.isnan(Z)).astype(np.float32)
     values = np.nan_to_num(Z).astype(np.float32)
-    spread, axes = np.linalg.eigh(values.T @ values / (known.T @ known + PRIOR_ROWS))
-    return np.asarray((axes * (np.maximum(spread, 0) + RIDGE)) @ axes.T)
+    spread, axes = np.linalg.eigh(values.T @ values / (known.T @ known + _PRIOR_ROWS))
+    return np.asarray((axes * (np.maximum(spread, 0) + _RIDGE)) @ axes.T)
 
 
 def impute(Z: np.ndarray, covariance: np.ndarray) -> np.ndarray:
@@ -134,6 +160,8 @@ def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def _warped(
     X: np.ndarray, numeric: np.ndarray, centre: np.ndarray, width: np.ndarray
 ) -> np.ndarray:
+    if len(numeric) == X.shape[1]:
+        return np.asarray(np.arcsinh((X - centre) / width))
     warped = X.copy()
     warped[:, numeric] = np.arcsinh((X[:, numeric] - centre) / width)
     return warped

@@ -10,7 +10,7 @@ import numpy as np
 from askwise.metrics.losses import Loss
 from askwise.models.augmentation import Augmenter, Sample
 from askwise.models.boosting import BoostedTrees
-from askwise.models.gap.features import Features, View
+from askwise.models.gap.features import Features, View, Views
 
 N_FOLDS = 3
 HASTE = 2  # early-stopped folds take steps this much larger than the final fit's, and so fewer
@@ -68,7 +68,7 @@ class Part(ABC):
         rows = np.flatnonzero(training.fold[augmenter.table.records] != without)
         size = self.n_rows * N_FOLDS // (N_FOLDS - 1) if without is None else self.n_rows
         sample = augmenter.draw(rows, size, rng, self.hide)
-        return replace(sample, X=training.features.view(self.view, sample.X, np.float32))
+        return replace(sample, X=Views(training.features, sample.X, np.float32)[self.view])
 
 
 @dataclass(frozen=True, kw_only=True)
