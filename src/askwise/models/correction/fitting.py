@@ -22,7 +22,7 @@ FEWEST_BOUGHT = 6  # fewer rows cannot be split into folds that show whether the
 DAMPING = 0.7
 # The second stage's prior weight after many purchases, for a gap ensemble and for any other model.
 # Other models overfit a few rows more, and so start lower.
-SHARE, PLAIN_SHARE = 1.0, 0.5
+SHARE, PLAIN_SHARE = 1.0, 0.75
 _MOST_PHASE_ONE_ROWS = 50_000  # in the joint model
 _MOST_STACKING_ROWS = 20_000
 
