@@ -10,16 +10,15 @@ from benchmarks.prediction.peers import CATBOOST, MASKED_CATBOOST
 from benchmarks.prediction.results import NO_GAPS, TEST_GAPS, Results, by_use
 from benchmarks.prediction.runs import OURS
 
-# One fit of CatBoost on these would take minutes.
-TOO_WIDE = ["isolet", "mfeat_factors"]
-TOO_WIDE_MASKED = [*TOO_WIDE, "mfeat_fourier"]
+# Masked copies of these would keep CatBoost busy for hours.
+TOO_WIDE = ["isolet", "mfeat_factors", "mfeat_fourier"]
 
 
 def main() -> None:
     arguments = options(__doc__).parse_args()
     results, sets = Results(arguments.data, arguments.jobs, long_seeds=1), names(arguments.data)
-    print_whole(replace(results, max_rows=None), [n for n in sets if n not in TOO_WIDE])
-    print_with_gaps(results, [name for name in sets if name not in TOO_WIDE_MASKED])
+    print_whole(replace(results, max_rows=None), sets)
+    print_with_gaps(results, [name for name in sets if name not in TOO_WIDE])
 
 
 def print_whole(results: Results, sets: list[str]) -> None:

@@ -8,7 +8,7 @@ from sklearn.utils.extmath import randomized_svd
 from askwise.metrics import effective_size
 from askwise.models.records import MIN_RECORDS
 
-ROWS_PER_CLUSTER = 14
+ROWS_PER_CLUSTER = 25
 LEAST_NOISE = 0.012  # the variance left to an input, however well the factors explain it
 PRIOR_PER_INPUT = 0.3  # how many rows the wider group's shape counts for
 K_MEANS_STEPS = 4

@@ -42,7 +42,7 @@ class Features:
         warped = _warped(X, numeric, centre, width)
         standardizer = Standardizer.fit(warped, layout)
         Z = standardizer.transform(warped)
-        gain = 1.0 * (np.fmax.reduce(Z) > np.fmin.reduce(Z))  # a constant column teaches nothing
+        gain = _gains(Z, standardizer.level >= 0)
         Z = np.clip(Z * gain, -LIMIT, LIMIT)
         mean = np.nansum(Z, axis=0) / np.maximum((~np.isnan(Z)).sum(axis=0), 1)
         covariance = pairwise_covariance(Z - mean) if len(mean) <= MAX_IMPUTED_INPUTS else None
@@ -187,3 +187,12 @@ def _best_warp(values: np.ndarray) -> tuple[float, float]:
     correlation = warped @ normal / np.sqrt(np.vecdot(warped, warped))
     mildest_good = np.argmax(correlation >= 0.99 * correlation.max())
     return tuple(warps[mildest_good])
+
+
+def _gains(Z: np.ndarray, indicator: np.ndarray) -> np.ndarray:
+    """A column of two values counts as much as a category, and a constant one not at all."""
+    low, high = np.fmin.reduce(Z), np.fmax.reduce(Z)
+    varies = high > low
+    two_valued = ~((low < Z) & (high > Z)).any(axis=0)
+    step = np.where(varies, high - low, 1)
+    return np.asarray(varies * np.where(two_valued & ~indicator, 2**0.5 / step, 1))

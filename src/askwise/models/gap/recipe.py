@@ -22,6 +22,7 @@ BOOSTING_CELLS = 800_000  # that a tree looks at, beyond which there are fewer a
 SCANNED_BINS = 5200  # over a tree's continuous columns; scanning them is most of a fit's time
 LONG = 2500  # rows times effort, from which the network joins and masked trees stop early
 PLAIN = 400  # rows times effort, from which the trees on unmasked rows join
+MASKED_COLUMNS, PLAIN_COLUMNS = 0.1, 0.5  # the shares of a wide table's columns that a tree sees
 _FEW_BINS = 63
 LEAST_ROUNDS = 6  # with many classes, trees are left out where there is time for fewer
 
@@ -91,7 +92,7 @@ class Recipe:
         n_rows = self._sample_size(most=MAX_TREE_ROWS / self._trees_a_round**0.5)
         if not self._long:
             return self._short_trees(n_rows)
-        rounds = self._rounds(200, n_rows)
+        rounds = self._rounds(200, n_rows * self._tree_columns(MASKED_COLUMNS))
         return EarlyStopped(
             view="values",
             n_rows=n_rows,
@@ -125,12 +126,13 @@ class Recipe:
     def _plain_trees(self) -> Part:
         """They lower the log loss on whole tables by a sixth, and the RMSE by 7%."""
         most = MAX_TREE_ROWS * (self.effort / self._trees_a_round) ** 0.5
-        rounds = self._rounds(400, min(self.n_rows, most))
+        rounds = self._rounds(400, min(self.n_rows, most) * self._tree_columns(PLAIN_COLUMNS))
         settings = partial(
             self._tree_settings,
             num_leaves=int(min(self.n_rows**0.5 / 2, 31)),
             max_bin=255,
             split_share=0.8,
+            columns=PLAIN_COLUMNS,
         )
         return EarlyStopped(
             view="plain",
@@ -141,10 +143,12 @@ class Recipe:
             settings=settings,
         )
 
-    def _tree_settings(self, sample: Sample, split_share: float, **given: Any) -> dict[str, Any]:
+    def _tree_settings(
+        self, sample: Sample, split_share: float, columns: float = MASKED_COLUMNS, **given: Any
+    ) -> dict[str, Any]:
         """LightGBM's parameters. `split_share` of the columns compete for each split."""
         n_columns = sample.X.shape[1]
-        tree_share = min(self._tree_columns / n_columns, 1.0)
+        tree_share = self._tree_columns(columns) / len(self.layout.levels)
         if given["max_bin"] > _FEW_BINS:
             steps = np.diff(np.sort(sample.X[:2000], axis=0), axis=0) > 0
             n_continuous = max(tree_share * np.sum(steps.sum(axis=0) > _FEW_BINS), 1)
@@ -163,15 +167,14 @@ class Recipe:
             "max_cat_to_onehot": 16,
         }
 
-    def _rounds(self, usual: int, n_rows: float = 0) -> int:
-        cells = n_rows * min(self._tree_columns, len(self.layout.levels))
+    def _rounds(self, usual: int, cells: float = 0) -> int:
         cost = self._trees_a_round * max(cells / BOOSTING_CELLS, 1)
         return max(int(usual * (self.effort / cost) ** 0.5), LEAST_ROUNDS)
 
-    @property
-    def _tree_columns(self) -> float:
-        """How many columns one tree may use."""
-        return float(max(max(64, len(self.layout.levels) / 10) / self._trees_a_round**0.5, 12))
+    def _tree_columns(self, share: float) -> float:
+        """How many columns one tree may use: all of a few, or this share of very many."""
+        width = len(self.layout.levels)
+        return float(min(max(max(64, share * width) / self._trees_a_round**0.5, 12), width))
 
     @property
     def _long(self) -> bool:
