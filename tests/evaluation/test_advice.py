@@ -298,7 +298,7 @@ def test_chosen_columns_are_judged_while_whole_records_are_few(demo_folder):
 
 @pytest.mark.parametrize(
     ("limit", "size", "cut"),
-    [("MOST_CELLS", 720, "a model at effort 0.2."), ("MOST_ROWS", 600, " of the 1,200 rows.")],
+    [("CELLS", 720, "a model at effort 0.2."), ("MOST_ROWS", 600, " of the 1,200 rows.")],
 )
 def test_a_large_table_gets_a_quicker_model_but_training_judges_its_own(
     campaign, monkeypatch, limit, size, cut
@@ -310,3 +310,9 @@ def test_a_large_table_gets_a_quicker_model_but_training_judges_its_own(
     assert quick.quality.value != full.quality.value
     assert full.quality.low < quick.quality.value < full.quality.high
     assert trained.estimate.model["log_loss"] == full.quality
+
+
+def test_an_effort_out_of_range_is_refused_before_it_is_cut(campaign, monkeypatch):
+    monkeypatch.setattr(subsampling, "CELLS", 100)
+    with pytest.raises(AskwiseError, match=r"to 10, not 11\."):
+        advise(campaign, effort=11)

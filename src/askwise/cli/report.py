@@ -45,7 +45,7 @@ def report(
         partial: If some records had no chance of being picked, estimate for the others.
         metric: The measure of the model's quality, as in `status`.
         worth: The money that a gain of 0.01 in the metric is worth to you.
-        effort: The model's trade of time for accuracy, from 0.1 to 10, as in `train`.
+        effort: The model's trade of time for accuracy, from 0.1 to 10. A large table gets less.
         no_advice: Leave out the prediction model, which takes most of the time.
     """
     from askwise.campaign import Campaign

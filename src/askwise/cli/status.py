@@ -48,7 +48,7 @@ def status(
         volume: With --losses, how many records the model will decide; by default the table's.
         width: For a study planned by `precision`, the width wanted of the 95% interval; on the
             log scale for an odds or rate ratio.
-        effort: The model's trade of time for accuracy, from 0.1 to 10, as in `train`.
+        effort: The model's trade of time for accuracy, from 0.1 to 10. A large table gets less.
         no_advice: Show only the bookkeeping, which fits no model.
         seed: The same seed gives the same result. The default is the campaign's.
     """

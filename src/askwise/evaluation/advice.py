@@ -153,7 +153,7 @@ def advise(
         volume: With `losses`, how many records the model will decide; by default the table's.
         estimator: Your own model, as in `Campaign.fit`.
         every_round: Refit the earlier rounds too, up to eight, for a curve.
-        effort: That of the default model, as in `Campaign.fit`.
+        effort: That of the default model, as in `Campaign.fit`. A large table gets less.
         seed: For the advice's own draws, in place of the campaign's.
 
     Example:

@@ -6,10 +6,10 @@ import numpy as np
 
 from askwise.data import random_gaps
 from askwise.design import State, at_strata
-from askwise.models.gap import LEAST_EFFORT
+from askwise.models.gap import LEAST_EFFORT, checked_effort
 
 MOST_ROWS = 20_000
-MOST_CELLS = 300_000  # that get the full effort
+CELLS = 300_000  # a table of twice as many gets half the effort, of three times a third
 _FEWEST_OF_A_CLASS = 100
 _LEAST_HIDDEN = 0.5
 
@@ -39,7 +39,7 @@ def sample_rows(state: State, rng: np.random.Generator) -> np.ndarray:
 
 def affordable_effort(state: State, effort: float) -> float:
     """Advice takes up to five fits, so on a large table each gets a part of the effort."""
-    return min(effort, max(effort * MOST_CELLS / state.X.size, LEAST_EFFORT))
+    return max(checked_effort(effort) / max(state.X.size // CELLS, 1), LEAST_EFFORT)
 
 
 def thinned(state: State, kept: float, rng: np.random.Generator) -> State:

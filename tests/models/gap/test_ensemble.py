@@ -147,3 +147,12 @@ def test_trees_that_add_nothing_are_not_kept():
     assert "values" not in ensemble.views and len(ensemble.members) == len(ensemble.views)
     assert np.mean(ensemble.scores(X[2000:]).argmax(axis=1) == y[2000:]) > 0.9
     assert np.mean(ensemble.held_out_scores(X[:2000]).argmax(axis=1) == y[:2000]) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fold_of_one_row_may_be_missed_by_a_subsample(seed):
+    X = np.random.default_rng(seed).normal(size=(9000, 2))
+    y = (X[:, 0] > 0).astype(int)
+    ensemble = fit(X, y, groups=np.minimum(np.arange(9000), 2))
+    assert np.isfinite(ensemble.held_out_scores(X)).all()
+    assert np.isfinite(ensemble.scores(X)).all()

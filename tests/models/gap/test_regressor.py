@@ -142,3 +142,10 @@ def test_a_target_that_is_no_number_is_refused(y, message):
 def test_a_bad_level_is_refused(model, level):
     with pytest.raises(AskwiseError, match="level must be"):
         model.predict_interval(np.zeros((1, 5)), level)
+
+
+def test_a_fold_that_cannot_split_does_not_cut_the_final_trees_short():
+    X = np.random.default_rng(0).normal(size=(1500, 3))
+    y, groups = np.sin(3 * X[:, 0]) + X[:, 1], np.minimum(np.arange(1500) // 2, 2)
+    model = GapRegressor(0.5, monotonic_cst=[0, 1, 0]).fit(X, y, groups=groups)
+    assert model.score(X, y) > 0.9

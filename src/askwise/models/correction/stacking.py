@@ -9,10 +9,13 @@ from scipy.optimize import minimize
 from askwise.metrics import effective_size
 from askwise.metrics.losses import Loss
 
-# The next two buy safety, not average quality. Without either, the worst run of
-# `python -m benchmarks.correction` loses 8%.
-PENALTY = 7.0  # on the stacking weights' distance from their prior
-GATE = 8.0  # the later models take over as their gain in log likelihood goes from minus this to it
+# The figures beside these constants are from `python -m benchmarks.correction`.
+# On the stacking weights' distance from their prior. Without it the log loss rises by 4%, and in
+# the worst run threefold.
+PENALTY = 7.0
+# The later models take over as their gain in log likelihood goes from -GATE to GATE. That buys
+# safety: with no gate, or a sharp one, the worst run loses a quarter.
+GATE = 8.0
 CALIBRATION_PENALTY = 0.3  # keeps the offsets finite where a few rows separate the classes
 _CALIBRATION_CELLS = 2_000_000
 
@@ -69,9 +72,9 @@ def stack(
         before: Their phase-one scores, offsets included.
         start: The baseline and the offsets.
         features: The two models' held-out scores on top of that, shape (n_rows, n_outputs, 2).
-        share: The second stage's prior weight where the bought columns were empty.
-        novelty: The share of the bought columns' values that phase one lacked. Where it is small,
-            what a few bought rows seem to teach is mostly luck.
+        share: The second stage's prior weight at a novelty of 1.
+        novelty: `TwoPhaseSample.novelty`. Where it is small, what the bought rows seem to teach
+            is mostly luck.
     """
     share *= np.sqrt(novelty)
     best = likelihood.fit(start, features, np.array([1 - share, share]), PENALTY / novelty, least=0)

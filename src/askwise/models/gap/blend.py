@@ -83,6 +83,8 @@ class Blend:
     ) -> Self:
         """Fit the weights by likelihood, shrunk towards equal ones.
 
+        Members that get little weight are then given none, and the others are fitted again.
+
         Args:
             scores: The members' held-out scores, shape (n_members, n_rows, n_outputs).
             sample: The rows that they are for.

@@ -203,10 +203,10 @@ class GapEnsemble:
         each = relevance(inputs, self._loss.evaluate(sample.offset, sample.y)[1], sample.weight)
         linear = np.maximum(np.bincount(self.features.standardizer.source, each - 1), 0) + 1
         shares = linear / linear.sum()
-        trees = [fit for fits in self._by_fold for fit in fits if isinstance(fit, BoostedTrees)]
-        gains = sum((fit.gains()[: len(shares)] for fit in trees[-N_FOLDS:]), np.zeros(1))
-        if gains.any():
-            shares = (shares + gains / gains.sum()) / 2
+        trees: list[Any] = [fits for fits in self._by_fold if isinstance(fits[0], BoostedTrees)]
+        gains = np.sum([fit.gains()[: len(shares)] for fit in trees[-1]], axis=0) if trees else 0
+        if np.any(gains):
+            shares = (shares + gains / np.sum(gains)) / 2
         return np.asarray(shares)
 
 

@@ -42,15 +42,10 @@ class GapModel(TableModel):
         self.n_jobs = n_jobs
 
     def _member(self, layout: Layout, target: Target) -> GapEnsemble:
-        if not (isinstance(self.effort, Real) and LEAST_EFFORT <= self.effort <= MOST_EFFORT):
-            raise AskwiseError(
-                f"effort must be a number from {LEAST_EFFORT:g} to {MOST_EFFORT:g}, "
-                f"not {self.effort!r}."
-            )
         return GapEnsemble(
             layout,
             target,
-            effort=float(self.effort),
+            effort=checked_effort(self.effort),
             seed=seed_from(self.random_state),
             n_jobs=self.n_jobs,
             monotonic=_directions(self.monotonic_cst, self.encoder_, target),
@@ -142,6 +137,14 @@ class GapRegressor(GapModel, TableRegressor):
         self.intervals_ = Intervals.fit(
             ensemble.held_out_scores, X, y - offset[:, 0], weight, ensemble.layout, rng
         )
+
+
+def checked_effort(effort: Any) -> float:
+    if not (isinstance(effort, Real) and LEAST_EFFORT <= float(effort) <= MOST_EFFORT):
+        raise AskwiseError(
+            f"effort must be a number from {LEAST_EFFORT:g} to {MOST_EFFORT:g}, not {effort!r}."
+        )
+    return float(effort)
 
 
 def _is_of_residual(loss: Any) -> bool:

@@ -38,6 +38,10 @@ class Training:
     fold: np.ndarray
     loss: Loss
 
+    def rows(self, without: int | None = None) -> np.ndarray:
+        """The table's rows, but for one fold's."""
+        return np.flatnonzero(self.fold[self.augmenter.table.records] != without)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Part(ABC):
@@ -64,10 +68,13 @@ class Part(ABC):
         return by_fold[0].average(by_fold)
 
     def _sample(self, training: Training, without: int | None, rng: np.random.Generator) -> Sample:
-        augmenter = training.augmenter
-        rows = np.flatnonzero(training.fold[augmenter.table.records] != without)
         size = self.n_rows * N_FOLDS // (N_FOLDS - 1) if without is None else self.n_rows
-        sample = augmenter.draw(rows, size, rng, self.hide)
+        return self._draw(training, training.rows(without), size, rng)
+
+    def _draw(
+        self, training: Training, rows: np.ndarray, size: int, rng: np.random.Generator
+    ) -> Sample:
+        sample = training.augmenter.draw(rows, size, rng, self.hide)
         return replace(sample, X=Views(training.features, sample.X, np.float32)[self.view])
 
 
@@ -104,6 +111,10 @@ class Trees(Part):
         patience: int | None,
     ) -> list[BoostedTrees]:
         sample = self._sample(training, None, rng)
+        # A subsample may miss a fold of a few rows, and each needs a fit.
+        for fold in np.setdiff1d(training.fold, training.fold[sample.records]):
+            own = np.setdiff1d(training.rows(), training.rows(without=fold))
+            sample = Sample.joined([sample, self._draw(training, own, 1, rng)])
         return BoostedTrees.cross_fit(
             sample,
             training.fold[sample.records],
@@ -129,13 +140,14 @@ class EarlyStopped(Trees):
         self, by_fold: Sequence[Any], training: Training, rng: np.random.Generator
     ) -> BaseLearner:
         sample = self._sample(training, None, rng)
+        best = max(fit.booster.current_iteration() for fit in by_fold)
         trees = BoostedTrees.fit(
             sample.X,
             sample.y,
             training.loss,
             sample.offset,
             training.augmenter.layout.categorical,
-            round(HASTE * MORE_ROUNDS * by_fold[0].booster.current_iteration()),
+            round(HASTE * MORE_ROUNDS * best),
             sample.weight,
             learning_rate=self.learning_rate,
             seed=int(rng.integers(2**31)),
