@@ -33,7 +33,7 @@ Runs = list[dict[str, Steps]]
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("--seeds", type=int, default=3, help="campaigns per data set and setting")
+    parser.add_argument("--seeds", type=int, default=6, help="campaigns per data set and setting")
     parser.add_argument("--effort", type=float, default=0.3, help="that of the model")
     arguments = parser.parse_args()
     cases = []

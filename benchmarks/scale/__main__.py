@@ -75,8 +75,14 @@ def with_gaps(truth: pl.DataFrame, complete_share: float) -> pl.DataFrame:
     )
 
 
+def metered(command: str, folder: Path) -> list[float]:
+    """One command's seconds, megabytes and CPU seconds."""
+    meter = [sys.executable, "-c", METER, ASKWISE, *command.split()]
+    return list(json.loads(subprocess.check_output(meter, cwd=folder)))
+
+
 def measure(table: str) -> dict[str, list[float]]:
-    """Seconds, megabytes and CPU seconds for each command."""
+    """Each command's figures."""
     rows, width = TABLES[table]
     truth, results = invent(rows, width), {}
     with tempfile.TemporaryDirectory() as name:
@@ -87,9 +93,7 @@ def measure(table: str) -> dict[str, list[float]]:
             if label == "merge":
                 asked = pl.read_csv(folder / "round.csv", columns=["record"])
                 truth.join(asked, "record").drop("outcome").write_csv(folder / "answers.csv")
-            arguments = command.format(asked=max(rows // 100, 25)).split()
-            meter = [sys.executable, "-c", METER, ASKWISE, *arguments]
-            results[label] = json.loads(subprocess.check_output(meter, cwd=folder))
+            results[label] = metered(command.format(asked=max(rows // 100, 25)), folder)
             print(table, label, *(f"{figure:.1f}" for figure in results[label]), file=sys.stderr)
     return results
 

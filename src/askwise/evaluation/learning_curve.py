@@ -11,7 +11,7 @@ from askwise.metrics import Interval, Metric
 
 KEPT = 0.3  # of the known cells, at the curve's lower point
 
-# Without the first term the regret nearly doubles, and without the second it is fourfold.
+# Without the first term the regret rises by half, and without the second it is fourfold.
 # docs/benchmarks/advice.md has the ablation.
 _TREND_WEIGHT = 0.35
 _UNLEARNED_WEIGHT = 0.4

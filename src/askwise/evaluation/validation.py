@@ -27,7 +27,7 @@ FEWEST_ROWS = 15  # the least effective sample size
 MOST_ROWS = 6_000
 _FEWEST_OF_A_STRATUM, _FEWEST_POSITIVES = 3, 5
 # A fold learns from only part of the rows, so the whole model is better than the one that is
-# judged. The interval's good end moves out by this share of the error. Without it, a third of the
+# judged. The interval's good end moves out by this share of the error. Without it, 30% of the
 # intervals miss (docs/benchmarks/advice.md).
 _FOLD_ALLOWANCE = {"classification": 0.25, "regression": 0.1}
 

@@ -18,10 +18,10 @@ from askwise.models.cross_fitting import CrossFitMember, CrossFitted, fit_plain
 FEWEST_BOUGHT = 6  # fewer rows cannot be split into folds that show whether they help
 # The figures beside these constants are from `python -m benchmarks.correction`.
 # The share of the earlier model's scores that the second stage builds on. At 0 the log loss rises
-# by 1%, and at 1 a number's squared error does.
+# by 1%, and at 1 a number's squared error by 0.5%.
 DAMPING = 0.7
 # The second stage's prior weight after many purchases, for a gap ensemble and for any other model.
-# Other models overfit a few rows more, and so start lower.
+# Without that stage the loss rises by 1 to 2%. Other models overfit more, and so start lower.
 SHARE, PLAIN_SHARE = 1.0, 0.75
 _MOST_PHASE_ONE_ROWS = 50_000  # in the joint model
 _MOST_STACKING_ROWS = 20_000

@@ -10,11 +10,11 @@ from askwise.metrics import effective_size
 from askwise.metrics.losses import Loss
 
 # The figures beside these constants are from `python -m benchmarks.correction`.
-# On the stacking weights' distance from their prior. Without it the log loss rises by 4%, and in
+# On the stacking weights' distance from their prior. Without it the log loss rises by 5%, and in
 # the worst run threefold.
 PENALTY = 7.0
 # The later models take over as their gain in log likelihood goes from -GATE to GATE. That buys
-# safety: with no gate, or a sharp one, the worst run loses a quarter.
+# safety: with no gate, or a sharp one, the worst run loses 11 or 21%.
 GATE = 8.0
 CALIBRATION_PENALTY = 0.3  # keeps the offsets finite where a few rows separate the classes
 _CALIBRATION_CELLS = 2_000_000

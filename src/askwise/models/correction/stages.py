@@ -10,7 +10,7 @@ from askwise.models.correction.sample import TwoPhaseSample
 from askwise.models.cross_fitting import CrossFitted
 
 # One value of many may hold most of the signal, so a record counts as covered early. Against a
-# straight line, that takes 3% off the loss of records that lack most of the bought cells. A model
+# straight line, that takes 2% off the loss of records that lack most of the bought cells. A model
 # that was not trained on masked rows takes a gap for a typical value, and so fades in more slowly.
 SLOPE = 2.0
 POWER, PLAIN_POWER = 0.25, 1.0
