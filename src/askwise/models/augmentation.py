@@ -10,7 +10,7 @@ import numpy as np
 from askwise.data import Layout, random_gaps
 from askwise.metrics import effective_size
 
-UNTOUCHED = 0.25  # the share of augmented rows that lose no cell; with none, 0.6% more log loss
+UNTOUCHED = 0.25  # the share of augmented rows that lose no cell; with none, 1.6% more log loss
 GROUP_LOSS = 0.15  # the probability that one loses a declared group of columns
 # The beta distribution of the other rows' masking rates, with a mean of 0.37. A uniform one costs
 # 1% in log loss with 30% of the cells hidden.

@@ -9,13 +9,17 @@ from scipy.special import ndtri
 
 from askwise.data import Layout, Standardizer
 
-LIMIT = 4.0  # in standard deviations
-MAX_IMPUTED_INPUTS = 1000  # the covariance of a wider table costs more than it gives
-WIDTHS = (100.0, 3.0, 1.0, 0.3, 0.1)  # of the warp's straight stretch, in typical deviations
+LIMIT = 4.0  # in standard deviations; it buys only 0.3%, but bounds what a typing error can do
+# Imputing by the covariance saves 3%, and 30% with smooth interactions, but on a wider table than
+# this it takes too long.
+MAX_IMPUTED_INPUTS = 1000
+IMPUTATION_STEPS = 5  # two cost 1%, and 15% with smooth interactions
+# Of the warp's straight stretch, in typical deviations. Warping saves 1% for a number, and moves
+# the log loss by up to 15% either way.
+WIDTHS = (100.0, 3.0, 1.0, 0.3, 0.1)
 _WARP_ROWS = 500
-FLAG = 0.5  # the value of a gap's indicator
-_RIDGE = 0.1
-IMPUTATION_STEPS = 5
+FLAG = 0.5  # a gap's indicator; it saves 2% where gaps carry signal, and can cost more where not
+_RIDGE = 0.1  # keeps the covariance invertible
 _PRIOR_ROWS = 5  # a pair of columns that is seldom known together counts as unrelated
 
 View = Literal["values", "plain", "standard", "imputed"]
@@ -190,7 +194,7 @@ def _best_warp(values: np.ndarray) -> tuple[float, float]:
 
 
 def _gains(Z: np.ndarray, indicator: np.ndarray) -> np.ndarray:
-    """A column of two values counts as much as a category, and a constant one not at all."""
+    """A column of two values counts as a category (0.7% less loss), a constant one not at all."""
     low, high = np.fmin.reduce(Z), np.fmax.reduce(Z)
     varies = high > low
     two_valued = ~((low < Z) & (high > Z)).any(axis=0)

@@ -14,10 +14,10 @@ from askwise.models.augmentation import Sample
 from askwise.models.gap.features import relevance
 from askwise.models.records import MIN_RECORDS
 
-LINEAR = 0.5  # the length of a typical row of inputs, beside a kernel of up to 1
+LINEAR = 0.5  # a typical row's length beside a kernel of up to 1; the linear part saves 2% in RMSE
 MAX_LINEAR_INPUTS = 300  # past this the centres alone serve, at a fraction of the cost
 _CANDIDATES = 2000  # rows among which the centres' neighbours are sought
-STEPS = 15
+STEPS = 15  # five cost 0.3%
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,10 @@ class Kernel:
 
 
 def _scales(X: np.ndarray, sample: Sample, loss: Loss) -> np.ndarray:
-    """Larger for inputs that go with the label, and such that a typical row has length 1."""
+    """Larger for inputs that go with the label, and such that a typical row has length 1.
+
+    Equal scales cost 0.5%.
+    """
     gradient = loss.evaluate(sample.offset, sample.y)[1]
     squares = np.sqrt(relevance(X, gradient, sample.weight) + 2)
     return np.asarray(np.sqrt(squares / (squares @ (X.var(axis=0) + 1e-3))), np.float32)

@@ -12,7 +12,7 @@ from askwise.metrics.losses import Loss
 from askwise.models.augmentation import Sample
 from askwise.models.gap.clusters import Cluster, describe_class, pooled
 
-TAIL = 20  # degrees of freedom; normal clusters give 2% more log loss on short tables
+TAIL = 20  # degrees of freedom; normal clusters give up to 2% more log loss
 SOFTENING = 10.0  # score differences beyond this grow as their logarithm; saved models rely on it
 _BLOCK = 32_000  # pairs of a row and a cluster, whose matrices should stay in the cache
 

@@ -13,9 +13,11 @@ from askwise.models.boosting import BoostedTrees
 from askwise.models.gap.features import Features, View, Views
 
 N_FOLDS = 3
-HASTE = 2  # early-stopped folds take steps this much larger than the final fit's, and so fewer
+# Early-stopped folds take steps this much larger than the final fit's, and so fewer. That saves a
+# fifth to a third of the time, for 1% more loss on long tables.
+HASTE = 2
 PATIENCE = 10  # rounds without a gain, after which they stop
-MORE_ROUNDS = 1.2  # for the fit to all rows, which overfits later
+MORE_ROUNDS = 1.2  # for the fit to all rows, which overfits later; it saves 0.3%
 
 
 class BaseLearner(Protocol):

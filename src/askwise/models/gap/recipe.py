@@ -1,6 +1,7 @@
 """Which members a table gets, and how large they are at a given effort.
 
-Most numbers here bound the time that a fit takes. docs/benchmarks/prediction.md has the ablations.
+The figures beside the constants, here and in the members, are changes in test loss from
+`python -m benchmarks.prediction.ablation`, on the kind of table where they are largest.
 """
 
 from dataclasses import dataclass
@@ -16,13 +17,18 @@ from askwise.models.gap.mixture import MixtureDiscriminant, MixtureRegression
 from askwise.models.gap.network import BATCH_ROWS, Network
 from askwise.models.gap.parts import EarlyStopped, Part, Smooth, Trees
 
-MAX_CELLS = 10_000_000  # in one member's sample
-MAX_TREE_ROWS = 100_000
-BOOSTING_CELLS = 800_000  # that a tree looks at, beyond which there are fewer and larger steps
-SCANNED_BINS = 5200  # over a tree's continuous columns; scanning them is most of a fit's time
-LONG = 2500  # rows times effort, from which the network joins and masked trees stop early
-PLAIN = 400  # rows times effort, from which the trees on unmasked rows join
-MASKED_COLUMNS, PLAIN_COLUMNS = 0.1, 0.5  # the shares of a wide table's columns that a tree sees
+MAX_CELLS, MAX_TREE_ROWS = 10_000_000, 100_000  # in one member's sample, to bound the memory
+# Beyond this many cells a tree, there are fewer and larger steps: a third less time, at no loss.
+BOOSTING_CELLS = 800_000
+# The bins over a tree's continuous columns. On a wide table the limit saves a third of the time.
+SCANNED_BINS = 5200
+# Rows times effort, from which the network joins and the masked trees stop early. On short tables
+# that takes five times as long, for 1% more loss.
+LONG = 2500
+PLAIN = 400  # the same for the trees on unmasked rows; below it they add 1% to the loss
+# The shares of a wide table's columns that a tree sees. With a tenth, the plain trees lose 25%.
+# With all, the masked ones gain up to 7% and the fit takes half as long again.
+MASKED_COLUMNS, PLAIN_COLUMNS = 0.1, 0.5
 _FEW_BINS = 63
 LEAST_ROUNDS = 6  # with many classes, trees are left out where there is time for fewer
 
@@ -69,26 +75,29 @@ class Recipe:
         fit = partial(
             Kernel.fit,
             n_values=self.n_inputs,
-            max_centres=int(200 * self.effort**0.3),
-            # The weaker penalty lowers a number's RMSE with gaps by 1%.
+            max_centres=int(200 * self.effort**0.3),  # half as many cost 0.3%
+            # Ten times either penalty costs 1%.
             penalty=0.005 if self.n_outputs == 1 else 0.05,
         )
         return Smooth(fit=fit, view="imputed", n_rows=self._sample_size(most=30_000))
 
     def _mixture(self) -> Part:
+        """Half the clusters cost 4%, and half the factors 7%. Both slow down prediction."""
         clusters = int(min(10 * self._growth**0.25 * self.effort**0.2, 150 / self.n_outputs))
-        rank = min(8 if self.n_outputs > 2 else 5, self.n_inputs)  # time grows with its square
+        rank = min(8 if self.n_outputs > 2 else 5, self.n_inputs)
         kind = MixtureRegression if self.n_outputs == 1 else MixtureDiscriminant
         fit = partial(kind.fit, max_clusters=clusters, rank=rank)
         return Smooth(fit=fit, view="standard", n_rows=self._sample_size(most=20_000), hide=False)
 
     def _network(self) -> Part:
+        """With smooth interactions, half the steps cost 7% and half the width 5%."""
         steps = int(600 * self._growth**0.5 * self.effort**0.7)
         fit = partial(Network.fit, width=96, n_steps=steps)
         n_rows = self._affordable(steps * BATCH_ROWS / 2)
         return Smooth(fit=fit, view="imputed", n_rows=n_rows)
 
     def _masked_trees(self) -> Part:
+        """Half the rounds cost 0.6%, and all columns at each split 0.8%."""
         n_rows = self._sample_size(most=MAX_TREE_ROWS / self._trees_a_round**0.5)
         if not self._long:
             return self._short_trees(n_rows)
@@ -104,7 +113,7 @@ class Recipe:
         )
 
     def _short_trees(self, n_rows: int) -> Part:
-        """On a short table, three short runs give 1.5% less log loss than early stopping."""
+        """Three short runs. The limits on depth and gain save a quarter of the time."""
         rounds = self._rounds(60)
         settings = partial(
             self._tree_settings,
@@ -124,7 +133,7 @@ class Recipe:
         )
 
     def _plain_trees(self) -> Part:
-        """They lower the log loss on whole tables by a sixth, and the RMSE by 7%."""
+        """Half the rounds cost 2.5%, 63 bins 2%, 31 leaves 1% and all columns at a split 0.7%."""
         most = MAX_TREE_ROWS * (self.effort / self._trees_a_round) ** 0.5
         rounds = self._rounds(400, min(self.n_rows, most) * self._tree_columns(PLAIN_COLUMNS))
         settings = partial(
@@ -160,11 +169,11 @@ class Recipe:
             free = [0] * (n_columns - len(self.monotonic))
             given["monotone_constraints"] = [*self.monotonic, *free]
         return given | {
-            "min_data_in_leaf": 3 * repeats,
-            "lambda_l2": 1,
+            "min_data_in_leaf": 3 * repeats,  # 1% better than LightGBM's 20
+            "lambda_l2": 1,  # 1% better than none
             "feature_fraction": tree_share,
             "feature_fraction_bynode": min(split_share / tree_share, 1),
-            "max_cat_to_onehot": 16,
+            "max_cat_to_onehot": 16,  # 4% better than LightGBM's 4
         }
 
     def _rounds(self, usual: int, cells: float = 0) -> int:
@@ -182,6 +191,7 @@ class Recipe:
 
     @property
     def _growth(self) -> float:
+        """Members of a fixed size lose 20% on 100,000 rows."""
         return min(max(self.n_rows / LONG, 1), 64)
 
     @property
@@ -189,7 +199,10 @@ class Recipe:
         return 1 if self.n_outputs == 2 else self.n_outputs
 
     def _sample_size(self, most: float) -> int:
-        """Many copies of each of a few rows, two of each of many, or a subsample of very many."""
+        """Many copies of each of a few rows, two of each of many, or a subsample of very many.
+
+        Half as many cost 2%.
+        """
         wanted = min(12 * self.n_rows, max(5000, 2 * self.n_rows + 2), most)
         return self._affordable(wanted * self.effort**0.5)
 
