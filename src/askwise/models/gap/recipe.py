@@ -17,7 +17,7 @@ from askwise.models.gap.mixture import MixtureDiscriminant, MixtureRegression
 from askwise.models.gap.network import BATCH_ROWS, Network
 from askwise.models.gap.parts import EarlyStopped, Part, Smooth, Trees
 
-MAX_CELLS, MAX_TREE_ROWS = 10_000_000, 100_000  # in one member's sample, to bound the memory
+MAX_CELLS, MAX_TREE_ROWS = 10_000_000, 100_000  # in one member's sample, to bound time and memory
 # Beyond this many cells a tree, there are fewer and larger steps: a third less time, at no loss.
 BOOSTING_CELLS = 800_000
 # The bins over a tree's continuous columns. On a wide table the limit saves a third of the time.
@@ -207,4 +207,4 @@ class Recipe:
         return self._affordable(wanted * self.effort**0.5)
 
     def _affordable(self, n_rows: float) -> int:
-        return int(min(n_rows, max(MAX_CELLS / self.n_inputs, 1000)))
+        return int(min(n_rows, max(min(self.effort, 1) * MAX_CELLS / self.n_inputs, 800)))
