@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from askwise.campaign.campaign import Campaign
 from askwise.campaign.merge import Receipt, Refresh
@@ -27,6 +27,10 @@ from askwise.files import (
 )
 from askwise.notices import Notice, Option, receiving, report
 
+if TYPE_CHECKING:
+    from askwise.estimation import Forecast
+    from askwise.evaluation import Advice
+
 Result = TypeVar("Result")
 _RETRIES = 10
 
@@ -44,6 +48,15 @@ class NextStep:
     command: Literal["merge", "plan", "train"]
     output: Path | None = None
     rows: int | None = None
+
+
+def advised(advice: "Advice | None", precision: "Forecast | None") -> tuple[bool, int | None]:
+    """Whether to stop, and the next round's size if one is named. An estimate's forecast leads."""
+    if precision:
+        return precision.rows_needed == 0, precision.rows_needed or precision.rows
+    if advice is None:
+        return False, None
+    return advice.stops, advice.next_round.records if advice.next_round else None
 
 
 class CampaignFile:

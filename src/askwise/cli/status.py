@@ -171,17 +171,13 @@ def _summary(step: "Step") -> str:
 def _show_next(
     study: Path, totals: "Status", advice: "Advice | None", precision: "Forecast | None"
 ) -> None:
-    from askwise.campaign import CampaignFile
+    from askwise.campaign.file import CampaignFile, advised
 
-    size, options = None, []
+    stop, size = advised(advice, precision)
     if precision:
-        stop, size = precision.rows_needed == 0, precision.rows_needed or precision.rows
         options = ["--strategy", "precision"]
     else:
-        stop = advice is not None and advice.stops
-        if advice and advice.next_round:
-            size = advice.next_round.records
-            options = ["--columns", "auto"] if advice.saving_by_columns else []
+        options = ["--columns", "auto"] if advice and advice.saving_by_columns else []
     step = CampaignFile(study).next_step(totals, stop)
     if step.command == "merge":
         say_next("merge", study, "SHEET", why="when a sheet comes back")

@@ -61,7 +61,6 @@ def choose_columns(state: State, budget: float | None = None) -> ColumnChoice:
     """
     rng, wanted = np.random.default_rng(state.seed), np.asarray(state.open.any(axis=0))
     bundles = state.offers.bundles_with(wanted)
-    member = np.array([np.isin(np.arange(len(wanted)), bundle.columns) for bundle in bundles])
     fresh = np.flatnonzero(state.eligible & ~state.tried.any(axis=1))
     rows = rng.permutation(fresh)[:_SAMPLED_ROWS]
     whole_price = float(state.cost[rows].mean()) if len(rows) else 0.0
@@ -69,6 +68,7 @@ def choose_columns(state: State, budget: float | None = None) -> ColumnChoice:
     if len(bundles) < 2 or not (whole_price and state.offers.by_column):
         return best
 
+    member = np.array([np.isin(np.arange(len(wanted)), bundle.columns) for bundle in bundles])
     cells = state.open[rows]
 
     @cache

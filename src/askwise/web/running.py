@@ -11,7 +11,7 @@ from flask import abort, g, request
 from flask.typing import ResponseReturnValue
 
 from askwise.campaign import Campaign, CampaignFile, Receipt, Settings
-from askwise.campaign.file import NextStep
+from askwise.campaign.file import NextStep, advised
 from askwise.campaign.vocabulary import MEANINGS
 from askwise.data.costs import OTHERS
 from askwise.errors import AskwiseError
@@ -107,12 +107,7 @@ def settings() -> ResponseReturnValue:
 def _next_step(study: Study, advising: Job | None) -> NextStep:
     """The library's next step, in the light of whatever advice or forecast there is."""
     found = advising.shown if advising else {}
-    advice, precision = found.get("advice"), found.get("precision")
-    if precision:
-        stop, rows = precision.rows_needed == 0, precision.rows_needed or precision.rows
-    else:
-        stop = advice is not None and advice.stops
-        rows = advice.next_round.records if advice and advice.next_round else None
+    stop, rows = advised(found.get("advice"), found.get("precision"))
     step = CampaignFile(study.path).next_step(study.status, stop)
     return replace(step, rows=rows or step.rows)
 

@@ -40,9 +40,10 @@ class Training:
     fold: np.ndarray
     loss: Loss
 
-    def rows(self, without: int | None = None) -> np.ndarray:
-        """The table's rows, but for one fold's."""
-        return np.flatnonzero(self.fold[self.augmenter.table.records] != without)
+    @property
+    def row_fold(self) -> np.ndarray:
+        """The fold of each of the table's rows."""
+        return np.asarray(self.fold[self.augmenter.table.records])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +72,7 @@ class Part(ABC):
 
     def _sample(self, training: Training, without: int | None, rng: np.random.Generator) -> Sample:
         size = self.n_rows * N_FOLDS // (N_FOLDS - 1) if without is None else self.n_rows
-        return self._draw(training, training.rows(without), size, rng)
+        return self._draw(training, np.flatnonzero(training.row_fold != without), size, rng)
 
     def _draw(
         self, training: Training, rows: np.ndarray, size: int, rng: np.random.Generator
@@ -115,7 +116,7 @@ class Trees(Part):
         sample = self._sample(training, None, rng)
         # A subsample may miss a fold of a few rows, and each needs a fit.
         for fold in np.setdiff1d(training.fold, training.fold[sample.records]):
-            own = np.setdiff1d(training.rows(), training.rows(without=fold))
+            own = np.flatnonzero(training.row_fold == fold)
             sample = Sample.joined([sample, self._draw(training, own, 1, rng)])
         return BoostedTrees.cross_fit(
             sample,
